@@ -7,14 +7,13 @@
 
 #include "settings.h"
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <fcntl.h>
 #include <string>
+#include <string_view>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -61,15 +60,24 @@ public:
       live->running = running;
   }
 
-  void append(const char *bytes, size_t size) {
-    while (live && size > 0) {
+  static constexpr size_t RoomSize = 256;
+
+  // Where the next `RoomSize` bytes can be written in place, before `commit` appends them.
+  char *room() { return live ? live->buffer + live->length % BufferSize : discarded; }
+
+  void commit(const char *start, const char *end) {
+    if (live && end < live->buffer + BufferSize)
+      advance(static_cast<size_t>(end - start));
+    else if (live)
+      append(std::string(start, end));
+  }
+
+  void append(std::string_view bytes) {
+    while (live && !bytes.empty()) {
       const size_t used = live->length % BufferSize;
-      const size_t taken = std::min(size, BufferSize - used);
-      std::memcpy(live->buffer + used, bytes, taken);
-      std::atomic_signal_fence(std::memory_order_release);
-      live->length += taken;
-      bytes += taken;
-      size -= taken;
+      const size_t taken = bytes.copy(live->buffer + used, BufferSize - used);
+      advance(taken);
+      bytes.remove_prefix(taken);
       if (used + taken == BufferSize)
         flush(BufferSize);
     }
@@ -92,8 +100,13 @@ private:
     // Bytes appended so far. Byte N is at buffer[N % BufferSize] until it is flushed.
     uint64_t length;
     RunningPass running;
-    char buffer[BufferSize];
+    char buffer[BufferSize + RoomSize];
   };
+
+  void advance(size_t size) {
+    std::atomic_signal_fence(std::memory_order_release);
+    live->length += size;
+  }
 
   int create() {
     // Passing the file size limit raises a signal that would kill the compiler.
@@ -150,6 +163,7 @@ private:
   uint64_t sizeLimit = UINT64_MAX;
   int liveDescriptor = -1;
   int traceDescriptor = -1;
+  char discarded[RoomSize];
   Live *live = nullptr;
 };
 

@@ -2,11 +2,10 @@
 // passdelta adds what it knows about the command.
 #pragma once
 
+#include "line.h"
 #include "meters.h"
-#include "trace_file.h"
 
-#include <charconv>
-#include <cstddef>
+#include <algorithm>
 #include <initializer_list>
 #include <string_view>
 #include <unordered_map>
@@ -104,8 +103,18 @@ public:
     for (const TextId key : keyIds)
       line << index(key);
     for (const int64_t value : values)
-      line << std::clamp(value, -MaxValue, MaxValue);
+      line.addSigned(std::clamp(value, -MaxValue, MaxValue));
     pending = true;
+  }
+
+  // For `--verify`: a full recount differs from the cache.
+  void mismatch(FunctionId function, const Counts &cached, const Counts &actual) {
+    const bool isSameSize = cached.instructions == actual.instructions;
+    if (isSameSize && cached.blocks != actual.blocks)
+      counter("verify_mismatch", function, {"blocks"}, {cached.blocks, actual.blocks});
+    else
+      counter("verify_mismatch", function, {isSameSize ? "opcodes" : "instructions"},
+              {cached.instructions, actual.instructions});
   }
 
   // Notes what is running, for the case that it never ends.
@@ -132,7 +141,7 @@ public:
 
   void moduleEnd(uint64_t probeNanoseconds) {
     counter("probe_time", FunctionId::None, {}, {static_cast<int64_t>(probeNanoseconds)});
-    file.append("e\n", 2);
+    file.append("e\n");
     file.finish();
   }
 
@@ -140,34 +149,6 @@ private:
   static constexpr int64_t MaxValue = 999999999999999999;
 
   using Table = std::unordered_map<std::string, uint32_t>;
-
-  // A tag and numbers. The line ends when this goes out of scope.
-  class Line {
-  public:
-    Line(TraceFile &file, char tag) : file(file) { *end++ = tag; }
-    Line(const Line &) = delete;
-    Line &operator=(const Line &) = delete;
-    ~Line() {
-      *end++ = '\n';
-      file.append(text, static_cast<size_t>(end - text));
-    }
-
-    template <typename Number> Line &operator<<(Number number) {
-      if (std::end(text) - end < LongestField) {
-        file.append(text, static_cast<size_t>(end - text));
-        end = text;
-      }
-      *end++ = ' ';
-      end = std::to_chars(end, std::end(text) - 1, number).ptr;
-      return *this;
-    }
-
-  private:
-    static constexpr std::ptrdiff_t LongestField = 24;
-    TraceFile &file;
-    char text[256];
-    char *end = text;
-  };
 
   template <typename Id> static uint32_t index(Id id) { return static_cast<uint32_t>(id); }
   // Wraps `None` to 0.
@@ -188,12 +169,12 @@ private:
       line += byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte;
     }
     line += '\n';
-    file.append(line.data(), line.size());
+    file.append(line);
   }
 
+  Table passes, opcodes, texts;
   TraceFile file;
   MemoryGauge memory;
-  Table passes, opcodes, texts;
   uint32_t functions = 0;
   uint64_t endedPasses = 0;
   TextId stage = static_cast<TextId>(UINT32_MAX);

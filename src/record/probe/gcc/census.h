@@ -120,14 +120,7 @@ public:
       const Counts &cached = known.symbol ? known.symbol->counts : absent;
       if (cached == actual)
         continue;
-      const bool isSameSize = cached.instructions == actual.instructions;
-      if (isSameSize && cached.blocks != actual.blocks)
-        trace.writer.counter("verify_mismatch", idOf(known), {"blocks"},
-                             {cached.blocks, actual.blocks});
-      else
-        trace.writer.counter("verify_mismatch", idOf(known),
-                             {isSameSize ? "opcodes" : "instructions"},
-                             {cached.instructions, actual.instructions});
+      trace.writer.mismatch(idOf(known), cached, actual);
       invalidate(known);
     }
   }

@@ -13,46 +13,24 @@ inline function *gimpleBodyOf(const cgraph_node *node) {
   return isCountable ? body : nullptr;
 }
 
-// Sorts instructions by their code, of which there are `Codes`.
-template <size_t Codes> class Histogram {
-public:
-  void add(size_t code) { ++byCode[code]; }
-
-  // Empties the histogram. The result lasts until the next call.
-  template <typename NameOf>
-  const Counts &take(const function &body, TraceWriter &trace, NameOf name) {
-    counts.blocks = static_cast<uint32_t>(n_basic_blocks_for_fn(&body) - NUM_FIXED_BLOCKS);
-    counts.instructions = 0;
-    counts.opcodes.clear();
-    for (size_t code = 0; code < Codes; ++code) {
-      if (byCode[code] == 0)
-        continue;
-      std::optional<OpcodeId> &id = ids[code];
-      if (!id)
-        id = trace.opcode(name(code));
-      counts.instructions += byCode[code];
-      counts.opcodes.emplace_back(*id, std::exchange(byCode[code], 0));
-    }
-    return counts;
-  }
-
-private:
-  std::array<uint32_t, Codes> byCode{};
-  std::array<std::optional<OpcodeId>, Codes> ids;
-  Counts counts;
-};
+inline uint32_t blocksOf(const function &body) {
+  return static_cast<uint32_t>(n_basic_blocks_for_fn(&body) - NUM_FIXED_BLOCKS);
+}
 
 // Statements without debug statements. PHIs are kept apart from statements, and are not counted.
 class GimpleCounter {
 public:
   const Counts &count(const function &body, TraceWriter &trace) {
+    uint32_t statements = 0;
     basic_block block = nullptr;
     FOR_EACH_BB_FN(block, &body) {
       for (const gimple *statement = bb_seq(block); statement; statement = statement->next)
-        if (!is_gimple_debug(statement))
+        if (!is_gimple_debug(statement)) {
           histogram.add(gimple_code(statement));
+          ++statements;
+        }
     }
-    return histogram.take(body, trace, [](size_t code) {
+    return histogram.take(blocksOf(body), statements, trace, [](size_t code) {
       return std::string_view(gimple_code_name[code]).substr(std::string_view("gimple_").size());
     });
   }
@@ -65,16 +43,18 @@ private:
 class RtlCounter {
 public:
   const Counts &count(TraceWriter &trace) {
+    uint32_t insns = 0;
     for (const rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
       if (!NONDEBUG_INSN_P(insn))
         continue;
       // Only targets with delay slots bundle insns, and looking costs a cache miss.
       const auto *bundle =
           flag_delayed_branch ? dyn_cast<const rtx_sequence *>(PATTERN(insn)) : nullptr;
-      for (int index = 0; index < (bundle ? bundle->len() : 1); ++index)
+      for (int index = 0; index < (bundle ? bundle->len() : 1); ++index, ++insns)
         histogram.add(kindOf(bundle ? bundle->insn(index) : insn));
     }
-    return histogram.take(*cfun, trace, [](size_t kind) { return GET_RTX_NAME(Kinds[kind]); });
+    return histogram.take(blocksOf(*cfun), insns, trace,
+                          [](size_t kind) { return GET_RTX_NAME(Kinds[kind]); });
   }
 
 private:

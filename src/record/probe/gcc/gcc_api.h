@@ -2,7 +2,7 @@
 #pragma once
 
 // GCC's system.h forbids names that the standard library uses, so that comes first.
-#include "../common/trace_writer.h"
+#include "../common/histogram.h"
 
 #include <array>
 #include <cmath>

@@ -36,6 +36,8 @@ public:
     void deleted() override {
       if (getValPtr() == tracked.function) {
         census.byAddress.erase(tracked.function);
+        census.recent = {};
+        census.lastInModule = nullptr;
         census.hasDeletedFromMetadata |= getValPtr()->isUsedByMetadata();
         tracked.function = nullptr;
       }
@@ -64,6 +66,7 @@ public:
     // Stands in for the name of a function that has none.
     std::string standInName;
     bool isStale = false;
+    BlockTrail trail;
 
     FunctionId id() const { return symbol ? symbol->id : FunctionId::None; }
   };
@@ -79,6 +82,20 @@ public:
       invalidate(*known);
     }
     return *known;
+  }
+
+  // Tracks a function that a pass is about to run on. Dozens run on one in a row, and each pushes
+  // the tables out of the processor's caches.
+  Tracked &visit(const llvm::Function &function) {
+    if (recent.function != &function) {
+      Tracked &known = track(function);
+      recent = {&function, &known, known.id()};
+    }
+    return *recent.known;
+  }
+
+  FunctionId idOf(const Tracked &known) const {
+    return &known == recent.known ? recent.id : known.id();
   }
 
   // Null if it is unknown.
@@ -116,6 +133,9 @@ public:
 
   // Function passes put what they add at the end, so this costs nothing for old functions.
   void findAppendedFunctions() {
+    if (module.empty() || &*module.rbegin() == lastInModule)
+      return;
+    lastInModule = &*module.rbegin();
     auto first = module.end();
     while (first != module.begin() && !byAddress.count(&*std::prev(first)))
       --first;
@@ -124,13 +144,38 @@ public:
   }
 
   // Recounts what is stale and writes what differs. Returns the instructions walked.
-  uint64_t commit() {
-    if (stale.empty())
-      return 0;
+  uint64_t commit() { return stale.empty() ? 0 : recountStale(); }
+
+  // Reports each function whose cached size or name is wrong, and makes it stale.
+  void verify() {
+    for (const llvm::Function &function : module) {
+      Tracked &known = track(function);
+      const Counts &actual = counter.count(function, known.trail);
+      const bool hasItsName = known.symbol && known.symbol->name == nameOf(known);
+      const Counts &cached = hasItsName ? known.symbol->counts : absent;
+      if (cached == actual)
+        continue;
+      trace.mismatch(symbolNamed(nameOf(known)).id, cached, actual);
+      invalidate(known);
+    }
+  }
+
+private:
+  struct Visit {
+    const llvm::Function *function = nullptr;
+    Tracked *known = nullptr;
+    FunctionId id = FunctionId::None;
+  };
+
+  uint64_t recountStale() {
     uint64_t walked = 0;
+    stale.front()->trail.prefetchStart();
     // Taking a name from another function makes that one stale, so the list can grow.
-    for (size_t next = 0; next < stale.size(); ++next)
+    for (size_t next = 0; next < stale.size(); ++next) {
+      if (next + 1 < stale.size())
+        prefetchForRecount(*stale[next + 1]);
       walked += recount(*stale[next]);
+    }
     if (recounts)
       llvm::append_range(*recounts, stale);
     stale.clear();
@@ -141,31 +186,17 @@ public:
         trace.deleted(symbol->id);
       }
     released.clear();
+    if (recent.known)
+      recent.id = recent.known->id();
     return walked;
   }
 
-  // Reports each function whose cached size or name is wrong, and makes it stale.
-  void verify() {
-    for (const llvm::Function &function : module) {
-      Tracked &known = track(function);
-      const Counts &actual = counter.count(function);
-      const bool hasItsName = known.symbol && known.symbol->name == nameOf(known);
-      const Counts &cached = hasItsName ? known.symbol->counts : absent;
-      if (cached == actual)
-        continue;
-      const bool blocksDiffer = cached.blocks != actual.blocks;
-      const FunctionId id = symbolNamed(nameOf(known)).id;
-      if (blocksDiffer && cached.instructions == actual.instructions)
-        trace.counter("verify_mismatch", id, {"blocks"}, {cached.blocks, actual.blocks});
-      else
-        trace.counter("verify_mismatch", id,
-                      {cached.instructions == actual.instructions ? "opcodes" : "instructions"},
-                      {cached.instructions, actual.instructions});
-      invalidate(known);
-    }
+  static void prefetchForRecount(const Tracked &known) {
+    prefetch(known.function);
+    prefetch(known.symbol);
+    known.trail.prefetchStart();
   }
 
-private:
   uint32_t recount(Tracked &known) {
     known.isStale = false;
     const llvm::Function *function = known.function;
@@ -177,7 +208,7 @@ private:
     if (static_cast<llvm::Value *>(known.entryBlock) != &function->front())
       known.entryBlock.watch(&function->front());
     Symbol &symbol = bindName(known);
-    const Counts &counts = counter.count(*function);
+    const Counts &counts = counter.count(*function, known.trail);
     if (counts != symbol.counts) {
       setCounts(symbol, counts);
       trace.snapshot(symbol.id, counts);
@@ -233,17 +264,20 @@ private:
 
   const llvm::Module &module;
   TraceWriter &trace;
+  Visit recent;
+  // The module's last function, as of the last search for appended ones.
+  const llvm::Function *lastInModule = nullptr;
+  llvm::SmallVector<Tracked *, 4> stale;
+  std::vector<Symbol *> released;
+  std::vector<Tracked *> *recounts = nullptr;
+  int64_t totalInstructions = 0;
+  bool hasDeletedFromMetadata = false;
   FunctionCounter counter;
   const Counts absent;
   llvm::StringMap<Symbol> symbols;
   llvm::DenseMap<const llvm::Function *, Tracked *> byAddress;
   // Never shrinks, so that a running pass can hold pointers into it.
   std::deque<Tracked> tracked;
-  std::vector<Tracked *> stale;
-  std::vector<Symbol *> released;
-  std::vector<Tracked *> *recounts = nullptr;
-  int64_t totalInstructions = 0;
-  bool hasDeletedFromMetadata = false;
   unsigned unnamed = 0;
 };
 

@@ -9,8 +9,8 @@ namespace passdelta {
 class Observer {
 public:
   Observer(const llvm::Module &module, const Settings &settings, const PipelineShape &shape,
-           Stage &stage, Excerpt &excerpt)
-      : module(module), trace(settings), census(module, trace), stage(stage), excerpt(excerpt),
+           const Stage &marked, Excerpt &excerpt)
+      : module(module), trace(settings), census(module, trace), marked(marked), excerpt(excerpt),
         verifies(settings.isOn("verify")),
         mergesLoopPasses(!verifies && !settings.isOn("no-merge")) {
     const uint64_t entered = nanosecondsNow();
@@ -51,15 +51,16 @@ public:
     if (!trace.isRecording())
       return;
     const uint64_t entered = suspend();
-    const KnownPass &pass = know(name);
-    Unit unit(ir, census);
-    if (!stack.empty())
-      cutOuterPass(unit, entered);
+    const KnownPass pass = know(name);
+    Frame &frame = stack.emplace_back(name, pass.traits, ir, census);
+    if (stack.size() > 1) {
+      Frame &outer = stack[stack.size() - 2];
+      frame.isNested = outer.isNested || !outer.traits.isContainer;
+      cutOuterPass(outer, frame.unit, entered);
+    }
     if (pass.traits.isInlinerPipeline && stage == Stage::ModuleSimplification)
       stage = Stage::InlinerPipeline;
-    const PassRun run{pass.id, stageId(stage), unit.id()};
-    const bool isNested = !stack.empty() && (stack.back().isNested || !isInContainer());
-    stack.push_back({&pass, std::move(unit), run, isNested});
+    frame.run = {pass.id, stageId(stage), frame.unit.id(census)};
     if (pass.traits.isLoopAdaptor)
       walkedInLoops = 0;
     if (captures)
@@ -73,7 +74,7 @@ public:
       return;
     const uint64_t entered = suspend();
     Frame &frame = stack.back();
-    const PassTraits &traits = frame.pass->traits;
+    const PassTraits &traits = frame.traits;
     if (captures) {
       const uint64_t inRemarks = captures->passStops(traits);
       frame.ownTime -= std::min(frame.ownTime, inRemarks);
@@ -83,7 +84,9 @@ public:
       return stack.pop_back();
     if (traits.isContainer)
       endContainer(frame, entered);
-    else if (!traits.isMarker)
+    else if (traits.isMarker)
+      stage = marked;
+    else
       endPass(frame, ir, !ir || !preserved.areAllPreserved(), entered);
     stack.pop_back();
     if (captures && stack.empty())
@@ -98,29 +101,32 @@ private:
 
   struct KnownPass {
     PassId id;
-    llvm::StringRef name;
     PassTraits traits;
   };
 
   struct Frame {
-    const KnownPass *pass;
+    Frame(llvm::StringRef name, const PassTraits &traits, const llvm::Any &ir, Census &census)
+        : name(name), traits(traits), unit(ir, census) {}
+
+    llvm::StringRef name;
+    PassTraits traits;
     Unit unit;
-    PassRun run;
+    PassRun run{};
     // It runs inside a pass that may have made changes which are not counted yet.
-    bool isNested;
+    bool isNested = false;
     bool ranOthers = false;
     uint64_t ownTime = 0;
   };
 
-  bool isInContainer() const { return stack.back().pass->traits.isContainer; }
   TextId stageId(Stage which) const { return stageIds[static_cast<size_t>(which)]; }
 
   // Pass names are static strings, so their addresses identify them.
   const KnownPass &know(llvm::StringRef name) {
-    const KnownPass *&known = passesByAddress[{name.data(), name.size()}];
-    if (!known)
-      known = &passes.emplace_back(KnownPass{trace.pass(view(name)), name, PassTraits(name)});
-    return *known;
+    const std::pair key(name.data(), name.size());
+    auto known = passes.find(key);
+    if (known == passes.end())
+      known = passes.try_emplace(key, KnownPass{trace.pass(view(name)), PassTraits(name)}).first;
+    return known->second;
   }
 
   uint64_t suspend() {
@@ -142,11 +148,11 @@ private:
   void endRun(Frame &frame, uint64_t now) {
     // Merged loop passes leave their changes uncounted until the last of them.
     if (captures && !hasMergedLoopPasses) {
-      captures->runEnds(frame.pass->traits, frame.unit);
+      captures->runEnds(frame.traits, frame.unit);
       if (verifies && !frame.isNested)
         captures->verify();
     }
-    excerpt.passEnds(trace.nextPassNumber(), module, frame.pass->name);
+    excerpt.passEnds(trace.nextPassNumber(), module, frame.name);
     trace.passEnd(frame.run, std::exchange(frame.ownTime, 0), now);
   }
 
@@ -158,12 +164,11 @@ private:
   }
 
   // Gives the outer pass what it has changed so far in the IR that the inner one will run on.
-  void cutOuterPass(const Unit &inner, uint64_t now) {
+  void cutOuterPass(Frame &outer, const Unit &inner, uint64_t now) {
     if (hasMergedLoopPasses)
       return;
-    Frame &outer = stack.back();
     outer.ranOthers = true;
-    if (!isInContainer())
+    if (!outer.traits.isContainer)
       inner.invalidate(Reach::Nothing, census);
     census.commit();
     if (trace.hasPendingEvents())
@@ -171,7 +176,7 @@ private:
   }
 
   void endPass(Frame &frame, const llvm::Any *ir, bool reportsChange, uint64_t now) {
-    const PassTraits &traits = frame.pass->traits;
+    const PassTraits &traits = frame.traits;
     const bool isLoopPass = frame.unit.kind == Unit::Kind::Loop;
     if (isLoopPass && reportsChange && mergesLoopPasses && walkedInLoops > LoopBudget)
       hasMergedLoopPasses = true;
@@ -201,7 +206,7 @@ private:
 
   // A container is a pass run only if it changed something itself.
   void endContainer(Frame &frame, uint64_t now) {
-    if (hasMergedLoopPasses && !frame.pass->traits.isLoopAdaptor)
+    if (hasMergedLoopPasses && !frame.traits.isLoopAdaptor)
       return;
     if (std::exchange(hasMergedLoopPasses, false)) {
       frame.unit.invalidate(Reach::Nothing, census);
@@ -213,7 +218,7 @@ private:
     commitAndVerify(frame);
     if (trace.hasPendingEvents())
       endRun(frame, now);
-    if (frame.pass->traits.isInlinerPipeline && stage == Stage::InlinerPipeline)
+    if (frame.traits.isInlinerPipeline && stage == Stage::InlinerPipeline)
       stage = HasOptimizerEarly ? Stage::ModuleSimplification : Stage::ModuleOptimization;
   }
 
@@ -226,22 +231,24 @@ private:
     return walked;
   }
 
+  // What every pass touches is held inline: each pointer followed costs a cache miss.
   const llvm::Module &module;
   TraceWriter trace;
   Census census;
   std::unique_ptr<Captures> captures;
-  Stage &stage;
+  // Set by the last marker.
+  const Stage &marked;
   Excerpt &excerpt;
   const bool verifies;
   const bool mergesLoopPasses;
+  bool hasMergedLoopPasses = false;
+  Stage stage = Stage::Input;
   std::array<TextId, StageNames.size()> stageIds{};
-  std::deque<KnownPass> passes;
-  llvm::DenseMap<std::pair<const char *, size_t>, const KnownPass *> passesByAddress;
-  std::vector<Frame> stack;
   uint64_t resumedAt = 0;
   uint64_t probeTime = 0;
   uint64_t walkedInLoops = 0;
-  bool hasMergedLoopPasses = false;
+  llvm::SmallVector<Frame, 12> stack;
+  llvm::SmallDenseMap<std::pair<const char *, size_t>, KnownPass, 256> passes;
 };
 
 } // namespace passdelta

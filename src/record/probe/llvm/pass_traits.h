@@ -33,7 +33,7 @@ struct PassTraits {
   bool isInlinerPipeline = false;
   // It has claimed to preserve everything while changing a size.
   bool misreports = false;
-  // It touches no instruction, whatever it reports.
+  // It adds or removes no instruction in a function that it keeps, whatever it reports.
   bool keepsSizes = false;
   bool dropsVariablesSilently = false;
   // The direct calls that it creates were indirect.
@@ -63,9 +63,14 @@ struct PassTraits {
                       .Case("ExtraSimpleLoopUnswitchPassManager", true)
                       .Default(false);
     misreports = base == "SimplifyCFGPass";
-    keepsSizes = base == "InvalidateAnalysisPass" || base == "InferFunctionAttrsPass" ||
-                 base == "PostOrderFunctionAttrsPass" ||
-                 base == "ReversePostOrderFunctionAttrsPass";
+    keepsSizes = llvm::StringSwitch<bool>(base)
+                     .Case("InvalidateAnalysisPass", true)
+                     .Case("InferFunctionAttrsPass", true)
+                     .Case("PostOrderFunctionAttrsPass", true)
+                     .Case("ReversePostOrderFunctionAttrsPass", true)
+                     .Case("GlobalDCEPass", true)
+                     .Case("ConstantMergePass", true)
+                     .Default(false);
     dropsVariablesSilently = base == "ADCEPass";
     promotesCalls = base == "PGOIndirectCallPromotion";
     inliner = llvm::StringSwitch<Inliner>(base)

@@ -20,14 +20,13 @@ struct Attachment {
   std::shared_ptr<PipelineShape> shape = std::make_shared<PipelineShape>();
   std::shared_ptr<Stage> stage = std::make_shared<Stage>();
   Excerpt excerpt;
-  std::unique_ptr<Observer> observer;
+  std::optional<Observer> observer;
 
   void beforePass(llvm::StringRef name, const llvm::Any &ir) {
     if (!observer || observer->isBetweenPipelines()) {
       const llvm::Module *module = moduleOf(ir);
       if (module && !(observer && observer->observes(module))) {
-        observer.reset();
-        observer = std::make_unique<Observer>(*module, settings, *shape, *stage, excerpt);
+        observer.emplace(*module, settings, *shape, *stage, excerpt);
         lastShape = *shape;
         backEndHook.pipelineStarts(*module);
       }
@@ -36,7 +35,7 @@ struct Attachment {
       observer->beforePass(name, ir);
   }
 
-  void afterPass(const llvm::Any *ir, const llvm::PreservedAnalyses &preserved) const {
+  void afterPass(const llvm::Any *ir, const llvm::PreservedAnalyses &preserved) {
     if (observer)
       observer->afterPass(ir, preserved);
   }

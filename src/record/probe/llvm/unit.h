@@ -26,10 +26,10 @@ struct Unit {
   Unit(const llvm::Any &ir, Census &census) {
     if (const auto *function = unitAs<llvm::Function>(ir)) {
       kind = Kind::Function;
-      functions.push_back(&census.track(*function));
+      functions.push_back(&census.visit(*function));
     } else if (const auto *loop = unitAs<llvm::Loop>(ir)) {
       kind = Kind::Loop;
-      functions.push_back(&census.track(*loop->getHeader()->getParent()));
+      functions.push_back(&census.visit(*loop->getHeader()->getParent()));
     } else if (const auto *scc = unitAs<Scc>(ir)) {
       kind = Kind::Scc;
       add(*scc, census);
@@ -40,11 +40,13 @@ struct Unit {
 
   void add(const Scc &scc, Census &census) {
     for (const llvm::LazyCallGraph::Node &node : scc)
-      functions.push_back(&census.track(node.getFunction()));
+      functions.push_back(&census.visit(node.getFunction()));
   }
 
   // A cycle of functions goes by its first.
-  FunctionId id() const { return functions.empty() ? FunctionId::None : functions.front()->id(); }
+  FunctionId id(const Census &census) const {
+    return functions.empty() ? FunctionId::None : census.idOf(*functions.front());
+  }
 
   // Makes stale all that a pass of this reach may have changed.
   void invalidate(Reach reach, Census &census) const {
