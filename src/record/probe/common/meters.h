@@ -16,7 +16,8 @@ inline uint64_t nanosecondsNow() {
   return static_cast<uint64_t>(now.tv_sec) * 1000000000U + static_cast<uint64_t>(now.tv_nsec);
 }
 
-// Reads resident memory, but rarely enough to cost about 0.1% of the compile.
+// Reads resident memory, which takes as long as ten quick passes. Memory grows in slow passes, so
+// those are sampled more often.
 class MemoryGauge {
 public:
   MemoryGauge() = default;
@@ -30,10 +31,10 @@ public:
   bool works() const { return statm >= 0; }
 
   // Bytes, or 0 if no sample is due.
-  uint64_t sample(uint64_t now) {
-    if (now < due)
+  uint64_t sample(uint64_t now, uint64_t passDuration) {
+    if (passDuration < SlowPass && now - sampledAt < Interval)
       return 0;
-    due = now + Interval;
+    sampledAt = now;
     char text[64] = {};
     if (pread(statm, text, sizeof text - 1, 0) <= 0)
       return 0;
@@ -43,9 +44,10 @@ public:
   }
 
 private:
-  static constexpr uint64_t Interval = 5000000;
+  static constexpr uint64_t SlowPass = 2000000;
+  static constexpr uint64_t Interval = 25000000;
   int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-  uint64_t due = 0;
+  uint64_t sampledAt = 0;
 };
 
 } // namespace passdelta

@@ -127,7 +127,7 @@ public:
       Line(file, 'g') << index(run.stage);
     if (std::exchange(function, run.function) != run.function)
       Line(file, 'u') << optional(run.function);
-    if (const uint64_t bytes = memory.sample(now))
+    if (const uint64_t bytes = memory.sample(now, duration == NotTimed ? 0 : duration))
       Line(file, 'm') << bytes;
     Line line(file, 'p');
     line << index(run.pass);
