@@ -124,7 +124,7 @@ fn input_past_a_limit_is_refused_within_bounded_memory_and_time() {
     for (bytes, message) in [
         (bomb("x", 4096), "this line is over the limit of 16 MiB"),
         (bomb(&long_name, 1024), "the decompressed trace is over the limit"),
-        (bomb("T \n", 16), "over the limit of 512 MiB"),
+        (bomb("T \n", 20), "over the limit of 512 MiB"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("a.trace.zst", bytes);

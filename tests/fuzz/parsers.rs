@@ -34,7 +34,7 @@ fn replay(trace: &[u8]) -> Result<(), TraceError> {
     let (_, mut reader) = TraceReader::open(trace)?;
     while let Some(event) = reader.next_event()? {
         if let Some(step) = tracker.apply(event) {
-            maker.rows(&step, &mut |row| csv.row("module", row).unwrap());
+            maker.rows(&step, |row| csv.row("module", row)).unwrap();
         }
     }
     Ok(())

@@ -21,12 +21,16 @@
 //! | `i PASS [NANOSECONDS]` | The compiler stopped inside this pass. Last line |
 //! | `e` | The pipeline finished. Last line |
 
+mod error;
 mod fields;
+mod parser;
 mod reader;
+mod text;
 mod writer;
 
-pub use fields::{bytes_as_text, unescape};
-pub use reader::{TraceError, TraceReader};
+pub use error::TraceError;
+pub use reader::TraceReader;
+pub use text::{bytes_as_text, unescape};
 pub use writer::{TraceWriter, trace_file_name, write_header};
 
 /// The first word of every trace.

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
-use super::fields::end_with_text;
+use super::text::end_with_text;
 use super::{FORMAT_VERSION, MAGIC};
 use crate::engine::event::{Event, EventSink, FunctionId, PassRun, TextId};
 use crate::engine::module_info::ModuleInfo;
