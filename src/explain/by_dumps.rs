@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::change::Chosen;
 use super::command::Rerun;
 use super::excerpt::Excerpt;
+use crate::import::llvm_dump::instructions_in;
 use crate::record::llvm;
 use crate::record::tool::Tool;
 
@@ -137,7 +138,7 @@ impl<'a> Search<'a> {
     fn weigh(&mut self, start: Banner, module: String, dump_after: &str) {
         let symbol = &self.chosen.symbol;
         let (before, after) = (definition(&module, symbol), definition(dump_after, symbol));
-        let sizes = (instructions(&before), instructions(&after));
+        let sizes = (instructions_in(&before), instructions_in(&after));
         let distance = |sizes| self.chosen.distance(sizes);
         if self.nearest.as_ref().is_none_or(|nearest| distance(sizes) < distance(nearest.sizes)) {
             let (number, name) = start.bisect.unzip();
@@ -176,12 +177,4 @@ fn definition(dump: &str, symbol: &str) -> String {
         }
     }
     text
-}
-
-fn instructions(definition: &str) -> u64 {
-    // Continuation lines and debug records are indented further.
-    let is_instruction =
-        |line: &&str| !line.starts_with([' ', ']', ';']) && !line.contains("@llvm.dbg.");
-    definition.lines().filter_map(|line| line.strip_prefix("  ")).filter(is_instruction).count()
-        as u64
 }

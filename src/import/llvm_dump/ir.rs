@@ -3,27 +3,15 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::mem;
+use std::ops::ControlFlow;
 
 use hashbrown::DefaultHashBuilder;
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr_iter, memrchr};
 
+use super::identifiers::{global, identifier, identifier_length, is_label};
 use super::loops::FlowGraph;
 use super::names::{Names, Symbol};
-
-/// `Instruction::getOpcodeName` of LLVM 14 to 22.
-pub const OPCODES: &str = "add addrspacecast alloca and ashr atomicrmw bitcast br call callbr \
-    catchpad catchret catchswitch cleanuppad cleanupret cmpxchg extractelement extractvalue fadd \
-    fcmp fdiv fence fmul fneg fpext fptosi fptoui fptrunc freeze frem fsub getelementptr icmp \
-    indirectbr insertelement insertvalue inttoptr invoke landingpad load lshr mul or phi ptrtoaddr \
-    ptrtoint resume ret sdiv select sext shl shufflevector sitofp srem store sub switch trunc udiv \
-    uitofp unreachable urem va_arg xor zext";
-
-/// Leaves room for the opcodes of later versions.
-const MAX_OPCODES: usize = 128;
-/// These are numbered first.
-const UNREACHABLE: u8 = 0;
-const CALL: u8 = 1;
-const INVOKE: u8 = 2;
+use super::opcodes::{CALL, INVOKE, MAX_OPCODES, Opcodes, UNREACHABLE, Word};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Size {
@@ -99,7 +87,7 @@ pub enum Line<'a> {
 }
 
 pub struct Parser {
-    pub opcodes: Names,
+    pub opcodes: Opcodes,
     pub counts_loops: bool,
     view: View,
     /// The function whose body is being read.
@@ -115,12 +103,8 @@ pub struct Parser {
 
 impl Parser {
     pub fn new() -> Self {
-        let mut opcodes = Names::default();
-        for opcode in ["unreachable", "call", "invoke"].into_iter().chain(OPCODES.split(' ')) {
-            opcodes.intern(opcode.as_bytes());
-        }
         Self {
-            opcodes,
+            opcodes: Opcodes::new(),
             counts_loops: false,
             view: View::default(),
             open: None,
@@ -154,11 +138,15 @@ impl Parser {
         mem::take(&mut self.view)
     }
 
-    #[inline]
-    pub fn line<'a>(&mut self, line: &'a [u8], symbols: &mut Names) -> Line<'a> {
-        match self.open {
-            Some(function) => self.body_line(function, line, symbols),
-            None => self.outer_line(line, symbols),
+    /// A line that `is_plain` names no global.
+    #[inline(always)]
+    pub fn line<'a>(&mut self, line: &'a [u8], is_plain: bool, symbols: &mut Names) -> Line<'a> {
+        match (self.open, line) {
+            (None, _) => self.outer_line(line, symbols),
+            // Switch cases, landing pad clauses and debug records are indented further.
+            (_, [] | [b';', ..] | [b' ', b' ', b' ' | b']' | b';', ..]) => Line::Ir,
+            (_, [b' ', b' ', text @ ..]) => self.instruction(text, is_plain, symbols),
+            (Some(function), _) => self.unindented_line(function, line),
         }
     }
 
@@ -217,11 +205,8 @@ impl Parser {
         Line::Ir
     }
 
-    fn body_line<'a>(&mut self, function: Symbol, line: &[u8], symbols: &mut Names) -> Line<'a> {
+    fn unindented_line<'a>(&mut self, function: Symbol, line: &[u8]) -> Line<'a> {
         match line {
-            // Switch cases, landing pad clauses and debug records are indented further.
-            [] | [b';', ..] | [b' ', b' ', b' ' | b']' | b';', ..] => {}
-            [b' ', b' ', text @ ..] => return self.instruction(text, symbols),
             [b'}'] => self.close_function(function),
             _ if is_label(line) => {
                 self.blocks = self.blocks.saturating_add(1);
@@ -235,39 +220,49 @@ impl Parser {
         Line::Ir
     }
 
-    fn instruction<'a>(&mut self, text: &[u8], symbols: &mut Names) -> Line<'a> {
+    #[inline(always)]
+    fn instruction<'a>(&mut self, text: &[u8], is_plain: bool, symbols: &mut Names) -> Line<'a> {
         let has_result = text.starts_with(b"%");
         let text = match text {
             [b'%', name @ ..] => name[identifier_length(name)..].strip_prefix(b" = "),
             _ => Some(text),
         };
-        let Some((mut word, mut operands)) = text.map(first_word) else { return Line::Foreign };
-        if matches!(word, b"tail" | b"musttail" | b"notail") {
-            (word, operands) = first_word(operands.trim_ascii_start());
+        let Some((mut word, mut operands)) = text.map(Word::first) else { return Line::Foreign };
+        if matches!(word.text, b"tail" | b"musttail" | b"notail") {
+            (word, operands) = Word::first(operands.trim_ascii_start());
         }
         // The source line under a warning may start like an instruction: `ret = 0;`, `call(x);`.
         let looks_like_source = !matches!(operands, [] | [b' ' | b',', ..])
             || operands.starts_with(b" =")
             || operands.ends_with(b";");
-        let is_new = has_result && !word.is_empty() && self.opcodes.count() < MAX_OPCODES;
-        let opcode = match self.opcodes.find(word) {
-            _ if looks_like_source => return Line::Foreign,
-            Some(opcode) => opcode,
-            None if is_new => self.opcodes.intern(word),
-            None => return Line::Foreign,
+        if looks_like_source {
+            return Line::Foreign;
+        }
+        let known = self.opcodes.find(word);
+        let Some(opcode) = known.or_else(|| has_result.then(|| self.opcodes.add(word))?) else {
+            return Line::Foreign;
         };
+        if !is_plain && self.note_globals(operands, symbols).is_break() {
+            return Line::Ir;
+        }
+        // An entry block without a name has no label.
+        self.blocks = self.blocks.max(1);
+        let count = &mut self.tally[usize::from(opcode)];
+        *count = count.saturating_add(1);
+        Line::Ir
+    }
+
+    /// Breaks if the instruction is a debug record.
+    fn note_globals(&mut self, operands: &[u8], symbols: &mut Names) -> ControlFlow<()> {
         for at in memchr_iter(b'@', operands) {
             let name = &operands[at + 1..];
             if name.starts_with(b"llvm.dbg.") {
-                return Line::Ir;
+                return ControlFlow::Break(());
             } else if !name.starts_with(b"llvm.") {
                 self.mentions.push(global(name, symbols));
             }
         }
-        // An entry block without a name has no label.
-        self.blocks = self.blocks.max(1);
-        self.tally[opcode] = self.tally[opcode].saturating_add(1);
-        Line::Ir
+        ControlFlow::Continue(())
     }
 
     fn close_function(&mut self, function: Symbol) {
@@ -287,66 +282,11 @@ impl Parser {
     }
 }
 
-fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
-    let length = text.iter().position(|byte| !matches!(byte, b'a'..=b'z' | b'_'));
-    text.split_at(length.unwrap_or(text.len()))
-}
-
-/// `NAME:`, with nothing but a comment after it.
-fn is_label(line: &[u8]) -> bool {
-    let length = identifier_length(line);
-    let rest = line[length..].strip_prefix(b":").map(<[u8]>::trim_ascii_start);
-    length > 0 && matches!(rest, Some([] | [b';', ..]))
-}
-
-/// Of the name that `text` starts with, quotes included.
-pub fn identifier_length(text: &[u8]) -> usize {
-    const IS_PLAIN: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
-        while byte < 128 {
-            table[byte as usize] =
-                byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
-            byte += 1;
-        }
-        table
-    };
-    match text {
-        [b'"', rest @ ..] => memchr(b'"', rest).map_or(text.len(), |end| end + 2),
-        _ => text.iter().position(|&byte| !IS_PLAIN[usize::from(byte)]).unwrap_or(text.len()),
+/// The instructions of the functions in some IR.
+pub fn instructions_in(text: &str) -> u64 {
+    let (mut parser, mut symbols) = (Parser::new(), Names::default());
+    for line in text.lines() {
+        parser.line(line.as_bytes(), false, &mut symbols);
     }
-}
-
-/// The name that `text` starts with, and whether it was quoted. Escapes are `\\` and `\XX`.
-fn identifier(text: &[u8]) -> (Cow<'_, [u8]>, bool) {
-    let spelled = &text[..identifier_length(text)];
-    let [b'"', quoted @ .., b'"'] = spelled else { return (spelled.into(), false) };
-    if memchr(b'\\', quoted).is_none() {
-        return (quoted.into(), true);
-    }
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    let (mut name, mut rest) = (Vec::new(), quoted);
-    loop {
-        let byte;
-        (byte, rest) = match rest {
-            [] => return (name.into(), true),
-            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
-            [b'\\', high, low, rest @ ..]
-                if let (Some(high), Some(low)) = (digit(high), digit(low)) =>
-            {
-                ((high * 16 + low) as u8, rest)
-            }
-            [byte, rest @ ..] => (*byte, rest),
-        };
-        name.push(byte);
-    }
-}
-
-fn global(text: &[u8], symbols: &mut Names) -> Symbol {
-    match identifier(text) {
-        (slot, false) if slot.first().is_some_and(u8::is_ascii_digit) => {
-            symbols.symbol(&[b"(unnamed ", &*slot, b")"].concat())
-        }
-        (name, _) => symbols.symbol(&name),
-    }
+    parser.view.functions.iter().map(|(_, body)| u64::from(body.size.instructions)).sum()
 }

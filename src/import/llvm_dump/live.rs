@@ -27,10 +27,10 @@ impl<'a> LiveDump<'a> {
     pub fn read(&mut self, input: impl BufRead, mut foreign: impl Write) {
         // Set while a line that is too long to hold goes by.
         let mut is_rest_dump = None;
-        let outcome = for_each_line(input, |piece, _| {
+        let outcome = for_each_line(input, |piece, is_plain| {
             let (colours, text) = piece.split_at(colour_codes_length(piece));
             let line = text.strip_suffix(b"\n");
-            let is_dump = is_rest_dump.unwrap_or_else(|| self.take(line.unwrap_or(text)));
+            let is_dump = is_rest_dump.unwrap_or_else(|| self.take(line.unwrap_or(text), is_plain));
             is_rest_dump = line.is_none().then_some(is_dump);
             let _ = foreign.write_all(if is_dump && !self.echoes_dumps { colours } else { piece });
             io::Result::Ok(())
@@ -38,11 +38,11 @@ impl<'a> LiveDump<'a> {
         self.fault = self.fault.take().or(outcome.err().map(Fault::Io));
     }
 
-    fn take(&mut self, line: &[u8]) -> bool {
-        self.reader.line(line).unwrap_or_else(|fault| {
+    fn take(&mut self, line: &[u8], is_plain: bool) -> bool {
+        self.reader.line(line, is_plain).unwrap_or_else(|fault| {
             self.fault.get_or_insert(fault);
             self.reader.give_up();
-            self.reader.line(line).unwrap_or(true)
+            self.reader.line(line, is_plain).unwrap_or(true)
         })
     }
 

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use memchr::memchr_iter;
 
-use super::ir::identifier_length;
+use super::identifiers::identifier_length;
 
 /// Blocks go by the hashes of their labels.
 #[derive(Default)]

@@ -8,12 +8,14 @@ mod broken_names;
 mod census;
 mod evidence;
 mod history;
+mod identifiers;
 mod ir;
 mod lines;
 mod live;
 mod loops;
 mod module;
 mod names;
+mod opcodes;
 mod passes;
 mod reader;
 mod suspects;
@@ -23,10 +25,11 @@ use std::io::BufRead;
 
 use anyhow::{Result, bail};
 pub use evidence::Caveat;
-pub use ir::OPCODES;
+pub use ir::instructions_in;
 use lines::{MAX_LINE_BYTES, for_each_line};
 pub use live::LiveDump;
 use module::End;
+pub use opcodes::OPCODES;
 pub use passes::WATCHED;
 pub use reader::Live;
 use reader::{Fault, MAX_HELD_BYTES, Reader};
@@ -55,7 +58,7 @@ pub fn import(mut log: impl BufRead, name: &str, draft: &Draft) -> Result<()> {
     }
     let mut reader = Reader::new(draft, name, None);
     let mut progress = Progress::default();
-    let take = |piece: &[u8], may_have_colours| progress.take(piece, may_have_colours, &mut reader);
+    let take = |piece: &[u8], is_plain| progress.take(piece, is_plain, &mut reader);
     let outcome = for_each_line(log, take).and_then(|()| {
         progress.is_cut_off |= reader.seems_cut_off();
         progress.is_cut_off &= !reader.is_in_back_end();
@@ -97,20 +100,15 @@ struct Progress {
 }
 
 impl Progress {
-    #[inline]
-    fn take(
-        &mut self,
-        piece: &[u8],
-        may_have_colours: bool,
-        reader: &mut Reader,
-    ) -> Result<(), Fault> {
+    #[inline(always)]
+    fn take(&mut self, piece: &[u8], is_plain: bool, reader: &mut Reader) -> Result<(), Fault> {
         self.line += 1;
         if piece.len() >= MAX_LINE_BYTES {
             return Err(Fault::LongLine);
         }
         let uncoloured;
         let mut line = piece;
-        if may_have_colours && memchr::memchr(0x1b, piece).is_some() {
+        if !is_plain && memchr::memchr(0x1b, piece).is_some() {
             uncoloured = strip_ansi_escapes::strip(piece);
             line = &uncoloured;
         }
@@ -119,7 +117,8 @@ impl Progress {
             // Editors drop the last line feed, so its absence alone shows no cut.
             self.is_cut_off =
                 line.starts_with(b"*") || line.starts_with(b"; *") || reader.awaits_trailer();
-        } else if !reader.line(line)? && reader.banners == 0 && banner::is_displaced(line) {
+        } else if !reader.line(line, is_plain)? && reader.banners == 0 && banner::is_displaced(line)
+        {
             self.displaced_banner.get_or_insert(self.line);
         }
         Ok(())

@@ -107,17 +107,23 @@ impl<'a> Reader<'a> {
         Module::new(self.live.is_some_and(|live| live.inliner_leaves_stubs))
     }
 
-    /// Takes a line without its end, and tells whether it belongs to the dumps.
-    #[inline]
-    pub fn line(&mut self, line: &[u8]) -> Result<bool, Fault> {
+    /// Takes a line without its end, and tells whether it belongs to the dumps. One that `is_plain`
+    /// names no global.
+    #[inline(always)]
+    pub fn line(&mut self, line: &[u8], is_plain: bool) -> Result<bool, Fault> {
         self.unaudited_bytes += line.len() + 1;
         if self.unaudited_bytes > AUDIT_INTERVAL {
             self.audit()?;
         }
         // Most lines are instructions.
         if line.starts_with(b"  ") && self.parser.is_in_function() && !line.ends_with(b"*") {
-            return self.dump_line(line);
+            let parsed = self.parser.line(line, is_plain, &mut self.module.symbols);
+            return if matches!(parsed, Line::Ir) { Ok(true) } else { self.react(parsed, line) };
         }
+        self.other_line(line)
+    }
+
+    fn other_line(&mut self, line: &[u8]) -> Result<bool, Fault> {
         let joined;
         let mut line = line;
         if !self.broken_names.unfinished.is_empty() {
@@ -154,9 +160,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
     fn dump_line(&mut self, line: &[u8]) -> Result<bool, Fault> {
-        match self.parser.line(line, &mut self.module.symbols) {
+        let parsed = self.parser.line(line, false, &mut self.module.symbols);
+        self.react(parsed, line)
+    }
+
+    fn react(&mut self, parsed: Line, line: &[u8]) -> Result<bool, Fault> {
+        match parsed {
             Line::Ir => {}
             Line::ModuleId(name) => {
                 if self.module.identifier.as_ref().is_some_and(|known| known != name) {
@@ -278,7 +288,7 @@ impl<'a> Reader<'a> {
             name: self.name,
             position: self.modules,
             is_live: self.live.is_some(),
-            opcodes: &self.parser.opcodes,
+            opcodes: &self.parser.opcodes.names,
         };
         self.caveats.extend(module.write(end, &context, self.draft)?);
         self.modules += 1;
