@@ -81,12 +81,14 @@ impl<'a> Collector<'a> {
             let trace = live.whole_trace(draft)?;
             self.saw_interruption |= live.running_time().is_some();
             self.seal(draft, trace)?;
-            fs::remove_file(live_path)
         } else if has_extension(DONE) || (has_extension(PART) && is_last) {
-            self.seal(draft, BufReader::new(File::open(draft)?))
+            self.seal(draft, BufReader::new(File::open(draft)?))?;
         } else {
-            Ok(())
+            return Ok(());
         }
+        // Only probes write one.
+        let _ = fs::remove_file(live_path);
+        Ok(())
     }
 
     fn seal(&mut self, draft: &Path, trace: impl BufRead) -> io::Result<()> {

@@ -2,7 +2,8 @@
 //
 // Bytes go to a buffer in a shared mapping of NAME.live, and from there to NAME.part. After a
 // crash passdelta finds the rest of the trace and the running pass in NAME.live. A clean end
-// renames NAME.part to NAME.done. src/record/live_file.rs reads this layout.
+// renames NAME.part to NAME.done, and leaves NAME.live to passdelta: freeing its blocks can take
+// longer than all the counting. src/record/live_file.rs reads this layout.
 #pragma once
 
 #include "settings.h"
@@ -89,8 +90,7 @@ public:
     if (!live)
       return;
     if (std::rename((name + ".part").c_str(), (name + ".done").c_str()) != 0)
-      return fail(errno);
-    unlink((name + ".live").c_str());
+      fail(errno);
   }
 
 private:
