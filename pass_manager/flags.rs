@@ -173,14 +173,7 @@ impl StatsFlags {
 
     fn opcodes(&self) -> Opcodes {
         let names = self.stats_only_instructions.iter().map(|name| name.trim().to_owned());
-        let names: Vec<String> = names.filter(|name| !name.is_empty()).collect();
-        if names.is_empty() {
-            Opcodes::None
-        } else if names.iter().any(|name| name == "all") {
-            Opcodes::All
-        } else {
-            Opcodes::Named(names)
-        }
+        Opcodes::named(names.filter(|name| !name.is_empty()).collect())
     }
 
     fn thresholds(&self) -> Thresholds {

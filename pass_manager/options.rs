@@ -103,8 +103,8 @@ impl Options {
 
     /// Writes module, function and history rows for every change, with no thresholds.
     pub fn dump_all(mut self) -> Self {
-        self.rows.dump_all = true;
-        self.modules().functions().history()
+        self.rows = self.rows.with_every_change();
+        self
     }
 
     /// Follows the function with exactly this name, with function and history rows. Wins over the
@@ -133,12 +133,7 @@ impl Options {
 
     /// Gives these opcodes counters of their own in module and history rows. `all` is every one.
     pub fn only_instructions(mut self, opcodes: impl IntoIterator<Item: Into<String>>) -> Self {
-        let names: Vec<String> = opcodes.into_iter().map(Into::into).collect();
-        self.rows.opcodes = match names.iter().any(|name| name == "all") {
-            true => Opcodes::All,
-            false if names.is_empty() => Opcodes::None,
-            false => Opcodes::Named(names),
-        };
+        self.rows.opcodes = Opcodes::named(opcodes.into_iter().map(Into::into).collect());
         self
     }
 

@@ -94,7 +94,7 @@ fn answer(
     let mut rows = job.rows.clone();
     // A file that was already filtered has no summary, but all its rows convert.
     if !rows.selects_rows() && !rows.swift_compat && recording.require_every_change().is_err() {
-        (rows.modules, rows.functions, rows.history, rows.dump_all) = (true, true, true, true);
+        rows = rows.with_every_change();
         rows.lost_variables = recording.captured(capture::VARIABLES);
         rows.opcodes =
             if recording.captured(capture::OPCODES) { Opcodes::All } else { Opcodes::None };

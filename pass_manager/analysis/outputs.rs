@@ -80,16 +80,11 @@ impl EventSink for Outputs {
         }
         let Some(step) = self.tracker.apply(event) else { return Ok(()) };
         self.tables.step(&step);
-        let mut written = Ok(());
-        if let Some((maker, csv)) = &mut self.rows {
-            maker.rows(&step, &mut |row| {
-                self.row_count += 1;
-                if written.is_ok() {
-                    written = csv.row(&self.module, row);
-                }
-            });
-        }
-        written
+        let Some((maker, csv)) = &mut self.rows else { return Ok(()) };
+        maker.rows(&step, |row| {
+            self.row_count += 1;
+            csv.row(&self.module, row)
+        })
     }
 }
 

@@ -96,7 +96,7 @@ pub struct Tracker {
 
 impl Tracker {
     /// Takes the next event, whose ids must be defined. The end of a pass gives its step.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, event: Event) -> Option<Step<'_>> {
         if mem::take(&mut self.holds_finished_pass) {
             self.changes.clear();
@@ -139,7 +139,7 @@ impl Tracker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_pass(&mut self, run: PassRun) -> Step<'_> {
         let old = self.totals;
         if !self.changes.is_empty() {

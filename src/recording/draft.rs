@@ -3,7 +3,7 @@
 //! A producer writes `PREFIX-PID-N.part` and renames it to `.done`, as the probes do.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufWriter};
+use std::io::{self, BufRead, BufWriter, Write};
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process;
@@ -97,7 +97,10 @@ pub fn seal(
         let mut out = zstd::Encoder::new(File::create(&path)?, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         out.include_checksum(true)?;
         write_header(&mut out, &info)?;
-        io::copy(&mut io::Read::chain(&line[..], &mut draft), &mut out)?;
+        out.write_all(&line)?;
+        // This ends a block, so that the header can be read without decompressing the rest.
+        out.flush()?;
+        io::copy(&mut draft, &mut out)?;
         out.finish()
     };
     match compress() {

@@ -1,14 +1,13 @@
 //! Gives modules an order and unique labels that depend only on what was compiled.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem;
 use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
-use super::Module;
+use super::{Module, parallel};
 
 fn order(module: &Module) -> impl Ord {
     let info = &module.info;
@@ -30,25 +29,27 @@ fn plain_label(module: &Module) -> String {
     }
 }
 
-/// Tells apart modules whose headers are alike, such as two `util.c` in one ThinLTO link.
-fn content_hash(module: &Module) -> Result<u64> {
-    let mut hasher = DefaultHasher::new();
-    module.replay(|step| {
-        for change in step.changes {
-            (step.names.symbol(change.function), change.new.instructions).hash(&mut hasher);
-        }
+/// Content orders the modules whose headers are alike, such as two `util.c` in one ThinLTO link.
+fn sort(modules: &mut Vec<Module>) -> Result<()> {
+    modules.sort_by(|a, b| order(a).cmp(&order(b)));
+    let groups = modules.chunk_by(|a, b| order(a) == order(b)).enumerate();
+    let places: Vec<_> = groups
+        .flat_map(|(group, alike)| alike.iter().map(move |own| (group, alike.len() > 1, own)))
+        .collect();
+    if !places.iter().any(|&(_, is_tied, _)| is_tied) {
+        return Ok(());
+    }
+    let keys = parallel::map(&places, |&(group, is_tied, module)| {
+        Ok((group, is_tied.then(|| module.content_hash())))
     })?;
-    Ok(hasher.finish())
+    let mut keyed: Vec<_> = keys.into_iter().zip(modules.drain(..)).collect();
+    keyed.sort_by_key(|&(key, _)| key);
+    modules.extend(keyed.into_iter().map(|(_, module)| module));
+    Ok(())
 }
 
-pub fn sort_and_label(modules: &mut [Module]) {
-    modules.sort_by(|a, b| order(a).cmp(&order(b)));
-    for alike in modules.chunk_by_mut(|a, b| order(a) == order(b)) {
-        if alike.len() > 1 {
-            // An unreadable trace fails again, with its message, when it is replayed for a view.
-            alike.sort_by_cached_key(|module| content_hash(module).ok());
-        }
-    }
+pub fn sort_and_label(modules: &mut Vec<Module>) -> Result<()> {
+    sort(modules)?;
     for module in modules.iter_mut() {
         module.label = plain_label(module);
     }
@@ -65,6 +66,7 @@ pub fn sort_and_label(modules: &mut [Module]) {
         let mut candidates = [wanted.clone()].into_iter().chain(numbered);
         module.label = candidates.find(|label| taken.insert(label.clone())).unwrap_or_default();
     }
+    Ok(())
 }
 
 /// By the part of their outputs' paths that differs, or else by number.

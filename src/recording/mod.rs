@@ -39,7 +39,7 @@ impl Recording {
         if recording.modules.is_empty() {
             bail!("the recording has no module that can be read: {}", recording.gaps.join("; "));
         }
-        labels::sort_and_label(&mut recording.modules);
+        labels::sort_and_label(&mut recording.modules)?;
         Ok(recording)
     }
 
@@ -48,8 +48,8 @@ impl Recording {
         if listing.traces.is_empty() && listing.incomplete.is_empty() {
             bail!("{} holds no recording; make one with --record DIR", path.display());
         }
-        for trace in &listing.traces {
-            match Module::open(trace)? {
+        for opened in parallel::map(&listing.traces, |trace| Module::open(trace))? {
+            match opened {
                 Ok(module) => self.modules.push(module),
                 Err(damage) => self.gaps.push(damage),
             }

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::{ModuleInfo, fact};
-use passdelta::engine::trace::{TraceError, TraceReader};
+use passdelta::engine::trace::{MAX_LINE_BYTES, MAX_TRACE_BYTES, TraceError, TraceReader};
 use passdelta::engine::tracker::{Ending, Step, Tracker};
 
 /// How a module's trace ends.
@@ -34,17 +34,31 @@ pub struct Module {
 const FACTS_FOR_RERUNS: [&str; 4] =
     [fact::ARGUMENT, fact::ENVIRONMENT, fact::SOURCE, fact::SIGNATURE];
 
-type Reader = TraceReader<BufReader<Box<dyn Read>>>;
+type Text = BufReader<Box<dyn Read>>;
+type Reader = TraceReader<Text>;
 
-fn open_trace(path: &Path) -> io::Result<Result<(ModuleInfo, Reader), TraceError>> {
+/// How many compressed bytes are taken at a time, and so decompressed whether needed or not.
+#[derive(Clone, Copy)]
+enum Extent {
+    Header = 1 << 10,
+    Whole = 1 << 15,
+}
+
+/// A trace's text, and how much of it may be read.
+fn open_text(path: &Path, extent: Extent) -> io::Result<(Text, u64)> {
     let file = File::open(path)?;
     let (max_bytes, input): (_, Box<dyn Read>) = match is_compressed(path) {
-        true => {
-            (max_decompressed_bytes(file.metadata()?.len()), Box::new(zstd::Decoder::new(file)?))
-        }
-        false => (u64::MAX, Box::new(file)),
+        true => (
+            max_decompressed_bytes(file.metadata()?.len()),
+            Box::new(zstd::Decoder::with_buffer(BufReader::with_capacity(extent as usize, file))?),
+        ),
+        false => (MAX_TRACE_BYTES, Box::new(file)),
     };
-    Ok(TraceReader::open_with_limit(BufReader::with_capacity(1 << 16, input), max_bytes))
+    Ok((BufReader::with_capacity(1 << 14, input), max_bytes))
+}
+
+fn open_trace(path: &Path, extent: Extent) -> io::Result<Result<(ModuleInfo, Reader), TraceError>> {
+    open_text(path, extent).map(|(text, max_bytes)| TraceReader::open_with_limit(text, max_bytes))
 }
 
 fn is_compressed(path: &Path) -> bool {
@@ -53,7 +67,7 @@ fn is_compressed(path: &Path) -> bool {
 
 /// Real traces shrink about tenfold. This refuses a small file that unpacks without end at once.
 fn max_decompressed_bytes(compressed: u64) -> u64 {
-    compressed.saturating_mul(1000).max(32 << 20)
+    compressed.saturating_mul(1000).clamp(32 << 20, MAX_TRACE_BYTES)
 }
 
 /// Damage costs a part of one module, and is described. Anything else refuses the recording.
@@ -69,7 +83,8 @@ fn describe_damage(path: &Path, error: &TraceError) -> Result<String> {
 impl Module {
     /// The inner error describes a header that is too damaged to use.
     pub(super) fn open(path: &Path) -> Result<Result<Self, String>> {
-        let opened = open_trace(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let opened = open_trace(path, Extent::Header)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         let mut info = match opened {
             Ok((info, _)) => info,
             Err(error) => return describe_damage(path, &error).map(Err),
@@ -87,26 +102,53 @@ impl Module {
         }))
     }
 
-    fn reader(&self) -> Result<(ModuleInfo, Reader)> {
-        let opened = open_trace(&self.path).map_err(anyhow::Error::from).and_then(|own| Ok(own?));
+    fn reader(&self, extent: Extent) -> Result<(ModuleInfo, Reader)> {
+        let opened =
+            open_trace(&self.path, extent).map_err(anyhow::Error::from).and_then(|own| Ok(own?));
         opened.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
     /// Every fact in the trace's header.
     pub fn whole_info(&self) -> Result<ModuleInfo> {
-        Ok(self.reader()?.0)
+        Ok(self.reader(Extent::Header)?.0)
+    }
+
+    /// A hash of its symbols and their sizes, which unlike its times are the same in every run. It
+    /// covers what can be read: a replay reports the rest.
+    pub(super) fn content_hash(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        if let Ok((text, max_bytes)) = open_text(&self.path, Extent::Whole) {
+            let (mut text, mut line) = (text.take(max_bytes), Vec::new());
+            while let Ok(1..MAX_LINE_BYTES) =
+                text.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)
+            {
+                if matches!(line[0], b'F' | b's' | b'd') {
+                    hasher.write(line.trim_ascii_end());
+                }
+                line.clear();
+            }
+        }
+        hasher.finish()
     }
 
     /// Gives every finished pass to `on_step`, and returns the module as it ended. A damaged trace
     /// gives what can be read; `report::flaws` tells the user afterwards.
     pub fn replay(&self, mut on_step: impl FnMut(&Step)) -> Result<Tracker> {
-        let (_, mut reader) = self.reader()?;
+        self.try_replay(|step| {
+            on_step(step);
+            Ok(())
+        })
+    }
+
+    /// The same, until `on_step` fails.
+    pub fn try_replay(&self, mut on_step: impl FnMut(&Step) -> Result<()>) -> Result<Tracker> {
+        let (_, mut reader) = self.reader(Extent::Whole)?;
         let mut tracker = Tracker::default();
         let outcome = loop {
             match reader.next_event() {
                 Ok(Some(event)) => {
                     if let Some(step) = tracker.apply(event) {
-                        on_step(&step);
+                        on_step(&step)?;
                     }
                 }
                 Ok(None) if tracker.ending() == Ending::Finished => break Outcome::Finished,
@@ -134,7 +176,7 @@ impl Module {
 /// Whether a file starts as a trace of any version does. Other tools also write `.trace` files.
 pub(super) fn has_trace_signature(path: &Path) -> Result<bool> {
     let is_damaged_from_the_start = matches!(
-        open_trace(path)?,
+        open_trace(path, Extent::Header)?,
         Err(TraceError::Damaged { line: 1, .. } | TraceError::Unreadable { line: 1, .. })
     );
     // A small compressed trace that is cut off gives no line at all.

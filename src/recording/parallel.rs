@@ -1,13 +1,25 @@
 //! An ordered map over all cores that holds few results at a time.
 
+use std::collections::VecDeque;
 use std::num::NonZero;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use anyhow::Result;
 
-/// How far a worker may run ahead of a slow item on another.
-const RESULTS_AHEAD: usize = 4;
+/// How far, for each worker, the work may run ahead of a slow item.
+const RESULTS_AHEAD: usize = 6;
+
+/// For small results. Items go to the workers in batches, since waking one can cost more than an item.
+pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let (batches, mut all): (Vec<_>, _) = (items.chunks(16).collect(), Vec::new());
+    let work_batch = |batch: &&[I]| batch.iter().map(&work).collect::<Result<Vec<_>>>();
+    map_in_order(&batches, work_batch, |_, results| {
+        all.extend(results);
+        Ok(())
+    })?;
+    Ok(all)
+}
 
 pub fn map_in_order<'a, I: Sync, T: Send>(
     items: &'a [I],
@@ -18,19 +30,45 @@ pub fn map_in_order<'a, I: Sync, T: Send>(
     if workers < 2 {
         return items.iter().try_for_each(|item| take(item, work(item)?));
     }
+    let (tasks, queue) = mpsc::channel::<(&I, mpsc::SyncSender<Result<T>>)>();
+    let queue = Mutex::new(queue);
+    let next_task = || queue.lock().ok()?.recv().ok();
     thread::scope(|scope| {
-        let start_worker = |first: usize| {
-            let (sender, results) = mpsc::sync_channel(RESULTS_AHEAD);
-            let mut own = items.iter().skip(first).step_by(workers);
-            let work = &work;
-            // Sending fails, and so ends the worker, once an error has ended the loop below.
-            scope.spawn(move || own.all(|item| sender.send(work(item)).is_ok()));
-            results
-        };
-        let results: Vec<_> = (0..workers).map(start_worker).collect();
-        for (item, results) in items.iter().zip(results.iter().cycle()) {
-            take(item, results.recv()??)?;
+        for _ in 0..workers {
+            // Replying fails, and so ends the worker, once an error has ended the loop below.
+            scope.spawn(|| {
+                std::iter::from_fn(next_task).all(|(item, reply)| reply.send(work(item)).is_ok())
+            });
+        }
+        let mut started = items.iter().map(move |item| {
+            let (reply, result) = mpsc::sync_channel(1);
+            let _ = tasks.send((item, reply));
+            (item, result)
+        });
+        let mut waiting: VecDeque<_> = started.by_ref().take(workers * RESULTS_AHEAD).collect();
+        while let Some((item, result)) = waiting.pop_front() {
+            let result = result.recv()??;
+            waiting.extend(started.next());
+            take(item, result)?;
         }
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_come_in_order_and_an_error_ends_the_work() {
+        let items: Vec<u32> = (0..500).collect();
+        let mut taken = Vec::new();
+        let work = |&item: &u32| if item < 300 { Ok(2 * item) } else { anyhow::bail!("at {item}") };
+        let outcome = map_in_order(&items, work, |&item, result| {
+            taken.push((item, result));
+            Ok(())
+        });
+        assert_eq!(outcome.unwrap_err().to_string(), "at 300");
+        assert_eq!(taken, (0..300).map(|item| (item, 2 * item)).collect::<Vec<_>>());
+    }
 }

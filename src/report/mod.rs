@@ -7,6 +7,7 @@ mod figures;
 pub mod flaws;
 mod history;
 pub mod lookup;
+mod misses;
 mod moves;
 pub mod rows;
 pub mod show;

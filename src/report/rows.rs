@@ -6,9 +6,9 @@ use std::io::{self, Seek, Write};
 use anyhow::{Result, ensure};
 use passdelta::engine::module_info::{LLVM_IR, capture, fact};
 use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_ROWS, swift};
-use passdelta::engine::tracker::Tracker;
 use tempfile::SpooledTempFile;
 
+use super::misses::Misses;
 use crate::message::printable;
 use crate::recording::{Module, Recording};
 use crate::{demangle, message};
@@ -20,8 +20,7 @@ struct ModuleRows {
     text: SpooledTempFile,
     count: u64,
     opcodes: Vec<String>,
-    /// `None` if the name filter selects a function here; otherwise the names nearest to it.
-    near_names: Option<Vec<String>>,
+    misses: Misses,
 }
 
 pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -> Result<()> {
@@ -31,7 +30,7 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -
     header.finish()?;
 
     let (mut count, mut opcodes) = (0, BTreeSet::new());
-    let mut near_names = Some(BTreeSet::new());
+    let mut misses = Misses::default();
     recording.for_each_module(
         |module| module_rows(module, options),
         |_, mut rows| {
@@ -39,20 +38,14 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -
             io::copy(&mut rows.text, out)?;
             count += rows.count;
             opcodes.extend(rows.opcodes);
-            match (&mut near_names, rows.near_names) {
-                (Some(all), Some(more)) => all.extend(more),
-                _ => near_names = None,
-            }
+            misses.add(rows.misses);
             Ok(())
         },
     )?;
     out.flush()?;
 
     note_omissions(recording, options);
-    if let (Some(wanted), Some(near)) = (options.filter.wanted(), near_names) {
-        let hint = message::did_you_mean(wanted, near.iter().map(String::as_str));
-        message::warn(format_args!("no function matches `{wanted}`.{hint}"));
-    }
+    misses.warn(&options.filter);
     if let Opcodes::Named(names) = &options.opcodes
         && first_fact(recording, swift::SOME_OPCODES).is_none()
     {
@@ -115,35 +108,17 @@ fn note_omissions(recording: &Recording, options: &RowOptions) {
 fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
     let mut csv = CsvWriter::new(SpooledTempFile::new(ROWS_IN_MEMORY), options);
     let mut maker = RowMaker::new(options.clone(), demangle::function);
-    let (mut count, mut written) = (0, Ok(()));
-    let tracker = module.replay(|step| {
-        maker.rows(step, &mut |row| {
+    let mut count = 0;
+    let tracker = module.try_replay(|step| {
+        Ok(maker.rows(step, |row| {
             count += 1;
-            if written.is_ok() {
-                written = csv.row(&module.label, row);
-            }
-        });
+            csv.row(&module.label, row)
+        })?)
     })?;
-    written?;
     Ok(ModuleRows {
         text: csv.finish()?,
         count,
         opcodes: tracker.names().opcodes().to_vec(),
-        near_names: near_names(&tracker, options),
+        misses: Misses::in_module(tracker.names(), &options.filter),
     })
-}
-
-fn near_names(tracker: &Tracker, options: &RowOptions) -> Option<Vec<String>> {
-    let wanted = options.filter.wanted()?;
-    let names = tracker.names();
-    let mut candidates = Vec::new();
-    for function in names.functions() {
-        let name = demangle::function(names, function);
-        if options.filter.selects(names.symbol(function), &name) {
-            return None;
-        }
-        candidates.push(name.short);
-    }
-    let near = message::near_names(wanted, candidates.iter().map(String::as_str));
-    Some(near.into_iter().map(str::to_owned).collect())
 }

@@ -4,7 +4,9 @@ mod csv_format;
 mod earning;
 mod name_filter;
 mod options;
+mod row;
 mod rules;
+mod selection;
 #[doc(hidden)]
 pub mod swift;
 mod swift_syntax;
@@ -12,4 +14,6 @@ mod swift_syntax;
 pub use csv_format::{COLUMNS, CsvWriter, MAX_TEXT_CHARS, SPREADSHEET_ROWS, cell_text, shortened};
 pub use name_filter::NameFilter;
 pub use options::{Opcodes, RowOptions, Thresholds};
-pub use rules::{Row, RowKind, RowMaker};
+pub use row::{Row, RowKind};
+pub use rules::RowMaker;
+pub use selection::Selection;

@@ -15,6 +15,15 @@ pub enum Opcodes {
 }
 
 impl Opcodes {
+    /// The opcodes of these names, among which `all` stands for every one.
+    pub fn named(names: Vec<String>) -> Self {
+        match names.iter().any(|name| name == "all") {
+            true => Self::All,
+            false if names.is_empty() => Self::None,
+            false => Self::Named(names),
+        }
+    }
+
     /// Whether this opcode was chosen.
     pub fn includes(&self, opcode: &str) -> bool {
         match self {
@@ -98,6 +107,11 @@ pub struct RowOptions {
 }
 
 impl RowOptions {
+    /// Module, function and history rows for every change.
+    pub fn with_every_change(self) -> Self {
+        Self { modules: true, functions: true, history: true, dump_all: true, ..self }
+    }
+
     /// Whether any kind of row is asked for.
     pub fn selects_rows(&self) -> bool {
         self.modules || self.functions || self.history || self.lost_variables

@@ -2,79 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::earning::{Measure, percent};
+use super::earning::Measure;
 use super::swift::{self, Source};
-use super::{Opcodes, RowOptions};
-use crate::engine::event::{FunctionId, OpcodeId, PassRun, counter};
-use crate::engine::names::{Demangled, Demangler, Names};
+use super::{Opcodes, Row, RowKind, RowOptions, Selection};
+use crate::engine::event::{FunctionId, OpcodeId, counter};
+use crate::engine::names::{Demangler, Names};
 use crate::engine::tracker::{FunctionChange, Step};
-
-/// What a row describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RowKind {
-    /// A change to the module that passed its threshold.
-    Module,
-    /// A change to a function that passed its threshold.
-    Function,
-    /// A function's size after any change.
-    FunctionHistory,
-}
-
-impl RowKind {
-    /// The text in the `kind` column.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Module => "module",
-            Self::Function => "function",
-            Self::FunctionHistory => "function_history",
-        }
-    }
-}
-
-/// One line of output, without its module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Row<'a> {
-    /// What the row describes.
-    pub kind: RowKind,
-    /// What was counted.
-    pub counter: &'a str,
-    /// The part of the pipeline.
-    pub stage: &'a str,
-    /// The pass.
-    pub transform: &'a str,
-    /// Its number, duration and ids.
-    pub run: PassRun,
-    /// The step within the pass, where Swift names one. Only its syntax has a place for it.
-    pub subpass: Option<u64>,
-    /// The count before the pass.
-    pub old: u64,
-    /// The count after it.
-    pub new: u64,
-    /// The mangled name; empty in module rows.
-    pub symbol: &'a str,
-    /// The demangled name; empty in module rows.
-    pub name: &'a str,
-}
-
-impl Row<'_> {
-    /// The new count less the old one.
-    pub fn change(&self) -> i64 {
-        self.new.wrapping_sub(self.old) as i64
-    }
-
-    /// The change as a percentage of the old count, or 0 if that is 0.
-    pub fn delta(&self) -> f64 {
-        percent(self.old, self.new)
-    }
-}
 
 /// Makes the rows of one module.
 pub struct RowMaker {
     pub(super) options: RowOptions,
-    demangler: Demangler,
+    selection: Selection,
     source: Source,
-    /// By function, filled on first need: its name, and whether the filter selects it.
-    known: Vec<Option<(Demangled, bool)>>,
     /// By opcode: `inst_<opcode>` if it was chosen.
     opcode_counters: Vec<Option<String>>,
     memory: Option<u64>,
@@ -86,10 +25,9 @@ impl RowMaker {
     /// Starts a module.
     pub fn new(options: RowOptions, demangler: Demangler) -> Self {
         Self {
+            selection: Selection::new(options.filter.clone(), demangler),
             options,
-            demangler,
             source: Source::Other,
-            known: Vec::new(),
             opcode_counters: Vec::new(),
             memory: None,
             created: 0,
@@ -97,13 +35,26 @@ impl RowMaker {
         }
     }
 
-    /// Gives each row of this step to `write`: the functions' first, then the module's.
+    /// Gives each row of this step to `write`, until that fails: the functions' rows first, then
+    /// the module's.
     #[inline]
-    pub fn rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
-        let is_quiet = step.changes.is_empty() && step.counters.is_empty();
-        if is_quiet && step.run.memory.is_none() {
-            return;
+    pub fn rows<E>(
+        &mut self,
+        step: &Step,
+        mut write: impl FnMut(&Row) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut written = Ok(());
+        if !step.changes.is_empty() || !step.counters.is_empty() || step.run.memory.is_some() {
+            self.all_rows(step, &mut |row| {
+                if written.is_ok() {
+                    written = write(row);
+                }
+            });
         }
+        written
+    }
+
+    fn all_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
         if step.is_baseline {
             self.source = Source::of(step);
         }
@@ -134,22 +85,13 @@ impl RowMaker {
         }
     }
 
-    /// Demangling is slow, so it waits until a function has earned a row.
     pub(super) fn is_selected(&mut self, names: &Names, function: FunctionId) -> bool {
-        if self.known.len() <= function.index() {
-            self.known.resize(function.index() + 1, None);
-        }
-        let known = self.known[function.index()].get_or_insert_with(|| {
-            let (symbol, name) = (names.symbol(function), (self.demangler)(names, function));
-            let filter = &self.options.filter;
-            // Swift looks for a substring in the symbol alone.
-            let is_by_swift = self.options.swift_compat && self.source != Source::Other;
-            let part = filter.substring.as_ref().filter(|_| is_by_swift && filter.exact.is_none());
-            let is_selected =
-                filter.selects(symbol, &name) && part.is_none_or(|part| symbol.contains(part));
-            (name, is_selected)
-        });
-        known.1
+        // Swift looks for a substring in the symbol alone.
+        let is_by_swift = self.options.swift_compat && self.source != Source::Other;
+        let filter = &self.options.filter;
+        let part = filter.substring.as_ref().filter(|_| is_by_swift && filter.exact.is_none());
+        self.selection.look_up(names, function).1
+            && part.is_none_or(|part| names.symbol(function).contains(part))
     }
 
     pub(super) fn has_history(&mut self, names: &Names, function: FunctionId) -> bool {
@@ -164,7 +106,6 @@ impl RowMaker {
         function: Option<FunctionId>,
         (counter, old, new): Measure<'a>,
     ) -> Row<'a> {
-        let name = function.and_then(|id| self.known[id.index()].as_ref());
         Row {
             kind,
             counter,
@@ -175,7 +116,7 @@ impl RowMaker {
             old,
             new,
             symbol: function.map_or("", |id| step.names.symbol(id)),
-            name: name.map_or("", |(name, _)| &name.full),
+            name: function.and_then(|id| self.selection.known_name(id)).unwrap_or_default(),
         }
     }
 

@@ -10,7 +10,7 @@ use super::variables::Loss;
 use super::{Tally, UnitTally};
 use crate::engine::event::{Counter, FunctionId, PassRun, UNATTRIBUTED, counter};
 use crate::engine::names::{Demangler, Names};
-use crate::engine::rows::NameFilter;
+use crate::engine::rows::{NameFilter, Selection};
 use crate::engine::tracker::{Step, Tracker};
 
 /// Link-time optimization runs twice over the same code. What passes did adds up over both runs,
@@ -23,35 +23,23 @@ pub struct LtoRole {
     pub is_continued: bool,
 }
 
-/// The functions that a name filter selects, and their readable names.
-struct Selection {
-    filter: NameFilter,
-    demangler: Demangler,
-    /// By function, filled on first need: its readable name, and whether it is selected.
-    known: Vec<Option<(String, bool)>>,
+/// The module's functions, by id or by symbol.
+struct Functions {
+    selection: Selection,
     by_symbol: HashMap<String, FunctionId>,
     symbols_indexed: usize,
 }
 
-impl Selection {
-    fn look_up(&mut self, names: &Names, function: FunctionId) -> &(String, bool) {
-        if self.known.len() <= function.index() {
-            self.known.resize(function.index() + 1, None);
-        }
-        self.known[function.index()].get_or_insert_with(|| {
-            let name = (self.demangler)(names, function);
-            let is_selected = self.filter.selects(names.symbol(function), &name);
-            (name.full, is_selected)
-        })
-    }
-
+impl Functions {
     /// What describes the whole module is selected only without a filter.
     fn selects(&mut self, names: &Names, function: Option<FunctionId>) -> bool {
-        self.filter.wanted().is_none() || function.is_some_and(|id| self.look_up(names, id).1)
+        self.selection.is_everything()
+            || function.is_some_and(|id| self.selection.look_up(names, id).1)
     }
 
     fn name_and_symbol(&mut self, names: &Names, function: Option<FunctionId>) -> (String, String) {
-        let both = |id| (self.look_up(names, id).0.clone(), names.symbol(id).to_owned());
+        let both =
+            |id| (self.selection.look_up(names, id).0.to_owned(), names.symbol(id).to_owned());
         function.map(both).unwrap_or_default()
     }
 
@@ -61,7 +49,7 @@ impl Selection {
         }
         self.symbols_indexed = names.symbols.len();
         match self.by_symbol.get(symbol) {
-            Some(&function) => self.look_up(names, function).0.clone(),
+            Some(&function) => self.selection.look_up(names, function).0.to_owned(),
             None => symbol.to_owned(),
         }
     }
@@ -72,7 +60,7 @@ pub struct Collector {
     module: String,
     unit: String,
     role: LtoRole,
-    selection: Selection,
+    functions: Functions,
     meter: PassMeter,
     tally: UnitTally,
 }
@@ -80,12 +68,12 @@ pub struct Collector {
 impl Collector {
     /// Starts the module of this label, whose instructions are of this unit.
     pub fn new(module: &str, unit: &str, filter: NameFilter, demangler: Demangler) -> Self {
-        let (known, by_symbol) = Default::default();
+        let selection = Selection::new(filter, demangler);
         Self {
             module: module.to_owned(),
             unit: unit.to_owned(),
             role: LtoRole::default(),
-            selection: Selection { filter, demangler, known, by_symbol, symbols_indexed: 0 },
+            functions: Functions { selection, by_symbol: HashMap::new(), symbols_indexed: 0 },
             meter: PassMeter::default(),
             tally: UnitTally::default(),
         }
@@ -98,7 +86,7 @@ impl Collector {
 
     /// Takes the next pass, the baseline first.
     pub fn step(&mut self, step: &Step) {
-        self.meter.step(step, |function| self.selection.selects(step.names, Some(function)));
+        self.meter.step(step, |function| self.functions.selects(step.names, Some(function)));
         for counter in step.counters {
             self.count(counter, Some(step.run), step.names);
         }
@@ -117,7 +105,7 @@ impl Collector {
         let function = counted.function.or(run.and_then(|run| run.function));
         let values = &counted.values[..];
         let Some(&first) = values.first() else { return };
-        if !self.selection.selects(names, function) {
+        if !self.functions.selects(names, function) {
             return;
         }
         let key =
@@ -135,17 +123,17 @@ impl Collector {
             counter::NOT_INLINED if !is_continued => inlining.reasons.add(key(0), values),
             counter::INLINER_FIGURE => inlining.figures.add(key(0), values),
             counter::INLINED_CALLEE => {
-                let (name, symbol) = self.selection.name_and_symbol(names, function);
+                let (name, symbol) = self.functions.name_and_symbol(names, function);
                 let caller = Caller { name, symbol, module: self.module.clone() };
-                let callee = (self.selection.name_of_symbol(names, &key(0)), key(0));
+                let callee = (self.functions.name_of_symbol(names, &key(0)), key(0));
                 inlining.add_callee(caller, callee, values);
             }
-            counter::CONSTANT if self.selection.filter.wanted().is_none() => {
+            counter::CONSTANT if self.functions.selection.is_everything() => {
                 let at_start = values.get(1).map(|&uses| if continues_another { 0 } else { uses });
                 constants.add(key(0), key(1), if is_continued { 0 } else { first }, at_start);
             }
             counter::LOST_VARIABLES if first > 0 => {
-                let (function, symbol) = self.selection.name_and_symbol(names, function);
+                let (function, symbol) = self.functions.name_and_symbol(names, function);
                 let loss = Loss {
                     module: self.module.clone(),
                     function,

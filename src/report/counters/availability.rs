@@ -1,14 +1,14 @@
 //! What was not measured must not read as an empty table.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use passdelta::engine::module_info::capture;
 use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::Topic;
 
+use crate::message;
 use crate::recording::{Module, Recording};
-use crate::{demangle, message};
 
 /// The fact of a module that was watched for lost variables, but started with none.
 const NO_DEBUG_VARIABLES: &str = "no-debug-variables";
@@ -77,22 +77,4 @@ pub fn warn_if_no_machine_code(recording: &Recording) {
              generates code and, for rustc, LLVM 21 or later",
         );
     }
-}
-
-pub fn warn_if_nothing_matches(recording: &Recording, filter: &NameFilter) -> Result<()> {
-    let Some(wanted) = filter.wanted() else { return Ok(()) };
-    let mut candidates = BTreeSet::new();
-    for module in recording.modules() {
-        let tracker = module.replay(|_| {})?;
-        for function in tracker.names().functions() {
-            let name = demangle::function(tracker.names(), function);
-            if filter.selects(tracker.names().symbol(function), &name) {
-                return Ok(());
-            }
-            candidates.insert(name.short);
-        }
-    }
-    let hint = message::did_you_mean(wanted, candidates.iter().map(String::as_str));
-    message::warn(format_args!("no function matches `{wanted}`.{hint}"));
-    Ok(())
 }

@@ -6,12 +6,12 @@ use std::collections::{HashMap, HashSet};
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
-pub use availability::warn_if_nothing_matches;
 use passdelta::engine::rows::{CsvWriter, NameFilter, RowOptions};
 pub use passdelta::engine::tables::Topic as Table;
 use passdelta::engine::tables::{self, Collector, LtoRole, Tally, Topic};
 
 use crate::recording::Recording;
+use crate::report::misses;
 use crate::report::summary::chains;
 use crate::{demangle, message};
 
@@ -27,7 +27,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     availability::warn_if_partial(recording, options.table);
     let tables = tally(recording, &options.filter)?.tables(options.table);
     if tables.iter().all(|table| table.rows.is_empty()) {
-        availability::warn_if_nothing_matches(recording, &options.filter)?;
+        misses::check(recording, &options.filter)?;
     }
     let mut out = BufWriter::new(out);
     if options.csv {

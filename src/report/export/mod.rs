@@ -55,7 +55,7 @@ pub fn write(recording: &Recording, options: &Options) -> Result<()> {
     let write = writer(&options.file)?;
     crate::opcodes::check(&options.rows.opcodes, Some(recording))?;
     super::rows::check_captures(recording, &options.rows)?;
-    counters::warn_if_nothing_matches(recording, &options.rows.filter)?;
+    super::misses::check(recording, &options.rows.filter)?;
     OutputFile::check(&options.file)?
         .write(Earlier::Replaced, |out| write(recording, &options.rows, out))
 }

@@ -7,10 +7,10 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use passdelta::engine::event::{FunctionId, TextId};
+use passdelta::engine::event::TextId;
 use passdelta::engine::module_info::capture;
 use passdelta::engine::names::Names;
-use passdelta::engine::rows::{NameFilter, RowOptions};
+use passdelta::engine::rows::{RowOptions, Selection};
 use passdelta::engine::tracker::Step;
 use serde_json::{Value, json};
 
@@ -32,8 +32,8 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
     for (index, module) in recording.modules().iter().enumerate() {
         // Viewers take thread ids as unique across processes, and 0 as the idle thread.
         let id = 1 + TRACKS.len() * index;
-        Process { module, id, filter: &options.filter, names: Vec::new(), now: 0, stage: None }
-            .write(&mut events)?;
+        let selection = Selection::new(options.filter.clone(), demangle::function);
+        Process { module, id, selection, now: 0, stage: None }.write(&mut events)?;
     }
     let other = json!({
         "complete": recording.is_complete()?,
@@ -58,9 +58,7 @@ impl Events<'_> {
 struct Process<'a> {
     module: &'a Module,
     id: usize,
-    filter: &'a NameFilter,
-    /// By function, filled on first need: its name if the filter selects it.
-    names: Vec<Option<Option<String>>>,
+    selection: Selection,
     /// In nanoseconds.
     now: u64,
     /// The running stage, and when it began.
@@ -78,18 +76,16 @@ impl Process<'_> {
             true => label.clone(),
             false => format!("{label} (not timed: each pass is drawn as 1 µs)"),
         };
-        let naming = |kind, track, name: &str| json!({ "ph": "M", "name": kind, "pid": self.id, "tid": self.id + track, "args": { "name": name } });
+        let naming = |kind, track, name: &str| {
+            let (pid, args) = (self.id, json!({ "name": name }));
+            json!({ "ph": "M", "name": kind, "pid": pid, "tid": pid + track, "args": args })
+        };
         events.add(&naming("process_name", 0, &title))?;
         for (track, name) in TRACKS {
             events.add(&naming("thread_name", track, name))?;
         }
-        let mut written = Ok(());
-        let tracker = self.module.replay(|step| {
-            if written.is_ok() {
-                written = self.add_step(step, events);
-            }
-        })?;
-        Ok(written.and_then(|()| self.end_stage(tracker.names(), events))?)
+        let tracker = self.module.try_replay(|step| Ok(self.add_step(step, events)?))?;
+        Ok(self.end_stage(tracker.names(), events)?)
     }
 
     fn add_step(&mut self, step: &Step, events: &mut Events) -> io::Result<()> {
@@ -114,23 +110,12 @@ impl Process<'_> {
         let change = figures::difference(step.old.instructions, step.new.instructions);
         let mut args = json!({ "pass_number": run.number, "change": change });
         if let Some(function) = run.function {
-            let Some(name) = self.selected_name(names, function) else { return Ok(()) };
+            let (name, true) = self.selection.look_up(names, function) else { return Ok(()) };
             args["function"] = json!(name);
         }
         let mut span = self.span(PASSES, names.pass(run.pass), began);
         span["args"] = args;
         events.add(&span)
-    }
-
-    fn selected_name(&mut self, names: &Names, function: FunctionId) -> Option<&str> {
-        if self.names.len() <= function.index() {
-            self.names.resize(function.index() + 1, None);
-        }
-        let known = self.names[function.index()].get_or_insert_with(|| {
-            let name = demangle::function(names, function);
-            self.filter.selects(names.symbol(function), &name).then_some(name.full)
-        });
-        known.as_deref()
     }
 
     fn end_stage(&self, names: &Names, events: &mut Events) -> io::Result<()> {

@@ -58,23 +58,14 @@ pub fn for_each_row<B>(
 ) -> Result<()> {
     let mut options = options.clone();
     if !options.selects_rows() {
-        options =
-            RowOptions { modules: true, functions: true, history: true, dump_all: true, ..options };
+        options = options.with_every_change();
     }
     for module in recording.modules() {
         let mut maker = RowMaker::new(options.clone(), demangle::function);
-        let mut written = Ok(());
-        module.replay(|step| {
-            maker.rows(step, &mut |row| {
-                if written.is_ok() {
-                    written = on_row(book, module, row);
-                }
-            });
-            if written.is_ok() {
-                written = on_step(book, module, step);
-            }
+        module.try_replay(|step| {
+            maker.rows(step, |row| on_row(book, module, row))?;
+            on_step(book, module, step)
         })?;
-        written?;
     }
     Ok(())
 }
