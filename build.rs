@@ -12,7 +12,7 @@ mod command {
     use std::path::{Path, PathBuf};
     use std::{env, fs, io};
 
-    const INTERPOSER: &str = "src/record/interposer/interposer.c";
+    const INTERPOSER: &str = "src/record/interposer";
     const PROBES: &str = "src/record/probe";
 
     pub fn prepare() -> io::Result<()> {
@@ -30,7 +30,8 @@ mod command {
         }
         let compiler = cc::Build::new().opt_level(2).debug(false).pic(true).get_compiler();
         let mut build = compiler.to_command();
-        build.args(["-shared", "-s", INTERPOSER, "-ldl", "-o"]).arg(library);
+        build.args(["exec.c", "llvm.c"].map(|name| Path::new(INTERPOSER).join(name)));
+        build.args(["-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-o"]).arg(library);
         match build.status()?.success() {
             true => Ok(()),
             false => Err(io::Error::other(format!("{build:?} failed"))),

@@ -12,7 +12,7 @@ use passdelta::engine::rows::NameFilter;
 use crate::explain;
 use crate::input::{Capture, Request};
 use crate::main_job::MainJob;
-use crate::record::session::Settings;
+use crate::record::settings::{self, Settings};
 use crate::record::toolchain::Route;
 use crate::report::{counters, diff, export, show, summary};
 
@@ -256,7 +256,8 @@ impl How {
     }
 
     fn capture(&self, captures: &[&str], filter: &NameFilter) -> Capture {
-        let own = [(self.backend, "backend"), (self.no_merge_loop_passes, "no-merge")];
+        let own =
+            [(self.backend, settings::BACKEND), (self.no_merge_loop_passes, settings::NO_MERGE)];
         let own = own.into_iter().filter_map(|(is_on, name)| is_on.then_some(name));
         let settings = Settings {
             route: self.route(),

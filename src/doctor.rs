@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
 
 use crate::record::tool::Tool;
-use crate::record::{gcc, headers, llvm, source};
+use crate::record::{gcc, headers, llvm, programs};
 
 const PLATFORMS: &str = "\
 Tested on x86-64 Linux with glibc (Debian 12): LLVM 14, 16, 19 and 22, GCC 11 and 12, Rust 1.95.
@@ -32,7 +32,7 @@ pub fn print(out: &mut dyn Write) -> Result<()> {
     let mut advice: BTreeMap<(String, Commands), Vec<String>> = BTreeMap::new();
     let mut seen = HashSet::new();
     for family in ["rustc", "clang", "opt", "ld.lld", "gcc", "swiftc"] {
-        for (name, path) in source::installed(family) {
+        for (name, path) in programs::installed(family) {
             let program = real_program(family, &name, &path);
             if !seen.insert(program.clone()) {
                 continue;
@@ -60,8 +60,9 @@ pub fn print(out: &mut dyn Write) -> Result<()> {
     }
     writeln!(
         out,
-        "\nThe probe is built on first use and adds about 1% to a compile. The dump route needs no \
-         setup,\nbut is many times slower and measures sizes only. --mir works with any rustc and needs no setup.\n\n{PLATFORMS}"
+        "\nThe probe is built on first use and adds 1 to 2% to a compile. The dump route needs no\n\
+         setup, but is many times slower and measures sizes only. --mir works with any rustc.\n\n\
+         {PLATFORMS}"
     )?;
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::ModuleInfo;
 
-use crate::record::session::Settings;
+use crate::record::settings::Settings;
 use crate::record::source::Language;
 use crate::record::{self, Build, Recorded};
 use crate::recording::{self, DONE, Draft, Recording};

@@ -17,6 +17,7 @@ mod report;
 mod scratch;
 mod shim;
 mod status;
+mod suggest;
 
 use std::io;
 use std::process::ExitCode;

@@ -10,9 +10,10 @@ use passdelta::engine::rows::{Opcodes, RowOptions};
 
 use crate::input::{Capture, Gathered};
 use crate::output::{Earlier, OutputFile};
+use crate::record::settings;
 use crate::recording::{Destination, Recording};
 use crate::status::{self, WrongUsage};
-use crate::{opcodes, report};
+use crate::{message, opcodes, report};
 
 pub struct MainJob {
     /// Empty if there are inputs.
@@ -102,6 +103,9 @@ fn answer(
     // Tables must not end up among rows.
     let has_rows_on_stdout = file.is_none() && (job.output.is_some() || rows.selects_rows());
     let tables = &mut if has_rows_on_stdout { Box::new(io::stderr()) } else { terminal(false) };
+    if job.capture.settings.is_on(settings::BACKEND) {
+        warn_if_no_machine_code(recording);
+    }
     let switches = &job.capture.settings.switches;
     report::counters::print_captured(recording, switches, &rows.filter, tables)?;
     if !rows.selects_rows() {
@@ -118,5 +122,14 @@ fn answer(
     match file {
         Some(file) => file.write(earlier, |out| report::rows::write(recording, &rows, out)),
         None => report::rows::write(recording, &rows, &mut terminal(job.output.is_some())),
+    }
+}
+
+fn warn_if_no_machine_code(recording: &Recording) {
+    if !recording.modules().iter().any(|module| module.info.unit() == "machine instructions") {
+        message::warn(
+            "no machine pass was recorded: --backend needs the LLVM probe, a command that \
+             generates code and, for rustc, LLVM 21 or later",
+        );
     }
 }

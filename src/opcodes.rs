@@ -7,7 +7,7 @@ use passdelta::engine::rows::Opcodes;
 
 use crate::recording::Recording;
 use crate::status::WrongUsage;
-use crate::{import, message, record};
+use crate::{import, record, suggest};
 
 /// A name is known if a supported compiler has it or, failing that, the recording does.
 pub fn check(opcodes: &Opcodes, recording: Option<&Recording>) -> Result<()> {
@@ -31,7 +31,7 @@ pub fn check(opcodes: &Opcodes, recording: Option<&Recording>) -> Result<()> {
         None => Ok(()),
         Some(name) => Err(WrongUsage(format!(
             "--stats-only-instructions: there is no opcode `{name}`; `all` counts every one.{}",
-            message::did_you_mean(name, known.iter().map(String::as_str))
+            suggest::did_you_mean(name, known.iter().map(String::as_str))
         ))
         .into()),
     }

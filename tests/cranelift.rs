@@ -1,6 +1,7 @@
 //! The Cranelift example, against counts taken from Cranelift's printed IR.
 #![cfg(feature = "clap")]
 
+mod common;
 #[allow(dead_code, reason = "its `main` is not called here")]
 #[path = "../examples/cranelift.rs"]
 mod example;
@@ -10,7 +11,8 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use clap::Parser;
-use library_toy::{Row, lines};
+use common::Row;
+use library_toy::lines;
 
 const REFERENCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cranelift/references.clif");
 
@@ -77,7 +79,7 @@ fn counts_equal_those_of_the_printed_ir_after_each_pass() {
         for number in (0..=rows.last().unwrap().pass_number).chain([u64::MAX]) {
             for row in rows.iter().filter(|row| row.pass_number == number && row.kind != "function")
             {
-                state.insert((row.symbol.clone(), row.counter.clone()), row.new);
+                state.insert((row.symbol.clone(), row.counter.clone()), row.new as u64);
             }
             state.retain(|_, count| *count > 0);
             let (printed, _) =

@@ -9,7 +9,6 @@ use std::sync::LazyLock;
 
 use common::{CommandExt, Row, Run, Sandbox, assert_chains_and_sums, fixture, modules};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 const UNATTRIBUTED: &str = "(unattributed)";
 
@@ -155,19 +154,10 @@ fn an_endless_line_is_refused_within_a_cap_on_memory() {
     capped.exits(1).assert_says("longer than the limit of 64 MiB");
 }
 
-fn seeded() -> Config {
-    Config {
-        cases: 96,
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..Config::default()
-    }
-}
-
 static WHOLE: LazyLock<Vec<Row>> = LazyLock::new(|| read(&*CHANGED).rows());
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(common::seeded(96))]
 
     #[test]
     fn a_log_cut_at_any_byte_gives_only_true_rows(place in any::<prop::sample::Index>()) {

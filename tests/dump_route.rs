@@ -194,6 +194,9 @@ fn a_saved_log_never_blames_the_wrong_pass() {
             let rows = sandbox.passdelta("--stats-dump-all saved.log").ok().rows();
             assert_never_wrong(&reported_changes(&rows), &truth, &format!("{case} {options}"));
             assert_chains_and_sums(&rows);
+            if options.starts_with("-print-changed -filter-print-funcs") {
+                sandbox.passdelta("diff saved.log saved.log --fail-on-growth 0").exits(3);
+            }
         }
     }
 }

@@ -1,7 +1,11 @@
 //! Seeded properties of the tracker and the trace format.
 
-use std::collections::BTreeMap;
+mod common;
 
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+
+use common::seeded;
 use passdelta::engine::emitter::Emitter;
 use passdelta::engine::event::{Counts, Event, EventSink, FunctionId, OpcodeId};
 use passdelta::engine::module_info::ModuleInfo;
@@ -10,7 +14,6 @@ use passdelta::engine::tracker::{Ending, Totals, Tracker};
 use proptest::collection::{btree_map, vec};
 use proptest::option;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 const OPCODES: [&str; 4] = ["add", "br", "call", "load"];
 
@@ -34,13 +37,18 @@ fn text() -> impl Strategy<Value = String> {
     "[a-c \\\\\n\r\t\",=é語\u{0}]{0,6}"
 }
 
+/// Numbers of 1 to 18 digits.
+fn any_length() -> impl Strategy<Value = u64> {
+    (0..1u64 << 59, 0..60u32).prop_map(|(bits, shift)| bits >> shift)
+}
+
 prop_compose! {
     fn pass()(
         (name, stage) in (text(), text()),
         edits in vec((0..5u32, option::of((1..9u64, btree_map(0..4usize, 1..50u64, 0..4)))), 0..4),
         counter in option::of((vec(text(), 0..3), vec(-(1i64 << 59)..1 << 59, 0..3))),
         function in option::of(0..5u32),
-        (duration, memory) in (option::of(0..1u64 << 59), option::of(0..1u64 << 59)),
+        (duration, memory) in (option::of(any_length()), option::of(any_length())),
         number in option::weighted(0.1, 0..1000u64),
     ) -> Pass {
         Pass { name, stage, edits, counter, function, duration, memory, number }
@@ -91,9 +99,9 @@ fn written(info: &ModuleInfo, events: &[Event]) -> Vec<u8> {
 }
 
 /// The events before any error, and that error.
-fn read(trace: &[u8]) -> (Vec<Event>, Option<TraceError>) {
+fn read(trace: impl BufRead) -> (Vec<Event>, Option<TraceError>) {
     let mut events = Vec::new();
-    let mut read_all = || {
+    let read_all = || {
         let (_, mut reader) = TraceReader::open(trace)?;
         while let Some(event) = reader.next_event()? {
             events.push(event);
@@ -102,10 +110,6 @@ fn read(trace: &[u8]) -> (Vec<Event>, Option<TraceError>) {
     };
     let error = read_all().err();
     (events, error)
-}
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
 proptest! {
@@ -141,11 +145,11 @@ proptest! {
     }
 
     #[test]
-    fn a_trace_reads_back_as_written(passes in vec(pass(), 0..12), name in text()) {
+    fn a_trace_reads_back_as_written(passes in vec(pass(), 0..12), name in text(), buffer in 1..300usize) {
         let (info, events) = (ModuleInfo::new(&name, "things"), events(&passes));
         let trace = written(&info, &events);
         prop_assert_eq!(TraceReader::open(&trace[..]).unwrap().0, info);
-        let (again, error) = read(&trace);
+        let (again, error) = read(BufReader::with_capacity(buffer, &trace[..]));
         prop_assert!(error.is_none(), "{error:?}");
         prop_assert_eq!(again, events);
     }
@@ -163,7 +167,7 @@ proptest! {
             trace[position] = byte;
             first = first.min(position);
         }
-        let (survivors, _) = read(&trace);
+        let (survivors, _) = read(&trace[..]);
         prop_assert!(survivors.starts_with(&read(&trace[..first]).0));
         let mut tracker = Tracker::default();
         for event in survivors {

@@ -1,5 +1,6 @@
 //! The pass manager, its counters and its outputs.
 
+mod common;
 mod library_toy;
 
 use std::fs;

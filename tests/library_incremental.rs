@@ -1,5 +1,6 @@
 //! The incremental analysis against a full recount, and what it costs.
 
+mod common;
 mod library_toy;
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -10,7 +11,6 @@ use library_toy::{Function, Toy, function_rows, rows};
 use passdelta::{Analysis, CallKind, Counter, Options, Pass, PassManager, Position};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 #[derive(Clone, Debug)]
 enum Edit {
@@ -79,11 +79,7 @@ fn full_recount(toy: &Toy) -> State {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(common::seeded(256))]
 
     #[test]
     fn incremental_counts_equal_a_full_recount(
@@ -115,8 +111,8 @@ proptest! {
         let mut state = State::new();
         for (number, expected) in (0..).zip(expected) {
             for row in rows.iter().filter(|row| row.pass_number == number && row.kind != "function") {
-                let old = state.insert((row.symbol.clone(), row.counter.clone()), row.new);
-                prop_assert_eq!(old.unwrap_or(0), row.old);
+                let old = state.insert((row.symbol.clone(), row.counter.clone()), row.new as u64);
+                prop_assert_eq!(old.unwrap_or(0), row.old as u64);
             }
             state.retain(|_, count| *count > 0);
             prop_assert_eq!(&state, &expected, "after pass {}", number);

@@ -84,6 +84,12 @@ fn a_name_filter_is_passed_down_and_loses_no_row() {
         assert!(!expected.is_empty());
         assert_eq!(essence(rows), expected, "{filter}");
     }
+    sandbox
+        .passdelta(&format!("--mir --stats-only-functions Label --record some -- {compile}"))
+        .ok();
+    let run = sandbox.passdelta("diff all some --fail-on-growth 0").exits(3);
+    assert!(run.stdout.contains("the new recording counts only some functions"), "{run:?}");
+    run.assert_says("dumped under a name filter");
 }
 
 #[test]

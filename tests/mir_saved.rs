@@ -11,7 +11,6 @@ use common::{CommandExt, Row, Sandbox, assert_chains_and_sums};
 use mir_oracle::{assert_ends_as_emitted, count, final_sizes};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const EVERYTHING: &str = "mir_dump --stats-dump-all --stats-only-instructions all";
 
@@ -192,12 +191,7 @@ fn write_history(sandbox: &Sandbox, states: &[Blocks], phase: &str) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(8),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(common::seeded(48))]
 
     #[test]
     fn printed_bodies_are_read_back(states in vec(blocks(), 2..6), phase in "3-2|005") {

@@ -9,7 +9,6 @@ use std::os::unix::fs::PermissionsExt;
 
 use common::{CommandExt, PASSDELTA, Run, Sandbox, assert_chains_and_sums};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use swift_support::SMALL;
 
 fn run_on(csv: impl AsRef<[u8]>, words: &str) -> Run {
@@ -190,12 +189,7 @@ fn as_swift_writes(passes: &[Vec<(usize, u32)>]) -> (String, [u32; 4]) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(8),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(common::seeded(48))]
 
     #[test]
     fn any_history_chains_and_ends_at_its_last_sizes(

@@ -51,6 +51,8 @@ pub mod fact {
     pub const ENVIRONMENT: &str = "environment";
     /// Present if changes are missing because the source was filtered. Says what is missing.
     pub const FILTERED: &str = "filtered";
+    /// Present if only some of the module's functions were counted. Says why.
+    pub const SOME_FUNCTIONS: &str = "some-functions";
     /// A hash of a source file's content, a space, and its path. Repeats.
     pub const SOURCE: &str = "source";
     /// Proves to the user who made the recording that the command is theirs.

@@ -11,7 +11,7 @@ use super::change::Chosen;
 use super::command::Rerun;
 use super::excerpt::Excerpt;
 use crate::import::llvm_dump::instructions_in;
-use crate::record::llvm;
+use crate::record::llvm_options;
 use crate::record::tool::Tool;
 
 const BANNER: &str = "*** IR Dump ";
@@ -34,11 +34,11 @@ pub fn take(
     ];
     let mut command = Command::new(&rerun.program);
     rerun.set_up(command.arg0(&rerun.words[0]).args(&rerun.words[1..]));
-    command.args(options.iter().flat_map(|option| llvm::option_flags(rerun.tool, option)));
+    command.args(options.iter().flat_map(|option| llvm_options::option_flags(rerun.tool, option)));
     if rerun.tool == Tool::Lld {
-        command.args(llvm::LLD_ONE_THREAD);
+        command.args(llvm_options::LLD_ONE_THREAD);
     }
-    let _job_server = llvm::withhold_job_tokens(&mut command)?;
+    let _job_server = llvm_options::withhold_job_tokens(&mut command)?;
     let mut child = command.stderr(Stdio::piped()).spawn()?;
 
     let mut search = Search::new(chosen);

@@ -10,7 +10,7 @@ use passdelta::engine::module_info::LtoPhase;
 use super::change::{Change, Chosen};
 use super::command::Rerun;
 use super::excerpt::Excerpt;
-use crate::record::session::Settings;
+use crate::record::settings::Settings;
 use crate::record::toolchain::Route;
 use crate::record::{self, Build};
 use crate::recording::{Module, Recording};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use crate::message;
-use crate::record::llvm;
+use crate::record::llvm_options;
 use crate::record::tool::Tool;
 
 /// Past this, the diff is right but may be longer than it has to be.
@@ -34,7 +34,7 @@ impl Excerpt {
                 this compile's modules, in no fixed order; record it with one codegen unit"
                 .to_owned(),
             Some(limit) => {
-                let flags = llvm::option_flags(tool, &format!("-opt-bisect-limit={limit}"));
+                let flags = llvm_options::option_flags(tool, &format!("-opt-bisect-limit={limit}"));
                 format!("{} stops just before this pass", flags.join(" "))
             }
         }

@@ -17,11 +17,10 @@ use passdelta::engine::module_info::{ModuleInfo, fact};
 use crate::message::{self, printable};
 use crate::output::{Earlier, OutputFile};
 use crate::record::toolchain::{Route, Toolchain};
-use crate::record::{Cache, Signer};
+use crate::record::{Cache, Signer, content_hash};
 use crate::recording::Recording;
 use crate::report::lookup;
 use crate::scratch::Scratch;
-use crate::shim::provenance;
 
 const NAME_CHARS: usize = 300;
 
@@ -120,7 +119,7 @@ fn ask_permission() -> Result<()> {
 
 fn warn_of_changed_sources(info: &ModuleInfo, directory: &Path) {
     for (hash, source) in info.all(fact::SOURCE).filter_map(|text| text.split_once(' ')) {
-        let state = match provenance::content_hash(&directory.join(source)) {
+        let state = match content_hash(&directory.join(source)) {
             Some(own) if own == hash => continue,
             Some(_) => "has changed",
             None => "has been removed",

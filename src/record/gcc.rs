@@ -10,10 +10,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 pub(super) use baseline::with_whole_baseline;
 
-use super::probe_build::{ProbeBuild, cxx_compiler, unobserved};
+use super::Cache;
+use super::probe_build::{ProbeBuild, cxx_compiler, unobserved, writes_a_trace};
 use super::toolchain::{Attach, Probe, Toolchain};
-use super::{Cache, session};
-use crate::recording::DONE;
 
 /// Every opcode name that the plugin can report, with spaces between them.
 pub const OPCODES: &str = "asm assign call cond eh_dispatch goto label nop predict resx return \
@@ -112,14 +111,12 @@ fn working_probe(program: &Path, major: u32, cache: &Cache) -> Result<Probe> {
 fn loads(program: &Path, probe: &Probe, cache: &Cache) -> Result<bool> {
     let work = tempfile::tempdir_in(cache.scratch())?;
     let mut command = unobserved(program);
-    command.current_dir(work.path()).env(session::TRACE_VARIABLE, work.path().join("trace"));
+    command.current_dir(work.path());
     attach(probe, &mut command);
     if program.ends_with("lto1") {
         // There is no object to link here, but loading binds every symbol.
         return Ok(command.arg("--version").output()?.status.success());
     }
     fs::write(work.path().join("f.c"), "void f(void) {}")?;
-    let succeeded = command.args(["-O2", "-nostdinc", "f.c"]).output()?.status.success();
-    let mut files = fs::read_dir(work.path())?.flatten();
-    Ok(succeeded && files.any(|file| file.path().extension().is_some_and(|own| own == DONE)))
+    writes_a_trace(command.args(["-O2", "-nostdinc", "f.c"]), work.path())
 }

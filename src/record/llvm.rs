@@ -1,19 +1,17 @@
 //! Identifies a compiler built on LLVM, and finds a way to get the probe into it.
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::probe_build::{ProbeBuild, cxx_compiler, unobserved};
+use super::probe_build::{ProbeBuild, cxx_compiler, unobserved, writes_a_trace};
 use super::tool::Tool;
 use super::toolchain::{Attach, Probe, Route, Toolchain};
 use super::{Cache, headers, session};
-use crate::recording::DONE;
 
 pub struct Identity {
     pub description: String,
@@ -116,26 +114,6 @@ pub fn attach(tool: Tool, probe: &Probe, command: &mut Command) {
     };
 }
 
-/// The flags that hand one option to a tool's LLVM.
-pub fn option_flags(tool: Tool, option: &str) -> Vec<String> {
-    match tool {
-        Tool::Clang | Tool::Lld => vec!["-mllvm".to_owned(), option.to_owned()],
-        Tool::Rustc => vec![format!("-Cllvm-args={option}")],
-        _ => vec![option.to_owned()],
-    }
-}
-
-pub const LLD_ONE_THREAD: [&str; 2] = ["--threads=1", "--thinlto-jobs=1"];
-
-/// With a job server that has no tokens, rustc takes its codegen units one by one. The result must
-/// stay open until the command has started.
-pub fn withhold_job_tokens(command: &mut Command) -> io::Result<Vec<OwnedFd>> {
-    let (take, give) = rustix::pipe::pipe()?;
-    let ends = format!("{},{}", take.as_raw_fd(), give.as_raw_fd());
-    command.env("CARGO_MAKEFLAGS", format!("-j --jobserver-fds={ends} --jobserver-auth={ends}"));
-    Ok(vec![take, give])
-}
-
 /// Tries the probe on a tiny input first, so that one that does not fit never meets a real compile.
 fn loads(tool: Tool, program: &Path, probe: &Probe, cache: &Cache) -> Result<bool> {
     let mut command = command_for(tool, program);
@@ -153,12 +131,9 @@ fn loads(tool: Tool, program: &Path, probe: &Probe, cache: &Cache) -> Result<boo
         _ => ("f.ll", "define void @f() { ret void }", &["-O2", "-disable-output"]),
     };
     fs::write(work.path().join(name), text)?;
-    command.current_dir(work.path()).args(flags).arg(name);
+    command.args(flags).arg(name);
     command.env("LD_PRELOAD", cache.interposer()?).env(session::HOST_VARIABLE, program);
-    command.env(session::TRACE_VARIABLE, work.path().join("trace"));
     command.env_remove(session::PROBE_VARIABLE);
     attach(tool, probe, &mut command);
-    let succeeded = command.output()?.status.success();
-    let mut files = fs::read_dir(work.path())?.flatten();
-    Ok(succeeded && files.any(|file| file.path().extension().is_some_and(|own| own == DONE)))
+    writes_a_trace(&mut command, work.path())
 }

@@ -9,13 +9,17 @@ mod collector;
 pub mod gcc;
 pub mod headers;
 mod host_crates;
+mod launch;
 mod live_file;
 pub mod llvm;
+pub mod llvm_options;
 mod probe_build;
 mod process_tree;
+pub mod programs;
 mod progress;
 mod server;
 pub mod session;
+pub mod settings;
 mod signature;
 pub mod source;
 mod supervisor;
@@ -23,7 +27,7 @@ pub mod tool;
 pub mod toolchain;
 
 pub use cache::{Cache, key as cache_key};
-pub use signature::Signer;
+pub use signature::{Signer, content_hash};
 pub use supervisor::{Build, Recorded, record};
 
 /// The first argument that makes this executable the shim. The interposer has the same. It is not

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 use super::cache::{self, Cache};
 use super::session;
 use crate::message;
+use crate::recording::DONE;
 
 /// Folder, file name and text of everything in `src/record/probe`.
 pub const SOURCES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/probe_sources.rs"));
@@ -74,6 +75,14 @@ impl ProbeBuild<'_> {
         fs::rename(draft, &library)?;
         Ok(library)
     }
+}
+
+/// Runs a trial compile in an empty folder, and tells whether its probe finished a trace.
+pub fn writes_a_trace(command: &mut Command, folder: &Path) -> Result<bool> {
+    command.current_dir(folder).env(session::TRACE_VARIABLE, folder.join("trace"));
+    let succeeded = command.output()?.status.success();
+    let mut files = fs::read_dir(folder)?.flatten();
+    Ok(succeeded && files.any(|file| file.path().extension().is_some_and(|own| own == DONE)))
 }
 
 /// A command that no session observes, not even one that this process is itself a part of.

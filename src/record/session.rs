@@ -13,8 +13,9 @@ use passdelta::engine::module_info::ModuleInfo;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::settings::Settings;
 use super::tool::Tool;
-use super::toolchain::{Route, Toolchain};
+use super::toolchain::Toolchain;
 use crate::recording::Draft;
 
 /// The session's folder.
@@ -34,25 +35,6 @@ pub(super) const SETTINGS_FILE: &str = "settings.json";
 /// Four bytes that a probe overwrites with the errno that stopped it.
 pub(super) const HEALTH_FILE: &str = "health";
 pub(super) const DRAFTS_FOLDER: &str = "drafts";
-
-/// What the user asked to have recorded.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Settings {
-    pub route: Option<Route>,
-    /// Names of captures, and `backend` and `no-merge`.
-    pub switches: Vec<String>,
-    pub mir: bool,
-    /// The name filters, for producers that save work by knowing them.
-    pub only_function: Option<String>,
-    pub only_functions: Option<String>,
-    pub only_functions_regex: Option<String>,
-}
-
-impl Settings {
-    pub fn is_on(&self, switch: &str) -> bool {
-        self.switches.iter().any(|own| own == switch)
-    }
-}
 
 /// A crate's place in a cargo build.
 #[derive(Clone, Debug, Serialize, Deserialize)]

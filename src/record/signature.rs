@@ -1,9 +1,11 @@
-//! Shows that a recorded command was recorded by this user on this machine, and is unedited.
+//! Shows that a compile was recorded by this user on this machine, and that it and its sources are
+//! unedited.
 //!
 //! A user or host name in a recording would prove nothing, since anyone can write those.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::module_info::{ModuleInfo, fact};
@@ -38,10 +40,20 @@ impl Signer {
             }
         }
         let signed = Sha256::new().chain_update(&self.secret).chain_update(command.finalize());
-        signed.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(&signed.finalize()[..16])
     }
 
     pub fn has_signed(&self, info: &ModuleInfo) -> bool {
         info.get(fact::SIGNATURE) == Some(&self.signature(info))
     }
+}
+
+/// The first part of a [`fact::SOURCE`].
+pub fn content_hash(path: &Path) -> Option<String> {
+    let content = fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
+    Some(hex(&Sha256::digest(content)[..8]))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

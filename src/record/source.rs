@@ -1,10 +1,12 @@
 //! The command that compiles a lone source file with optimization.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
+
+use super::programs;
 
 #[derive(Clone, Copy)]
 pub enum Language {
@@ -41,9 +43,14 @@ impl Language {
     /// Writes only into `folder`.
     pub fn compile_command(self, source: &Path, folder: &Path) -> Result<Vec<OsString>> {
         let compilers = self.compilers();
-        let compiler = compilers.iter().find_map(|name| newest(name)).with_context(|| {
-            format!("compiling {} needs {}; install one", source.display(), compilers.join(" or "))
-        })?;
+        let compiler =
+            compilers.iter().find_map(|name| programs::newest(name)).with_context(|| {
+                format!(
+                    "compiling {} needs {}; install one",
+                    source.display(),
+                    compilers.join(" or ")
+                )
+            })?;
         let flags: &[&str] = match self {
             // As a library, a program would have no public function and so no code.
             Self::Rust if defines_main(source) => &["--crate-type=bin"],
@@ -74,27 +81,4 @@ impl Language {
 fn defines_main(source: &Path) -> bool {
     let text = fs::read_to_string(source).unwrap_or_default();
     text.lines().any(|line| line.strip_prefix("pub ").unwrap_or(line).starts_with("fn main("))
-}
-
-/// `name` and every `name-VERSION` on the PATH, without repeats, the newest version first.
-pub fn installed(name: &str) -> Vec<(String, PathBuf)> {
-    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let files = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
-    let version = |file: fs::DirEntry| {
-        file.file_name().to_str()?.strip_prefix(name)?.strip_prefix('-')?.parse::<u32>().ok()
-    };
-    let mut versions: Vec<u32> = files.filter_map(version).collect();
-    versions.sort_unstable_by(|a, b| b.cmp(a));
-    versions.dedup();
-    let names = versions.iter().map(|version| format!("{name}-{version}")).chain([name.to_owned()]);
-    names.filter_map(|name| which::which(&name).ok().map(|path| (name, path))).collect()
-}
-
-/// A distribution's unversioned name is often its oldest compiler, but one outside `/usr/bin` is
-/// there by the user's choice.
-fn newest(name: &str) -> Option<String> {
-    match which::which(name) {
-        Ok(path) if !path.starts_with("/usr/bin") && !path.starts_with("/bin") => Some(name.into()),
-        _ => installed(name).into_iter().next().map(|(name, _)| name),
-    }
 }

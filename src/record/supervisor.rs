@@ -1,24 +1,25 @@
 //! Starts the build, watches over it, and ends with a recording.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::{io, thread};
 
 use anyhow::{Context, Result, bail};
 use signal_hook::low_level::signal_name;
 
 use super::collector::Collector;
+use super::launch::{lay_out, observed_command};
 use super::progress::StatusLine;
 use super::server::Server;
-use super::session::{self, Settings};
-use super::{Cache, SHIM_FLAG, process_tree};
+use super::settings::Settings;
+use super::{Cache, process_tree, programs};
 use crate::interrupt::Caught;
 use crate::scratch::Scratch;
-use crate::{message, recording, status};
+use crate::{recording, status};
 
 /// How often drafts are collected, and so how exact the running time of a crashed pass is.
 const TICK: Duration = Duration::from_millis(100);
@@ -59,7 +60,7 @@ enum End {
 }
 
 pub fn record(build: &Build) -> Result<Recorded> {
-    let program = find_program(build.program.map_or(&build.command[0], Path::as_os_str))?;
+    let program = programs::find(build.program.map_or(&build.command[0], Path::as_os_str))?;
     let cache = Arc::new(Cache::open()?);
     let scratch = Scratch::new()?;
     let (folder, session) = (scratch.path().join("recording"), scratch.path().join("session"));
@@ -111,55 +112,6 @@ pub fn record(build: &Build) -> Result<Recorded> {
         folder: folder.clone(),
         scratch,
     })
-}
-
-fn find_program(name: &OsStr) -> Result<PathBuf> {
-    which::which(name).or_else(|_| {
-        let name = name.to_string_lossy();
-        if Path::new(&*name).is_file() && name.contains('/') {
-            bail!("cannot run `{name}`: it is not executable");
-        }
-        let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        let files = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten();
-        let names: Vec<_> =
-            files.filter_map(|file| file.ok()?.file_name().into_string().ok()).collect();
-        bail!(
-            "cannot run `{name}`: not found; install it or give its full path \
-             (`passdelta doctor` lists the compilers here).{}",
-            message::did_you_mean(&name, names.iter().map(String::as_str))
-        )
-    })
-}
-
-fn lay_out(recording: &Path, session: &Path, settings: &Settings) -> Result<()> {
-    fs::create_dir(recording)?;
-    fs::create_dir_all(session.join(session::DRAFTS_FOLDER))?;
-    fs::write(session.join(session::HEALTH_FILE), [0; 4])?;
-    let saved = serde_json::to_vec(&(settings, std::process::id()))?;
-    Ok(fs::write(session.join(session::SETTINGS_FILE), saved)?)
-}
-
-/// The command, started by way of the shim as the interposer would start it.
-fn observed_command(
-    program: &Path,
-    words: &[OsString],
-    session: &Path,
-    cache: &Cache,
-) -> Result<Command> {
-    let shim = env::current_exe()?;
-    let mut command = Command::new(&shim);
-    command.arg(SHIM_FLAG).arg(program).args(words);
-    command.env(session::SHIM_VARIABLE, &shim).env(session::FOLDER_VARIABLE, session);
-    let joined = |first: Option<OsString>, second: Option<OsString>| {
-        first.into_iter().chain(second).collect::<Vec<_>>().join(OsStr::new(":"))
-    };
-    command.env("LD_PRELOAD", joined(env::var_os("LD_PRELOAD"), Some(cache.interposer()?.into())));
-    // Programs built with GCC's ASan refuse to start after any preloaded library.
-    let tolerant = Some("verify_asan_link_order=0".into());
-    command.env("ASAN_OPTIONS", joined(tolerant, env::var_os("ASAN_OPTIONS")));
-    // A cache hit runs no optimizer. This leaves the cache's content alone.
-    command.env("CCACHE_DISABLE", "1").env_remove("CCACHE_NODISABLE");
-    Ok(command)
 }
 
 fn watch(

@@ -1,22 +1,24 @@
 //! What went wrong in a recording: damage, gaps, and the verdict on each compile that died.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
-use passdelta::engine::event::{FunctionId, PassId, PassRun, UNATTRIBUTED};
-use passdelta::engine::tracker::{Ending, Tracker};
+use passdelta::engine::module_info::fact;
 
-use crate::demangle;
+use super::verdict::Verdict;
 use crate::message::{self, printable};
-use crate::recording::{Module, Outcome, Recording};
+use crate::recording::{Outcome, Recording};
 
 const NAME_CHARS: usize = 300;
-const GROWERS_SHOWN: usize = 3;
 
 /// Speaks of the modules that a view has replayed.
 pub fn print(recording: &Recording) -> Result<()> {
     for gap in recording.gaps() {
         message::warn(format_args!("the recording is incomplete: {}", printable(gap, 1000)));
+    }
+    // Whoever has just read such a source has said so.
+    let mut kept = recording.modules().iter().filter(|module| !recording.is_temporary(module));
+    if let Some(why) = kept.find_map(|module| module.info.get(fact::SOME_FUNCTIONS)) {
+        let why = printable(why, 1000);
+        message::warn(format_args!("the recording's totals cover only some functions: {why}"));
     }
     let mut interrupted = Vec::new();
     for module in recording.modules() {
@@ -43,81 +45,4 @@ pub fn print(recording: &Recording) -> Result<()> {
         message::note(verdict.text);
     }
     Ok(())
-}
-
-/// Where a compiler was when it stopped.
-pub struct Verdict {
-    pub running_time: Option<u64>,
-    /// Several lines.
-    pub text: String,
-}
-
-impl Verdict {
-    pub fn of(module: &Module) -> Result<Option<Self>> {
-        let tracker = module.replay(|_| {})?;
-        let Ending::Interrupted(run) = tracker.ending() else { return Ok(None) };
-        let names = tracker.names();
-        let mut lines = vec![
-            ("module", module.label.clone()),
-            ("stage", names.text(run.stage).to_owned()),
-            ("pass", format!("{} (number {})", names.pass(run.pass), run.number)),
-            ("function", function_line(&tracker, run)),
-        ];
-        lines.extend(run.duration.map(|time| ("running for", message::duration(time))));
-        lines.push(("last size", size_line(&tracker, run.function)));
-        lines.push(("grown most by", growers_line(module, run)?));
-        let mut text = "the compiler stopped inside a pass".to_owned();
-        for (heading, value) in lines.into_iter().filter(|(_, value)| !value.is_empty()) {
-            text += &format!("\n  {heading:<14} {}", printable(&value, NAME_CHARS));
-        }
-        Ok(Some(Self { running_time: run.duration, text }))
-    }
-}
-
-fn function_line(tracker: &Tracker, run: PassRun) -> String {
-    let Some(function) = run.function else {
-        let is_known = tracker.names().pass(run.pass) != UNATTRIBUTED;
-        return if is_known { "none: the pass runs on the whole module" } else { "not known" }
-            .into();
-    };
-    let symbol = tracker.names().symbol(function);
-    match demangle::function(tracker.names(), function).full {
-        name if name == symbol => name,
-        name => format!("{name} ({symbol})"),
-    }
-}
-
-fn size_line(tracker: &Tracker, function: Option<FunctionId>) -> String {
-    if let Some(function) = function {
-        let counts = tracker.counts(function);
-        return format!("{} instructions in {} blocks", counts.instructions, counts.blocks);
-    }
-    let (totals, names) = (tracker.totals(), tracker.names());
-    let size = |function: &FunctionId| tracker.counts(*function).instructions;
-    let largest = names.functions().max_by_key(size).map_or(String::new(), |largest| {
-        format!(
-            "; the largest is {} with {}",
-            demangle::function(names, largest).short,
-            size(&largest)
-        )
-    });
-    format!("{} instructions in {} functions{largest}", totals.instructions, totals.functions)
-}
-
-/// The passes that had added most to the running pass's function, or to its module.
-fn growers_line(module: &Module, running: PassRun) -> Result<String> {
-    let mut growth: HashMap<PassId, i64> = HashMap::new();
-    let tracker = module.replay(|step| {
-        for change in step.changes.iter().filter(|_| !step.is_baseline) {
-            if running.function.is_none_or(|function| function == change.function) {
-                *growth.entry(step.run.pass).or_default() += change.growth();
-            }
-        }
-    })?;
-    let mut growers: Vec<_> = growth.into_iter().filter(|&(_, added)| added > 0).collect();
-    growers.sort_by_key(|&(pass, added)| (-added, pass));
-    let describe =
-        |&(pass, added): &(PassId, i64)| format!("{} +{added}", tracker.names().pass(pass));
-    let described: Vec<_> = growers.iter().take(GROWERS_SHOWN).map(describe).collect();
-    Ok(if described.is_empty() { "no finished pass".to_owned() } else { described.join(", ") })
 }

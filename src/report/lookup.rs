@@ -7,9 +7,9 @@ use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::Demangled;
 
 use super::symbols::before_linking;
-use crate::demangle;
-use crate::message::{self, printable};
+use crate::message::printable;
 use crate::recording::{Module, Recording};
+use crate::{demangle, suggest};
 
 const LISTED: usize = 20;
 const NAME_CHARS: usize = 300;
@@ -68,7 +68,7 @@ fn search(module: &Module, query: &str) -> Result<Search> {
         }
     }
     if search.found.is_empty() {
-        let near = message::near_names(query, others.iter().map(String::as_str));
+        let near = suggest::near_names(query, others.iter().map(String::as_str));
         search.near_names = near.into_iter().map(str::to_owned).collect();
     }
     Ok(search)
@@ -86,7 +86,7 @@ pub fn find<'a>(
         bail!(
             "no module's name contains `{}`.{}",
             printable(part, NAME_CHARS),
-            message::did_you_mean(part, labels())
+            suggest::did_you_mean(part, labels())
         );
     }
     let mut best: Vec<(&Module, Found)> = Vec::new();
@@ -115,7 +115,7 @@ pub fn find<'a>(
     match distinct.len() {
         0 => bail!(
             "no function matches `{query}`.{}",
-            message::did_you_mean(&query, near_names.iter().map(String::as_str))
+            suggest::did_you_mean(&query, near_names.iter().map(String::as_str))
         ),
         1 => Ok(best.iter().map(|(module, found)| (*module, found.function)).collect()),
         count => bail!(

@@ -7,7 +7,7 @@ use passdelta::engine::names::Names;
 use passdelta::engine::rows::NameFilter;
 
 use crate::recording::Recording;
-use crate::{demangle, message};
+use crate::{demangle, message, suggest};
 
 /// What a filter found in some modules.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Misses {
             }
             candidates.push(name.short);
         }
-        let near = message::near_names(wanted, candidates.iter().map(String::as_str));
+        let near = suggest::near_names(wanted, candidates.iter().map(String::as_str));
         Self { has_hit: false, near_names: near.into_iter().map(str::to_owned).collect() }
     }
 
@@ -39,7 +39,7 @@ impl Misses {
 
     pub fn warn(&self, filter: &NameFilter) {
         if let Some(wanted) = filter.wanted().filter(|_| !self.has_hit) {
-            let hint = message::did_you_mean(wanted, self.near_names.iter().map(String::as_str));
+            let hint = suggest::did_you_mean(wanted, self.near_names.iter().map(String::as_str));
             message::warn(format_args!("no function matches `{wanted}`.{hint}"));
         }
     }

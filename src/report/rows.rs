@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 use super::misses::Misses;
 use crate::message::printable;
 use crate::recording::{Module, Recording};
-use crate::{demangle, message};
+use crate::{demangle, message, suggest};
 
 /// A module's rows wait in memory up to this size, and in a temporary file beyond it.
 const ROWS_IN_MEMORY: usize = 4 << 20;
@@ -50,7 +50,7 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -
         && first_fact(recording, swift::SOME_OPCODES).is_none()
     {
         for name in names.iter().filter(|name| !opcodes.contains(*name)) {
-            let hint = message::did_you_mean(name, opcodes.iter().map(String::as_str));
+            let hint = suggest::did_you_mean(name, opcodes.iter().map(String::as_str));
             message::warn(format_args!("no instruction in this recording is a `{name}`.{hint}"));
         }
     }

@@ -1,10 +1,4 @@
-//! Which symbols are one function, which functions are one generic, and short forms of names.
-
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::message::printable;
+//! Which symbols are one function, and which functions are one generic.
 
 /// Marks that a linker or a flag appends to a local symbol, each followed by a number.
 const LINKER_MARKS: [&str; 3] = [".llvm", ".lto_priv", ".__uniq"];
@@ -41,7 +35,7 @@ fn has_rust_hash(symbol: &str) -> bool {
 }
 
 /// `Vec<u8>::push` gives `Vec<…>::push`. The brackets of `<T as Trait>` and `operator<` stay.
-fn without_arguments(name: &str) -> String {
+pub fn without_arguments(name: &str) -> String {
     let mut shared = String::new();
     let mut depth = 0_usize;
     for (at, c) in name.char_indices() {
@@ -66,27 +60,6 @@ fn without_arguments(name: &str) -> String {
     shared
 }
 
-/// Fits text on a terminal. A long name first loses what says least: its outer namespaces, then its
-/// type arguments, then its parameters.
-pub fn fitted(text: &str, max_chars: usize) -> String {
-    static NAMESPACES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)(?:\w+::)+(\w+::\w)").expect("it is a constant"));
-    let cuts: [fn(&str) -> String; 3] = [
-        |name| NAMESPACES.replace_all(name, "$1").into_owned(),
-        without_arguments,
-        |name| match name.strip_suffix(')').and_then(|name| name.rsplit_once('(')) {
-            Some((start, rest)) if !rest.is_empty() && start.contains("::") => {
-                format!("{start}(…)")
-            }
-            _ => name.to_owned(),
-        },
-    ];
-    let cut = |text: String, cut: &fn(&str) -> String| {
-        if text.chars().count() > max_chars { cut(&text) } else { text }
-    };
-    printable(&cuts.iter().fold(text.to_owned(), cut), max_chars).into_owned()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -97,14 +70,6 @@ mod tests {
         assert_eq!(before_linking("f.constprop.0"), "f.constprop.0");
         assert_eq!(unnumbered("f.constprop.0.lto_priv.2"), "f.constprop");
         assert_eq!(unnumbered("f.resume"), "f.resume");
-    }
-
-    #[test]
-    fn a_long_name_keeps_its_last_parts() {
-        let name = "std::detail::Parser<std::allocator<char> >::term(int, unsigned long)";
-        assert_eq!(fitted(name, 80), name);
-        assert_eq!(fitted(name, 50), "detail::Parser<…>::term(int, unsigned long)");
-        assert_eq!(fitted(name, 30), "detail::Parser<…>::term(…)");
     }
 
     #[test]

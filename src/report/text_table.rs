@@ -3,7 +3,7 @@
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
-use super::symbols::fitted;
+use super::shorten::fitted;
 use crate::message::printable;
 
 /// The most characters of a name in a sentence, and the most in a cell.

@@ -12,12 +12,8 @@ use crate::record::session::Session;
 use crate::record::tool::Tool;
 use crate::record::toolchain::Route;
 
-/// The captures that only other compilers have, with their flags.
-const UNAVAILABLE: [(&str, &str); 3] = [
-    (capture::VARIABLES, "--stats-lost-variables"),
-    (capture::ATTRIBUTES, "--stats-attributes"),
-    (capture::CONSTANTS, "--stats-constants"),
-];
+/// The captures that only other compilers have.
+const UNAVAILABLE: [&str; 3] = [capture::VARIABLES, capture::ATTRIBUTES, capture::CONSTANTS];
 
 pub fn observe(call: &Call, session: &Session) -> Result<Outcome> {
     if !may_optimize(call) {
@@ -52,7 +48,7 @@ fn may_optimize(call: &Call) -> bool {
 
 fn note_what_is_unavailable(session: &Session) {
     let settings = &session.settings;
-    for (_, flag) in UNAVAILABLE.iter().filter(|(switch, _)| settings.is_on(switch)) {
+    for flag in settings.flags_given(&UNAVAILABLE) {
         session.note(format!("{flag} is not available for code that GCC compiles"));
     }
     if settings.route == Some(Route::Dump) {

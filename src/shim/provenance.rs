@@ -1,15 +1,15 @@
 //! The facts that let `explain` run a compile again.
 
+use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::bytes_as_text;
-use sha2::{Digest, Sha256};
 
 use super::Call;
+use crate::record::content_hash;
 
 const STAND_IN_VARIABLE: &str = "PASSDELTA_STAND_IN";
 const STANDS_FOR_VARIABLE: &str = "PASSDELTA_STANDS_FOR";
@@ -31,12 +31,6 @@ pub fn is_needed_variable(name: &str) -> bool {
 pub fn is_clang_source(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
     !word.starts_with('-') && CLANG_SOURCES.split(' ').any(|known| known == extension)
-}
-
-/// The first part of a [`fact::SOURCE`].
-pub fn content_hash(path: &Path) -> Option<String> {
-    let content = fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
-    Some(Sha256::digest(content)[..8].iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 /// Has compiles under `command` recorded as if they had used `real` where they use `stand_in`,

@@ -14,7 +14,8 @@ use passdelta::engine::module_info::capture;
 
 use super::{Call, Outcome, provenance};
 use crate::import::swift::{self, Frontend};
-use crate::record::session::{Session, Settings};
+use crate::record::session::Session;
+use crate::record::settings::{self, Settings};
 
 /// The frontend's actions that run SIL passes.
 const ACTIONS: &str = "-c -emit-object -S -emit-assembly -emit-bc -emit-ir -emit-irgen -emit-sil \
@@ -56,16 +57,13 @@ pub fn observe(call: &Call, session: &Session) -> Result<Outcome> {
 fn unsupported(settings: &Settings) -> impl Iterator<Item = (&'static str, &'static str)> {
     const NO_PROBE: &str = "it loads no probe, and is observed by its own SIL counters";
     const NOT_COUNTED: &str = "its counters give only sizes, opcodes and lost variables";
-    let flags = [
-        (settings.is_on(capture::VERIFY), "--verify", NO_PROBE),
-        (settings.route.is_some(), "--route", NO_PROBE),
-        (settings.is_on("backend"), "--backend", NO_PROBE),
-        (settings.mir, "--mir", "only rustc has MIR"),
-        (settings.is_on(capture::ATTRIBUTES), "--stats-attributes", NOT_COUNTED),
-        (settings.is_on(capture::INLINING), "--stats-inlining", NOT_COUNTED),
-        (settings.is_on(capture::CONSTANTS), "--stats-constants", NOT_COUNTED),
-    ];
-    flags.into_iter().filter_map(|(is_on, flag, why)| is_on.then_some((flag, why)))
+    let mut need_probe = settings.flags_given(&[capture::VERIFY, settings::BACKEND]);
+    need_probe.extend(settings.route.map(|_| "--route"));
+    let tables =
+        settings.flags_given(&[capture::ATTRIBUTES, capture::INLINING, capture::CONSTANTS]);
+    (need_probe.into_iter().map(|flag| (flag, NO_PROBE)))
+        .chain(settings.mir.then_some(("--mir", "only rustc has MIR")))
+        .chain(tables.into_iter().map(|flag| (flag, NOT_COUNTED)))
 }
 
 /// The frontend's own words, for reading: the driver puts a long command line in a file, and what

@@ -7,6 +7,8 @@ use std::fmt::Display;
 
 use passdelta::{Analysis, Census, Error, Ir, Options, PassManager, Report, Variables};
 
+use crate::common::{Row, parse_rows, stable};
+
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub name: String,
@@ -84,22 +86,9 @@ impl Ir for Toy {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
-pub struct Row {
-    pub kind: String,
-    pub counter: String,
-    pub stage: String,
-    pub transform: String,
-    pub pass_number: u64,
-    pub old: u64,
-    pub new: u64,
-    pub symbol: String,
-}
-
-/// Without memory rows, which differ from run to run.
+/// Without what differs from run to run.
 pub fn rows(csv: &str) -> Vec<Row> {
-    let rows = csv::Reader::from_reader(csv.as_bytes()).into_deserialize::<Row>();
-    rows.map(Result::unwrap).filter(|row| row.counter != "memory").collect()
+    stable(parse_rows(csv))
 }
 
 /// The `function` rows of one counter, as `STAGE PASS NUMBER SYMBOL OLD>NEW`.

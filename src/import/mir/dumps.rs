@@ -19,6 +19,8 @@ pub struct Dumps {
     /// Whether a file is deleted once it is read.
     consumes: bool,
     pub(super) has_variables: bool,
+    /// Whether only some bodies were dumped.
+    pub(super) is_filtered: bool,
     /// By the start of their files' names.
     pub(super) bodies: BTreeMap<String, Body>,
     /// Bodies whose files rustc shares between several instances.
@@ -32,7 +34,17 @@ pub struct Dumps {
 impl Dumps {
     pub fn new(folder: PathBuf, consumes: bool, has_variables: bool) -> Self {
         let (bodies, overwritten, damaged, files_read, buffer) = Default::default();
-        Self { folder, consumes, has_variables, bodies, overwritten, damaged, files_read, buffer }
+        Self {
+            folder,
+            consumes,
+            has_variables,
+            is_filtered: false,
+            bodies,
+            overwritten,
+            damaged,
+            files_read,
+            buffer,
+        }
     }
 
     /// Takes every file that is there. A `/` in the type of drop glue makes rustc create folders.
@@ -105,6 +117,7 @@ impl Dumps {
     /// also lets through any body in a pass whose name has one.
     pub fn retain(&mut self, texts: &[String]) {
         let is_wanted = |path: &str| texts.iter().any(|text| path.contains(text));
+        self.is_filtered = true;
         self.bodies.retain(|_, body| is_wanted(&body.path));
         self.overwritten.retain(|body| is_wanted(body));
     }

@@ -67,6 +67,9 @@ pub fn write(
         let captures =
             [capture::OPCODES].into_iter().chain(dumps.has_variables.then_some(capture::VARIABLES));
         info = captures.fold(info, |info, name| info.with(fact::CAPTURE, name));
+        if dumps.is_filtered {
+            info = info.with(fact::SOME_FUNCTIONS, "its MIR was dumped under a name filter");
+        }
         let mut out = draft.begin(&info)?;
         for Item { symbol, body, .. } in items {
             let function = out.function(symbol)?;

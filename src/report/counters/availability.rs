@@ -12,7 +12,6 @@ use crate::recording::{Module, Recording};
 
 /// The fact of a module that was watched for lost variables, but started with none.
 const NO_DEBUG_VARIABLES: &str = "no-debug-variables";
-const MACHINE_INSTRUCTIONS: &str = "machine instructions";
 
 /// Fails with the reason why this recording cannot fill the topic's tables.
 pub fn check(recording: &Recording, topic: Topic, filter: &NameFilter) -> Result<()> {
@@ -67,14 +66,5 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
     let missing = infos().filter(|own| units.contains(own.unit()) && !own.captured(name)).count();
     if missing > 0 {
         message::warn(format_args!("{missing} module(s) have no counters of {name}"));
-    }
-}
-
-pub fn warn_if_no_machine_code(recording: &Recording) {
-    if !recording.modules().iter().any(|module| module.info.unit() == MACHINE_INSTRUCTIONS) {
-        message::warn(
-            "no machine pass was recorded: --backend needs the LLVM probe, a command that \
-             generates code and, for rustc, LLVM 21 or later",
-        );
     }
 }

@@ -59,9 +59,6 @@ pub fn print_captured(
     filter: &NameFilter,
     out: &mut dyn Write,
 ) -> Result<()> {
-    if captures.iter().any(|name| name == "backend") {
-        availability::warn_if_no_machine_code(recording);
-    }
     // The flag for lost variables asks for rows instead.
     let mut topics = vec![Topic::Attributes, Topic::Inlining, Topic::Constants];
     topics.retain(|topic| captures.iter().any(|name| topic.capture() == Some(name)));

@@ -1,7 +1,10 @@
 //! `--fail-on-growth`.
 
+use passdelta::engine::module_info::fact;
+
 use super::compare::{Comparison, UnitDiff};
 use crate::report::figures;
+use crate::report::summary::Unit;
 
 pub struct Gate {
     /// In percent.
@@ -13,9 +16,18 @@ pub struct Gate {
 impl Gate {
     /// Each unit must pass alone, and what is not known cannot pass.
     pub fn judge(comparison: &Comparison, limit: f64) -> Self {
+        let units = || comparison.units.iter();
         let unknowns = [
             (!comparison.old_is_complete, "the old recording is incomplete"),
             (!comparison.new_is_complete, "the new recording is incomplete"),
+            (
+                units().any(|own| lacks_functions(own.old)),
+                "the old recording counts only some functions",
+            ),
+            (
+                units().any(|own| lacks_functions(own.new)),
+                "the new recording counts only some functions",
+            ),
             (comparison.units.is_empty(), "the recordings count different kinds of instructions"),
         ];
         let unknowns = unknowns.into_iter().filter(|(holds, _)| *holds);
@@ -26,13 +38,14 @@ impl Gate {
             is_over.then(|| format!("{} grew ({growth}) by more than {limit}%", unit.new.name))
         };
         let failures = unknowns.map(|(_, reason)| reason.to_owned());
-        Self {
-            limit,
-            failures: failures.chain(comparison.units.iter().filter_map(excess)).collect(),
-        }
+        Self { limit, failures: failures.chain(units().filter_map(excess)).collect() }
     }
 
     pub fn is_passed(&self) -> bool {
         self.failures.is_empty()
     }
+}
+
+fn lacks_functions(unit: &Unit) -> bool {
+    unit.modules.iter().any(|own| own.module.info.get(fact::SOME_FUNCTIONS).is_some())
 }

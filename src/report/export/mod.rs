@@ -1,9 +1,10 @@
 //! `export`: a recording as HTML, a workbook, a database or a Perfetto trace.
 
+mod book;
 mod html;
 mod perfetto;
 mod sqlite;
-mod tables;
+mod summary_tables;
 mod xlsx;
 
 use std::fs::File;

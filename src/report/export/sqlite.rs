@@ -10,8 +10,9 @@ use passdelta::engine::tracker::Step;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement, params_from_iter};
 
-use super::tables::Kind::{Integer, Real, Text};
-use super::tables::{self, Book, Column, integer, measured, text};
+use super::book::Kind::{Integer, Real, Text};
+use super::book::{self, Book, Column, integer, measured, text};
+use super::summary_tables::add_summaries;
 use crate::recording::{Module, Recording};
 use crate::report::figures;
 use crate::report::summary::Detail;
@@ -57,10 +58,9 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
     connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
     let mut book = Database { connection: &connection, inserts: Vec::new() };
     let counters = book.add_table("Counters", &COUNTERS)?;
-    let summary =
-        tables::add_summaries(&mut book, recording, &options.filter, Detail::EveryFunction)?;
+    let summary = add_summaries(&mut book, recording, &options.filter, Detail::EveryFunction)?;
     let runs = summary.map(|_| book.add_table("PassRuns", &PASS_RUNS)).transpose()?;
-    tables::for_each_row(
+    book::for_each_row(
         recording,
         options,
         &mut book,
@@ -79,21 +79,25 @@ fn counter(module: &Module, row: &Row) -> [Cell; 14] {
     // Queries written for Swift take a history row as a size, not as a change.
     let row =
         &if row.kind == RowKind::FunctionHistory { Row { old: row.new, ..*row } } else { *row };
+    let [
+        kind,
+        counter,
+        stage,
+        transform,
+        number,
+        delta,
+        old,
+        new,
+        duration,
+        symbol,
+        change,
+        module,
+        name,
+    ] = book::row_cells(module, row);
+    let id = Cell::Empty;
     [
-        Cell::Empty,
-        text(row.stage),
-        text(row.transform),
-        text(row.kind.as_str()),
-        text(row.counter),
-        integer(row.run.number),
-        tables::delta(row),
-        integer(row.old),
-        integer(row.new),
-        measured(row.run.duration),
-        text(row.symbol),
-        text(&module.label),
-        Cell::Integer(row.change()),
-        text(row.name),
+        id, stage, transform, kind, counter, number, delta, old, new, duration, symbol, module,
+        change, name,
     ]
 }
 

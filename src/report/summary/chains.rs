@@ -49,7 +49,7 @@ pub fn plan(modules: &[Module]) -> Result<Vec<Link>> {
     modules.iter().enumerate().map(link).collect()
 }
 
-/// Older versions of LLVM do not tell a probe that a run is a pre-link one.
+/// Before LLVM 20, the first run in a rustc that goes on to full LTO is not marked as pre-link.
 fn asks_for_lto(module: &Module) -> Result<bool> {
     let choice = |word: &str| {
         let (name, value) = word.split_once('=').unwrap_or((word, "yes"));

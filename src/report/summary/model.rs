@@ -10,7 +10,7 @@ use crate::demangle;
 use crate::recording::Module;
 use crate::report::figures;
 use crate::report::moves::Flow;
-use crate::report::symbols;
+use crate::report::shorten;
 
 /// The pass, and the stage, that gets what a linker brings in or drops between two pipelines.
 pub const LINKING: &str = "(linking)";
@@ -213,7 +213,7 @@ impl Callee {
         let describe = |callee: &Self| {
             format!(
                 "{} {}",
-                symbols::fitted(&callee.name, Self::NAME_CHARS),
+                shorten::fitted(&callee.name, Self::NAME_CHARS),
                 figures::change(callee.added)
             )
         };

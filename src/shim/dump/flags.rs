@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use crate::record::llvm::{LLD_ONE_THREAD, option_flags, withhold_job_tokens};
+use crate::record::llvm_options::{LLD_ONE_THREAD, option_flags, withhold_job_tokens};
 use crate::record::tool::Tool;
 use crate::shim::Call;
 

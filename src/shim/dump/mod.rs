@@ -17,6 +17,7 @@ use passdelta::engine::module_info::capture;
 use super::Call;
 use crate::import::llvm_dump::{Caveat, Live, LiveDump};
 use crate::record::session::Session;
+use crate::record::settings;
 use crate::record::tool::Tool;
 use crate::record::toolchain::Toolchain;
 use crate::recording::Draft;
@@ -68,9 +69,9 @@ pub fn run(
     match dump.finish(status) {
         // The rows themselves show what is unattributed.
         Ok(caveats) => {
-            caveats.into_iter().filter(|&caveat| caveat != Caveat::Unattributed).for_each(
-                |caveat| session.note(format!("warning: the dump of {name} {}", caveat.text())),
-            )
+            for caveat in caveats.into_iter().filter(|&own| own != Caveat::Unattributed) {
+                session.note(format!("warning: the dump of {name} {}", caveat.text()));
+            }
         }
         Err(fault) => session.lost(format!("the dumps of {name} could not be recorded: {fault}")),
     }
@@ -88,7 +89,7 @@ fn turn_dumps_on(
     let name = &toolchain.description;
     let (way, help) = flags::try_out(tool, call)?;
     ensure!(help.contains("-print-changed"), "{name} does not take LLVM's -print-changed");
-    let wants_exact = session.settings.is_on("no-merge");
+    let wants_exact = session.settings.is_on(settings::NO_MERGE);
     let options = Options::choose(tool, call, toolchain.major, &help, wants_exact);
     if !options.shows_loop_passes {
         session.note(format!(
@@ -112,16 +113,9 @@ fn turn_dumps_on(
 }
 
 fn say_what_needs_the_probe(session: &Session) {
-    let needs = [
-        (capture::VERIFY, "--verify"),
-        (capture::VARIABLES, "--stats-lost-variables"),
-        (capture::ATTRIBUTES, "--stats-attributes"),
-        (capture::INLINING, "--stats-inlining"),
-        (capture::CONSTANTS, "--stats-constants"),
-        ("backend", "--backend"),
-    ];
-    let asked = needs.iter().filter(|(switch, _)| session.settings.is_on(switch));
-    let flags: Vec<_> = asked.map(|(_, flag)| *flag).collect();
+    use capture::{ATTRIBUTES, CONSTANTS, INLINING, VARIABLES, VERIFY};
+    let needs = [VERIFY, VARIABLES, ATTRIBUTES, INLINING, CONSTANTS, settings::BACKEND];
+    let flags = session.settings.flags_given(&needs);
     if !flags.is_empty() {
         session.note(format!(
             "warning: dumps cannot give {}, which needs the probe; `passdelta doctor` says what \

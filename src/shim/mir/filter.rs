@@ -4,7 +4,7 @@
 //! So only one word of a filter is passed down, and the rows are filtered again as usual.
 
 use crate::demangle;
-use crate::record::session::Settings;
+use crate::record::settings::Settings;
 
 /// Words of names and symbols that are spelled otherwise, or not at all, in rustc's path.
 const NOT_IN_PATH: [&str; 7] =

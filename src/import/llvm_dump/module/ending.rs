@@ -87,7 +87,9 @@ impl Module {
             info = info.with(fact::LTO, lto);
         }
         if self.evidence.filters_functions {
-            info = info.with(fact::PART, "printed functions only");
+            info = info
+                .with(fact::PART, "printed functions only")
+                .with(fact::SOME_FUNCTIONS, "its log was made with -filter-print-funcs");
         }
         match context.is_live {
             true => info,

@@ -111,7 +111,7 @@ private:
     llvm::StringRef name;
     PassTraits traits;
     Unit unit;
-    PassRun run{};
+    PassRun run{{}, {}, FunctionId::None};
     // It runs inside a pass that may have made changes which are not counted yet.
     bool isNested = false;
     bool ranOthers = false;

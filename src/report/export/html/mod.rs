@@ -9,8 +9,8 @@ use passdelta::engine::rows::{RowOptions, shortened};
 use serde_json::{Value, json};
 
 use crate::recording::{Outcome, Recording};
-use crate::report::flaws::Verdict;
 use crate::report::summary::{Detail, Leaders, Life, ModuleSummary, Name, Point, Summary, json};
+use crate::report::verdict::Verdict;
 
 /// These keep the page of a whole build quick to open.
 const FUNCTIONS: usize = 20_000;

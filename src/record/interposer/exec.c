@@ -1,19 +1,14 @@
-// Preloaded into every process of a build. It sends each start of a compiler through passdelta's
-// shim, and hands the probe to a compiler that links LLVM dynamically. Neither leaves a mark on
-// the build: no tool sees another path, flag or version than it would have.
+// Preloaded into every process of a build, to send each start of a compiler through passdelta's
+// shim. No tool sees another path, flag or version than it would have.
 //
 // The exec functions run after fork or vfork, so they allocate nothing.
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#include "process.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 // The first argument of src/shim. A program's path and that program's argv follow it.
 static const char ShimFlag[] = "--passdelta-shim";
@@ -41,21 +36,6 @@ static void findNextFunctions(void) {
   nextExecvpe = dlsym(RTLD_NEXT, "execvpe");
   nextSpawn = dlsym(RTLD_NEXT, "posix_spawn");
   nextSpawnp = dlsym(RTLD_NEXT, "posix_spawnp");
-}
-
-static const char *lookUp(char *const environment[], const char *nameAndEquals) {
-  const size_t length = strlen(nameAndEquals);
-  for (; environment && *environment; ++environment)
-    if (strncmp(*environment, nameAndEquals, length) == 0)
-      return *environment + length;
-  return NULL;
-}
-
-static bool readLink(const char *link, char target[PATH_MAX]) {
-  const ssize_t length = readlink(link, target, PATH_MAX - 1);
-  if (length > 0)
-    target[length] = '\0';
-  return length > 0;
 }
 
 static bool resolve(const char *path, char resolved[PATH_MAX]) {
@@ -169,40 +149,6 @@ int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t 
   return nextSpawnp(pid, file, actions, attributes, argv, envp);
 }
 
-// Whether the shim started this executable. Its children inherit the variable, but not the path.
-static bool cameThroughShim(void) {
-  char self[PATH_MAX];
-  const char *host = lookUp(environ, "PASSDELTA_HOST=");
-  return host && readLink("/proc/self/exe", self) && strcmp(host, self) == 0;
-}
-
-// For the dump route. rustc hashes its flags into each library, so LLVM gets its options here, and
-// a stream of its own, so that rustc's diagnostics need not be picked out of the dumps. The
-// variable holds a file descriptor and the options, with spaces between them.
-static void configureLlvm(void) {
-  const char *setting = lookUp(environ, "PASSDELTA_LLVM=");
-  if (!setting || !cameThroughShim())
-    return;
-  void (*parse)(int, const char *const[], const char *) =
-      dlsym(RTLD_DEFAULT, "LLVMParseCommandLineOptions");
-  void *(*errorStream)(void) = dlsym(RTLD_DEFAULT, "_ZN4llvm4errsEv");
-  void (*constructStream)(void *, int file, bool closes, bool isUnbuffered, int kind) =
-      dlsym(RTLD_DEFAULT, "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE");
-  char *words = strdup(setting);
-  unsetenv("PASSDELTA_LLVM");
-  if (words && parse && errorStream && constructStream) {
-    const int file = (int)strtol(words, NULL, 10);
-    fcntl(file, F_SETFD, FD_CLOEXEC);
-    constructStream(errorStream(), file, false, true, 0);
-    const char *arguments[16];
-    int count = 0;
-    for (char *rest = words; rest && count < 16;)
-      arguments[count++] = strsep(&rest, " ");
-    parse(count, arguments, "");
-  }
-  free(words);
-}
-
 // A statically linked parent, such as a Go program, starts compilers without the functions above.
 // Starting again from here costs a second load of the compiler's libraries.
 __attribute__((constructor)) static void start(int argc, char *argv[]) {
@@ -211,36 +157,4 @@ __attribute__((constructor)) static void start(int argc, char *argv[]) {
   char self[PATH_MAX];
   if (!isShim && readLink("/proc/self/exe", self) && isTool(self) && !cameThroughShim())
     execShim((const char *)getauxval(AT_EXECFN), argv, environ); // NOLINT(*-no-int-to-ptr)
-  configureLlvm();
-}
-
-// llvm::PassBuilder::registerModuleAnalyses, which compilers call before they build a pipeline.
-// Coming in here needs no flag, and flags end up in rustc's metadata and clang's debug info.
-#define REGISTER_MODULE_ANALYSES                                                                   \
-  "_ZN4llvm11PassBuilder22registerModuleAnalysesERNS_15AnalysisManagerINS_6ModuleEJEEE"
-
-typedef void RegisterAnalyses(void *builder, void *analyses);
-RegisterAnalyses registerModuleAnalyses __asm__(REGISTER_MODULE_ANALYSES);
-
-// The caller's own dependencies come first: a process may hold several LLVMs, and one that was
-// opened with dlopen is visible only from the library that uses it.
-static RegisterAnalyses *findRegisterAnalyses(const void *caller) {
-  Dl_info library;
-  void *handle =
-      dladdr(caller, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  RegisterAnalyses *own = handle ? dlsym(handle, REGISTER_MODULE_ANALYSES) : NULL;
-  if (own && own != registerModuleAnalyses)
-    return own;
-  return dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES);
-}
-
-void registerModuleAnalyses(void *builder, void *analyses) {
-  const char *probePath = lookUp(environ, "PASSDELTA_PROBE=");
-  void *probe = probePath && cameThroughShim() ? dlopen(probePath, RTLD_NOW) : NULL;
-  void (*attach)(void *) = probe ? dlsym(probe, "passdelta_attach") : NULL;
-  if (attach)
-    attach(builder);
-  // A compiler has one LLVM, and finding the caller's library reads its whole symbol table.
-  RegisterAnalyses *next = attach ? dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES) : NULL;
-  (next ? next : findRegisterAnalyses(__builtin_return_address(0)))(builder, analyses);
 }

@@ -1,64 +1,37 @@
 //! A workbook with the summary, a chart of module size, and the rows.
 
-use std::cmp::Reverse;
+mod chart;
+
 use std::fs::File;
 
 use anyhow::Result;
-use passdelta::engine::rows::{COLUMNS, Row, RowOptions, SPREADSHEET_ROWS, shortened};
+use passdelta::engine::rows::{RowOptions, SPREADSHEET_ROWS, shortened};
 use passdelta::engine::tables::Cell;
-use rust_xlsxwriter::{
-    Chart, ChartType, DocProperties, ExcelDateTime, Format, FormatAlign, Workbook,
-};
+use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, FormatAlign, Workbook};
 
-use super::tables::Kind::{Integer, Real, Text};
-use super::tables::{self, Book, Column, integer, measured, text};
-use crate::message::printable;
-use crate::recording::{Module, Recording};
-use crate::report::summary::{Detail, Summary};
-use crate::report::text_table::NAME_CHARS;
+use super::book::Kind::{Integer, Real, Text};
+use super::book::{self, Book, Column};
+use super::summary_tables::add_summaries;
+use crate::recording::Recording;
+use crate::report::summary::Detail;
 
 const SIZE_SHEET: &str = "size";
-const MODULES_CHARTED: usize = 6;
 
 pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Result<()> {
     let mut book = Sheets::new(SPREADSHEET_ROWS);
-    if let Some(summary) =
-        tables::add_summaries(&mut book, recording, &options.filter, Detail::Timelines)?
+    if let Some(summary) = add_summaries(&mut book, recording, &options.filter, Detail::Timelines)?
     {
         book.add_chart(&summary)?;
     }
-    let column = |name| match name {
-        "pass_number" | "old" | "new" | "duration" | "change" => (name, Integer),
-        "delta" => (name, Real),
-        _ => (name, Text),
-    };
-    let rows = book.add_table("rows", &COLUMNS.map(column))?;
-    tables::for_each_row(
+    let rows = book.add_table("rows", &book::row_columns())?;
+    book::for_each_row(
         recording,
         options,
         &mut book,
-        |book, module, row| book.add_row(rows, &cells(module, row)),
+        |book, module, row| book.add_row(rows, &book::row_cells(module, row)),
         |_, _, _| Ok(()),
     )?;
     book.save(out)
-}
-
-fn cells(module: &Module, row: &Row) -> [Cell; 13] {
-    [
-        text(row.kind.as_str()),
-        text(row.counter),
-        text(row.stage),
-        text(row.transform),
-        integer(row.run.number),
-        tables::delta(row),
-        integer(row.old),
-        integer(row.new),
-        measured(row.run.duration),
-        text(row.symbol),
-        Cell::Integer(row.change()),
-        text(&module.label),
-        text(row.name),
-    ]
 }
 
 /// A table, which goes on in a further sheet when one is full.
@@ -115,63 +88,6 @@ impl Sheets {
                 if kind == Text { &over_text } else { &over_numbers },
             )?;
         }
-        Ok(())
-    }
-
-    /// Draws the largest modules of the main unit, on the first sheet.
-    fn add_chart(&mut self, summary: &Summary) -> Result<()> {
-        let Some(unit) = summary.units.first() else { return Ok(()) };
-        let columns = [
-            ("module", Text),
-            ("stage", Text),
-            ("transform", Text),
-            ("pass_number", Integer),
-            ("instructions", Integer),
-        ];
-        let table = self.add_table(SIZE_SHEET, &columns)?;
-        let mut modules: Vec<_> = unit.modules.iter().filter(|own| !own.curve.is_empty()).collect();
-        modules.sort_by_key(|own| Reverse(own.size.peak));
-        let mut chart = Chart::new(ChartType::ScatterStraight);
-        let mut last = 0;
-        for own in modules.iter().take(MODULES_CHARTED) {
-            let first = last + 1;
-            for (at, point) in own.curve.iter().enumerate() {
-                // A size holds until the run before the next change.
-                let before = own.curve[..at].last().filter(|own| own.number + 1 < point.number);
-                let held = before.map(|_| {
-                    (point.number - 1, point.instructions.saturating_add_signed(-point.growth), "")
-                });
-                for (number, size, pass) in
-                    held.into_iter().chain([(point.number, point.instructions, &*point.pass)])
-                {
-                    let (module, stage) = (text(&own.module.label), text(&point.stage));
-                    self.add_row(
-                        table,
-                        &[module, stage, text(pass), integer(number), integer(size)],
-                    )?;
-                    last += 1;
-                }
-            }
-            chart
-                .add_series()
-                .set_name((SIZE_SHEET, first, 0))
-                .set_categories((SIZE_SHEET, first, 3, last, 3))
-                .set_values((SIZE_SHEET, first, 4, last, 4));
-        }
-        if last == 0 {
-            return Ok(());
-        }
-        chart.title().set_name("Module size over the pipeline");
-        chart.x_axis().set_name("Pass number");
-        chart
-            .y_axis()
-            .set_name(&format!("Size in {}", printable(unit.name, NAME_CHARS)).replace('!', ""));
-        chart.set_width(1100).set_height(480);
-        self.workbook.worksheet_from_index(0)?.insert_chart(
-            summary.units.len() as u32 + 2,
-            0,
-            &chart,
-        )?;
         Ok(())
     }
 
@@ -237,7 +153,7 @@ mod tests {
     fn a_full_sheet_goes_on_in_another() {
         let mut book = Sheets::new(3);
         let table = book.add_table("rows", &[("number", Integer)]).unwrap();
-        (0..5).for_each(|number| book.add_row(table, &[integer(number)]).unwrap());
+        (0..5).for_each(|number| book.add_row(table, &[book::integer(number)]).unwrap());
         assert_eq!(book.tables[table].sheets, [(0, 2), (1, 2), (2, 1)]);
         let names: Vec<_> = book.workbook.worksheets().iter().map(|sheet| sheet.name()).collect();
         assert_eq!(names, ["rows", "rows 2", "rows 3"]);

@@ -1,74 +1,18 @@
-//! The tables that a workbook and a database share.
+//! The summary and the counter tables, for a workbook or a database.
 
 use anyhow::Result;
-use passdelta::engine::rows::{NameFilter, Row, RowMaker, RowOptions};
+use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::{Cell, Table};
-use passdelta::engine::tracker::Step;
 
-use crate::recording::{Module, Recording};
+use super::book::Kind::{Integer, Real, Text};
+use super::book::{Book, Column, integer, measured, text};
+use crate::message;
+use crate::recording::Recording;
 use crate::report::counters;
 use crate::report::summary::{Callee, Detail, Effect, Life, Name, Share, Size, Summary, Unit};
-use crate::{demangle, message};
 
 /// How many lines the tables of the highest few have.
 const TOP: usize = 100;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Text,
-    Integer,
-    Real,
-}
-
-use Kind::{Integer, Real, Text};
-
-pub type Column = (&'static str, Kind);
-
-/// Takes the rows of several tables, in any order.
-pub trait Book {
-    /// Returns the number by which `add_row` knows the table.
-    fn add_table(&mut self, name: &str, columns: &[Column]) -> Result<usize>;
-    fn add_row(&mut self, table: usize, cells: &[Cell]) -> Result<()>;
-}
-
-pub fn text(text: &str) -> Cell {
-    Cell::Text(text.to_owned())
-}
-
-pub fn integer(number: u64) -> Cell {
-    Cell::Integer(number.try_into().unwrap_or(i64::MAX))
-}
-
-pub fn measured(number: Option<u64>) -> Cell {
-    number.map_or(Cell::Empty, integer)
-}
-
-/// With two decimals, as in the CSV.
-pub fn delta(row: &Row) -> Cell {
-    Cell::Thousandths(((row.delta() * 100.0).round_ties_even() as i64).saturating_mul(10))
-}
-
-/// Every change, unless flags select rows. `on_step` gets each step after its rows.
-pub fn for_each_row<B>(
-    recording: &Recording,
-    options: &RowOptions,
-    book: &mut B,
-    on_row: impl Fn(&mut B, &Module, &Row) -> Result<()>,
-    on_step: impl Fn(&mut B, &Module, &Step) -> Result<()>,
-) -> Result<()> {
-    let mut options = options.clone();
-    if !options.selects_rows() {
-        options = options.with_every_change();
-    }
-    for module in recording.modules() {
-        let mut maker = RowMaker::new(options.clone(), demangle::function);
-        module.try_replay(|step| {
-            maker.rows(step, |row| on_row(book, module, row))?;
-            on_step(book, module, step)
-        })?;
-    }
-    Ok(())
-}
 
 const SIZE: [Column; 4] =
     [("start", Integer), ("peak", Integer), ("end", Integer), ("change", Integer)];

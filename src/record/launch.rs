@@ -1,0 +1,42 @@
+//! Prepares a session's folder, and the environment in which a build is observed.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::Result;
+
+use super::settings::Settings;
+use super::{Cache, SHIM_FLAG, session};
+
+pub fn lay_out(recording: &Path, session: &Path, settings: &Settings) -> Result<()> {
+    fs::create_dir(recording)?;
+    fs::create_dir_all(session.join(session::DRAFTS_FOLDER))?;
+    fs::write(session.join(session::HEALTH_FILE), [0; 4])?;
+    let saved = serde_json::to_vec(&(settings, std::process::id()))?;
+    Ok(fs::write(session.join(session::SETTINGS_FILE), saved)?)
+}
+
+/// The command, started by way of the shim as the interposer would start it.
+pub fn observed_command(
+    program: &Path,
+    words: &[OsString],
+    session: &Path,
+    cache: &Cache,
+) -> Result<Command> {
+    let shim = env::current_exe()?;
+    let mut command = Command::new(&shim);
+    command.arg(SHIM_FLAG).arg(program).args(words);
+    command.env(session::SHIM_VARIABLE, &shim).env(session::FOLDER_VARIABLE, session);
+    let joined = |first: Option<OsString>, second: Option<OsString>| {
+        first.into_iter().chain(second).collect::<Vec<_>>().join(OsStr::new(":"))
+    };
+    command.env("LD_PRELOAD", joined(env::var_os("LD_PRELOAD"), Some(cache.interposer()?.into())));
+    // Programs built with GCC's ASan refuse to start after any preloaded library.
+    let tolerant = Some("verify_asan_link_order=0".into());
+    command.env("ASAN_OPTIONS", joined(tolerant, env::var_os("ASAN_OPTIONS")));
+    // A cache hit runs no optimizer. This leaves the cache's content alone.
+    command.env("CCACHE_DISABLE", "1").env_remove("CCACHE_NODISABLE");
+    Ok(command)
+}
