@@ -34,8 +34,24 @@ pub struct TraceWriter<W> {
     next_number: u64,
 }
 
-fn optional(function: Option<FunctionId>) -> u32 {
-    function.map_or(0, |function| function.0 + 1)
+fn optional(function: Option<FunctionId>) -> u64 {
+    function.map_or(0, |function| u64::from(function.0) + 1)
+}
+
+fn numbers<N: itoa::Integer>(
+    out: &mut impl Write,
+    numbers: impl IntoIterator<Item = N>,
+) -> io::Result<()> {
+    numbers.into_iter().try_for_each(|number| {
+        out.write_all(b" ")?;
+        out.write_all(itoa::Buffer::new().format(number).as_bytes())
+    })
+}
+
+fn line(out: &mut impl Write, tag: u8, fields: impl IntoIterator<Item = u64>) -> io::Result<()> {
+    out.write_all(&[tag])?;
+    numbers(out, fields)?;
+    out.write_all(b"\n")
 }
 
 impl<W: Write> TraceWriter<W> {
@@ -56,25 +72,22 @@ impl<W: Write> TraceWriter<W> {
         end_with_text(&mut self.out, text)
     }
 
-    fn run(&mut self, tag: char, run: PassRun) -> io::Result<()> {
+    fn run(&mut self, tag: u8, run: PassRun) -> io::Result<()> {
         if self.stage.replace(run.stage) != Some(run.stage) {
-            writeln!(self.out, "g {}", run.stage.0)?;
+            line(&mut self.out, b'g', [run.stage.0.into()])?;
         }
         if self.function != run.function {
             self.function = run.function;
-            writeln!(self.out, "u {}", optional(run.function))?;
+            line(&mut self.out, b'u', [optional(run.function)])?;
         }
         if self.next_number != run.number {
-            writeln!(self.out, "n {}", run.number)?;
+            line(&mut self.out, b'n', [run.number])?;
         }
         self.next_number = run.number + 1;
         if let Some(bytes) = run.memory {
-            writeln!(self.out, "m {bytes}")?;
+            line(&mut self.out, b'm', [bytes])?;
         }
-        match run.duration {
-            Some(duration) => writeln!(self.out, "{tag} {} {duration}", run.pass.0),
-            None => writeln!(self.out, "{tag} {}", run.pass.0),
-        }
+        line(&mut self.out, tag, [run.pass.0.into()].into_iter().chain(run.duration))
     }
 }
 
@@ -91,26 +104,20 @@ impl<W: Write> EventSink for TraceWriter<W> {
                 end_with_text(out, &name)
             }
             Event::Snapshot(function, counts) => {
-                write!(out, "s {} {} {}", function.0, counts.blocks, counts.instructions)?;
-                for (opcode, count) in counts.opcodes {
-                    write!(out, " {} {count}", opcode.0)?;
-                }
-                writeln!(out)
+                let sizes = [function.0.into(), counts.blocks, counts.instructions];
+                let opcodes = counts.opcodes.iter().flat_map(|&(id, count)| [id.0.into(), count]);
+                line(out, b's', sizes.into_iter().chain(opcodes))
             }
-            Event::Deleted(function) => writeln!(out, "d {}", function.0),
+            Event::Deleted(function) => line(out, b'd', [function.0.into()]),
             Event::Counter(counter) => {
                 let function = optional(counter.function);
                 write!(out, "c {} {function} {}", counter.name.0, counter.keys.len())?;
-                for key in counter.keys {
-                    write!(out, " {}", key.0)?;
-                }
-                for value in counter.values {
-                    write!(out, " {value}")?;
-                }
+                numbers(out, counter.keys.iter().map(|key| key.0))?;
+                numbers(out, counter.values)?;
                 writeln!(out)
             }
-            Event::PassEnd(run) => self.run('p', run),
-            Event::Interrupted(run) => self.run('i', run),
+            Event::PassEnd(run) => self.run(b'p', run),
+            Event::Interrupted(run) => self.run(b'i', run),
             Event::ModuleEnd => writeln!(out, "e"),
         }
     }

@@ -9,8 +9,12 @@ use super::names::{Names, Symbol};
 /// `NAME:`, with nothing but a comment after it.
 pub fn is_label(line: &[u8]) -> bool {
     let length = identifier_length(line);
-    let rest = line[length..].strip_prefix(b":").map(<[u8]>::trim_ascii_start);
-    length > 0 && matches!(rest, Some([] | [b';', ..]))
+    let Some(mut rest) = line[length..].strip_prefix(b":") else { return false };
+    // The comment stands far to the right.
+    while let Some(after) = rest.strip_prefix(&[b' '; 8]) {
+        rest = after;
+    }
+    length > 0 && matches!(rest.trim_ascii_start(), [] | [b';', ..])
 }
 
 /// Of the name that `text` starts with, quotes included.

@@ -11,7 +11,7 @@ use memchr::{memchr_iter, memrchr};
 use super::identifiers::{global, identifier, identifier_length, is_label};
 use super::loops::FlowGraph;
 use super::names::{Names, Symbol};
-use super::opcodes::{CALL, INVOKE, MAX_OPCODES, Opcodes, UNREACHABLE, Word};
+use super::opcodes::{CALL, INVOKE, MAX_OPCODES, Opcodes, UNREACHABLE, first_word};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Size {
@@ -227,21 +227,12 @@ impl Parser {
             [b'%', name @ ..] => name[identifier_length(name)..].strip_prefix(b" = "),
             _ => Some(text),
         };
-        let Some((mut word, mut operands)) = text.map(Word::first) else { return Line::Foreign };
-        if matches!(word.text, b"tail" | b"musttail" | b"notail") {
-            (word, operands) = Word::first(operands.trim_ascii_start());
-        }
-        // The source line under a warning may start like an instruction: `ret = 0;`, `call(x);`.
-        let looks_like_source = !matches!(operands, [] | [b' ' | b',', ..])
-            || operands.starts_with(b" =")
-            || operands.ends_with(b";");
-        if looks_like_source {
+        let Some(text) = text else { return Line::Foreign };
+        let opcode = self.opcodes.split(text).or_else(|| self.unusual_opcode(text, has_result));
+        let Some((opcode, operands)) = opcode else { return Line::Foreign };
+        if looks_like_source(operands) {
             return Line::Foreign;
         }
-        let known = self.opcodes.find(word);
-        let Some(opcode) = known.or_else(|| has_result.then(|| self.opcodes.add(word))?) else {
-            return Line::Foreign;
-        };
         if !is_plain && self.note_globals(operands, symbols).is_break() {
             return Line::Ir;
         }
@@ -250,6 +241,19 @@ impl Parser {
         let count = &mut self.tally[usize::from(opcode)];
         *count = count.saturating_add(1);
         Line::Ir
+    }
+
+    /// One that follows a marker of a tail call, or that a later version of LLVM has added.
+    fn unusual_opcode<'a>(&mut self, text: &'a [u8], has_result: bool) -> Option<(u8, &'a [u8])> {
+        match first_word(text) {
+            (b"tail" | b"musttail" | b"notail", rest) => {
+                self.opcodes.split(rest.trim_ascii_start())
+            }
+            (word, rest) if has_result && !looks_like_source(rest) => {
+                Some((self.opcodes.add(word)?, rest))
+            }
+            _ => None,
+        }
     }
 
     /// Breaks if the instruction is a debug record.
@@ -280,6 +284,12 @@ impl Parser {
         };
         self.view.functions.push((function, body));
     }
+}
+
+/// The source line under a warning may start like an instruction: `ret = 0;`, `call(x);`.
+#[inline]
+fn looks_like_source(operands: &[u8]) -> bool {
+    matches!(operands, [b' ', b'=', ..] | [.., b';']) || !matches!(operands, [] | [b' ' | b',', ..])
 }
 
 /// The instructions of the functions in some IR.

@@ -1,7 +1,5 @@
 //! Numbers the opcodes in a dump.
 
-use hashbrown::HashMap;
-
 use super::names::Names;
 
 /// `Instruction::getOpcodeName` of LLVM 14 to 22.
@@ -19,51 +17,78 @@ pub const UNREACHABLE: u8 = 0;
 pub const CALL: u8 = 1;
 pub const INVOKE: u8 = 2;
 
-/// The lower-case word that some text starts with.
-#[derive(Clone, Copy)]
-pub struct Word<'a> {
-    pub text: &'a [u8],
-    /// Its last 16 letters, which is more than any opcode has. They are quicker to look up than text.
-    key: u128,
+/// The lower-case word that `text` starts with, and the rest.
+pub fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let length = text.iter().position(|byte| !matches!(byte, b'a'..=b'z' | b'_'));
+    text.split_at(length.unwrap_or(text.len()))
 }
 
-impl<'a> Word<'a> {
-    /// Also gives what follows it.
-    #[inline(always)]
-    pub fn first(text: &'a [u8]) -> (Self, &'a [u8]) {
-        let (mut key, mut rest) = (0, text);
-        while let [letter @ (b'a'..=b'z' | b'_'), after @ ..] = rest {
-            (key, rest) = (key << 8 | u128::from(*letter), after);
-        }
-        (Self { text: &text[..text.len() - rest.len()], key }, rest)
-    }
+/// An opcode, and the first eight bytes of the last text that was seen to start with it.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    start: u64,
+    opcode: u8,
+    length: u8,
 }
 
 pub struct Opcodes {
     pub names: Names,
-    indexes: HashMap<u128, u8>,
+    /// By a hash of their start. Most lines start like an earlier one, and need not be spelled out.
+    recent: Box<[Recent; 1024]>,
 }
 
 impl Opcodes {
     pub fn new() -> Self {
-        let mut opcodes = Self { names: Names::default(), indexes: HashMap::new() };
+        let mut names = Names::default();
         for name in ["unreachable", "call", "invoke"].into_iter().chain(OPCODES.split(' ')) {
-            opcodes.add(Word::first(name.as_bytes()).0);
+            names.intern(name.as_bytes());
         }
-        opcodes
+        Self { names, recent: Box::new([Recent::default(); 1024]) }
     }
 
+    /// The known opcode that is the first word of `text`, and the rest.
     #[inline(always)]
-    pub fn find(&self, word: Word) -> Option<u8> {
-        self.indexes.get(&word.key).copied()
+    pub fn split<'a>(&mut self, text: &'a [u8]) -> Option<(u8, &'a [u8])> {
+        let start = text.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        let recent = &mut self.recent[(start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
+        if start != 0 && recent.start == start {
+            let length = usize::from(recent.length);
+            // Eight bytes show the end of a shorter word only.
+            let is_whole = || {
+                matches!(text.strip_prefix(self.names.get(recent.opcode.into())), Some([b' ', ..]))
+            };
+            if length < 8 || is_whole() {
+                return Some((recent.opcode, &text[length..]));
+            }
+        }
+        let (word, rest) = first_word(text);
+        let opcode = self.names.find(word)? as u8;
+        *recent = Recent { start, opcode, length: word.len() as u8 };
+        Some((opcode, rest))
     }
 
     /// `None` if there is no word, or no room.
-    #[cold]
-    pub fn add(&mut self, word: Word) -> Option<u8> {
-        let fits = !word.text.is_empty() && self.names.count() < MAX_OPCODES;
-        let index = fits.then(|| self.names.intern(word.text) as u8)?;
-        self.indexes.insert(word.key, index);
-        Some(index)
+    pub fn add(&mut self, word: &[u8]) -> Option<u8> {
+        let fits = (1..=u8::MAX.into()).contains(&word.len()) && self.names.count() < MAX_OPCODES;
+        fits.then(|| self.names.intern(word) as u8)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_not_taken_for_one_that_starts_alike() {
+        let mut opcodes = Opcodes::new();
+        for _ in 0..2 {
+            let (opcode, rest) = opcodes.split(b"extractvalue %a, 0").unwrap();
+            assert_eq!(
+                (opcodes.names.get(opcode.into()), rest),
+                (&b"extractvalue"[..], &b" %a, 0"[..])
+            );
+            assert_eq!(opcodes.split(b"extractvector %a, 0"), None);
+            assert_eq!(opcodes.split(b"extractvalues %a, 0"), None);
+        }
     }
 }

@@ -115,8 +115,10 @@ impl<'a> Reader<'a> {
         if self.unaudited_bytes > AUDIT_INTERVAL {
             self.audit()?;
         }
-        // Most lines are instructions.
-        if line.starts_with(b"  ") && self.parser.is_in_function() && !line.ends_with(b"*") {
+        // Most lines are in a function, and neither start nor end as a banner may.
+        let may_be_banner =
+            matches!(line, [b'*' | b';' | b'#' | b'R', ..] | [b' ', b'R', ..] | [.., b'*']);
+        if self.parser.is_in_function() && !may_be_banner {
             let parsed = self.parser.line(line, is_plain, &mut self.module.symbols);
             return if matches!(parsed, Line::Ir) { Ok(true) } else { self.react(parsed, line) };
         }
