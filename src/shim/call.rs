@@ -23,18 +23,17 @@ pub struct Call {
     pub words: Vec<String>,
 }
 
+fn as_text(arguments: &[OsString]) -> Vec<String> {
+    arguments.iter().map(|word| bytes_as_text(word.as_encoded_bytes())).collect()
+}
+
 impl Call {
     fn new(path: PathBuf, name: OsString, arguments: Vec<OsString>) -> Self {
         // A path without a slash would be looked up in PATH.
         let path =
             if path.parent() == Some(Path::new("")) { Path::new(".").join(path) } else { path };
-        Self {
-            program: fs::canonicalize(&path).unwrap_or_else(|_| path.clone()),
-            words: arguments.iter().map(|word| bytes_as_text(word.as_encoded_bytes())).collect(),
-            path,
-            name,
-            arguments,
-        }
+        let program = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        Self { program, words: as_text(&arguments), path, name, arguments }
     }
 
     pub fn from_own_arguments() -> Option<Self> {
@@ -44,7 +43,7 @@ impl Call {
 
     /// The same program with other arguments.
     pub fn with_arguments(&self, arguments: Vec<OsString>) -> Self {
-        Self::new(self.path.clone(), self.name.clone(), arguments)
+        Self { words: as_text(&arguments), arguments, ..self.clone() }
     }
 
     /// The compile in `LAUNCHER COMPILER ARGUMENTS...`, or in a link to the launcher that is named
