@@ -15,6 +15,8 @@ use passdelta::engine::trace::{TraceWriter, trace_file_name, unescape, write_hea
 
 pub const PART: &str = "part";
 pub const DONE: &str = "done";
+/// On traces this is both faster and smaller than zstd's default.
+const COMPRESSION_LEVEL: i32 = 1;
 
 /// Where the traces of one compile or one imported file go.
 pub struct Draft {
@@ -94,7 +96,7 @@ pub fn seal(
 
     let path = folder.join(trace_file_name(info.name()) + ".zst");
     let mut compress = || {
-        let mut out = zstd::Encoder::new(File::create(&path)?, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        let mut out = zstd::Encoder::new(File::create(&path)?, COMPRESSION_LEVEL)?;
         out.include_checksum(true)?;
         write_header(&mut out, &info)?;
         out.write_all(&line)?;
