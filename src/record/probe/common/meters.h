@@ -1,6 +1,7 @@
 // The clock and the memory gauge.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
@@ -15,6 +16,45 @@ inline uint64_t nanosecondsNow() {
   clock_gettime(CLOCK_MONOTONIC, &now);
   return static_cast<uint64_t>(now.tv_sec) * 1000000000U + static_cast<uint64_t>(now.tv_nsec);
 }
+
+// The same time, for four readings a pass. The system's clock touches three pages of memory that
+// a pass has evicted, so within each millisecond the processor's own counter stands in for it. Its
+// rate is measured afresh each time, so a counter that jumps spoils only a moment.
+class QuickClock {
+public:
+  uint64_t now() {
+#ifdef __x86_64__
+    const uint64_t ticks = __builtin_ia32_rdtsc() - anchorTicks;
+    if (ticks >= TicksTrusted)
+      setAnchor();
+    const uint64_t time = ticks >= TicksTrusted ? anchor
+                          : rate > 0            ? anchor + (ticks * rate >> 24)
+                                                : nanosecondsNow();
+    return latest = std::max(latest, time);
+#else
+    return nanosecondsNow();
+#endif
+  }
+
+private:
+#ifdef __x86_64__
+  static constexpr uint64_t TicksTrusted = 1 << 21;
+
+  void setAnchor() {
+    const uint64_t time = nanosecondsNow(), ticks = __builtin_ia32_rdtsc();
+    const double each =
+        static_cast<double>(time - anchor) / static_cast<double>(ticks - anchorTicks);
+    const bool isPlausible = anchor > 0 && each > 0.1 && each < 2;
+    rate = isPlausible ? static_cast<uint64_t>(each * (1 << 24)) : 0;
+    anchor = time;
+    anchorTicks = ticks;
+  }
+
+  uint64_t anchor = 0, anchorTicks = 0, latest = 0;
+  // Nanoseconds in 2^24 ticks, or 0 while that is unknown.
+  uint64_t rate = 0;
+#endif
+};
 
 // Reads resident memory, which takes as long as ten quick passes. Memory grows in slow passes, so
 // those are sampled more often.

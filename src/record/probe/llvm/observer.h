@@ -13,7 +13,7 @@ public:
       : module(module), trace(settings), census(module, trace), marked(marked), excerpt(excerpt),
         verifies(settings.isOn("verify")),
         mergesLoopPasses(!verifies && !settings.isOn("no-merge")) {
-    const uint64_t entered = nanosecondsNow();
+    const uint64_t entered = clock.now();
     const std::string &name = shape.moduleName(module);
     trace.fact("name", name);
     trace.fact("unit", "LLVM IR instructions");
@@ -130,14 +130,14 @@ private:
   }
 
   uint64_t suspend() {
-    const uint64_t now = nanosecondsNow();
+    const uint64_t now = clock.now();
     if (!stack.empty())
       stack.back().ownTime += now - resumedAt;
     return now;
   }
 
   void resume(uint64_t entered) {
-    resumedAt = nanosecondsNow();
+    resumedAt = clock.now();
     probeTime += resumedAt - entered;
     if (stack.empty())
       trace.noPassRunning();
@@ -244,6 +244,7 @@ private:
   bool hasMergedLoopPasses = false;
   Stage stage = Stage::Input;
   std::array<TextId, StageNames.size()> stageIds{};
+  QuickClock clock;
   uint64_t resumedAt = 0;
   uint64_t probeTime = 0;
   uint64_t walkedInLoops = 0;
