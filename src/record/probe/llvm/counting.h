@@ -8,10 +8,10 @@
 
 namespace passdelta {
 
-// The fields that are read lie in a value's first 64 bytes, which may span two cache lines.
-inline void prefetch(const void *value) {
+// The fields that are read lie in a value's first `Bytes`, which may span two cache lines.
+template <size_t Bytes = 64> void prefetch(const void *value) {
   __builtin_prefetch(value);
-  __builtin_prefetch(static_cast<const char *>(value) + 56);
+  __builtin_prefetch(static_cast<const char *>(value) + Bytes - 1);
 }
 
 // Where a function's blocks were at its last count, which foretells the next. They may have been
@@ -50,8 +50,8 @@ public:
       trail.visit(block, blocks++);
       if (block.empty())
         continue;
-      walks[started++] = {&block.front(), &block.back()};
-      prefetch(&block.front());
+      walks[started] = {&block.front(), &block.back()};
+      walks[started++].prefetchEnds();
       if (started == walks.size())
         instructions += finishWalks(walks.data(), std::exchange(started, 0));
     }
@@ -67,26 +67,34 @@ private:
 
   // What is left of one block.
   struct Walk {
-    const llvm::Instruction *next;
+    const llvm::Instruction *first;
     const llvm::Instruction *last;
+
+    void prefetchEnds() const {
+      prefetch<40>(first);
+      prefetch<40>(last);
+    }
   };
 
-  // Walking one block alone waits for memory at each step and mispredicts its end. Taking a step in
-  // each of several, with no branch on their ends, avoids both.
+  // Walking one block alone waits for memory at each step and mispredicts its end. Taking a step
+  // from both ends of each of several, with no branch on where they meet, avoids both.
   uint32_t finishWalks(Walk *walks, size_t active) {
     uint32_t instructions = 0;
     while (active > 0) {
       size_t kept = 0;
       for (size_t index = 0; index < active; ++index) {
-        const auto [instruction, last] = walks[index];
-        const uint32_t counted = !isDebugRecord(*instruction);
-        histogram.add(instruction->getOpcode(), counted);
-        instructions += counted;
-        // Past a block's end this is no instruction, but then the walk is dropped unread.
-        const llvm::Instruction *next = &*std::next(instruction->getIterator());
-        prefetch(next);
-        walks[kept] = {next, last};
-        kept += instruction != last;
+        const auto [first, last] = walks[index];
+        const bool areTwo = first != last;
+        const uint32_t countsFirst = !isDebugRecord(*first);
+        const uint32_t countsLast = areTwo & !isDebugRecord(*last);
+        histogram.add(first->getOpcode(), countsFirst);
+        histogram.add(last->getOpcode(), countsLast);
+        instructions += countsFirst + countsLast;
+        // Past a block's ends these are no instructions, but then the walk is dropped unread.
+        const Walk rest{&*std::next(first->getIterator()), &*std::prev(last->getIterator())};
+        rest.prefetchEnds();
+        walks[kept] = rest;
+        kept += areTwo & (rest.first != last);
       }
       active = kept;
     }
