@@ -20,7 +20,19 @@ mod command {
         println!("cargo::rerun-if-changed={PROBES}");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
         build_interposer(&out.join("interposer.so"))?;
+        link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
+    }
+
+    /// The command starts once for each compiler of a build, and relocating it takes a quarter of
+    /// that start.
+    fn link_at_a_fixed_address() {
+        let setting = |name| env::var(name).unwrap_or_default();
+        if setting("TARGET") == "x86_64-unknown-linux-gnu"
+            && !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+        {
+            println!("cargo::rustc-link-arg-bins=-no-pie");
+        }
     }
 
     /// Elsewhere than on Linux the file stays empty, and passdelta only reads.
