@@ -12,16 +12,28 @@ mod command {
     use std::path::{Path, PathBuf};
     use std::{env, fs, io};
 
-    const INTERPOSER: &str = "src/record/interposer";
-    const PROBES: &str = "src/record/probe";
+    const COMPILERS: &str = "src/compilers";
 
     pub fn prepare() -> io::Result<()> {
-        println!("cargo::rerun-if-changed={INTERPOSER}");
-        println!("cargo::rerun-if-changed={PROBES}");
+        println!("cargo::rerun-if-changed=src/native");
+        println!("cargo::rerun-if-changed={COMPILERS}");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
         build_interposer(&out.join("interposer.so"))?;
         link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
+    }
+
+    fn entries(folder: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
+        let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+        let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// The file or folder of this name, in each compiler's folder that has one.
+    fn in_each_compiler(name: &str) -> io::Result<Vec<PathBuf>> {
+        let paths = entries(COMPILERS)?.into_iter().map(|folder| folder.join(name));
+        Ok(paths.filter(|path| path.exists()).collect())
     }
 
     /// The command starts once for each compiler of a build, and relocating it takes a quarter of
@@ -42,29 +54,24 @@ mod command {
         }
         let compiler = cc::Build::new().opt_level(2).debug(false).pic(true).get_compiler();
         let mut build = compiler.to_command();
-        build.args(["exec.c", "llvm.c"].map(|name| Path::new(INTERPOSER).join(name)));
-        build.args(["-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-o"]).arg(library);
+        build.arg("src/native/interposer/exec.c").args(in_each_compiler("interposer.c")?);
+        build.args(["-Isrc", "-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-o"]).arg(library);
         match build.status()?.success() {
             true => Ok(()),
             false => Err(io::Error::other(format!("{build:?} failed"))),
         }
     }
 
-    /// A Rust array of `(folder, file name, text)`.
+    /// A Rust array of `(path within src, text)`.
     fn list_probe_sources() -> io::Result<String> {
-        let mut entries = Vec::new();
-        for folder in fs::read_dir(PROBES)? {
-            let folder = folder?;
-            for file in fs::read_dir(folder.path())? {
-                entries.push((folder.file_name(), file?.file_name()));
-            }
-        }
-        entries.sort();
         let mut list = String::from("&[");
-        for (folder, name) in entries {
-            let path = format!("/{PROBES}/{}/{}", folder.display(), name.display());
-            let text = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {path:?}))");
-            let _ = writeln!(list, "({folder:?}, {name:?}, {text}),");
+        for folder in in_each_compiler("probe")?.into_iter().chain(["src/native/probe".into()]) {
+            for file in entries(folder)? {
+                let name = file.strip_prefix("src").unwrap_or(&file);
+                let path = format!("/{}", file.display());
+                let text = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {path:?}))");
+                let _ = writeln!(list, "({name:?}, {text}),");
+            }
         }
         Ok(list + "]")
     }

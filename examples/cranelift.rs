@@ -213,14 +213,15 @@ fn remove_dead_functions(module: &mut Module, exports: &[usize], pass: &mut Pass
         if dead.remove(&id) {
             let function = &module.functions[&id];
             let callees =
-                instructions(function).filter_map(|own| reference(&function.dfg.insts[own]));
+                instructions(function).filter_map(|inst| reference(&function.dfg.insts[inst]));
             let symbols = function.global_values.values().filter_map(|value| match value {
                 ir::GlobalValueData::Symbol { name, .. } => {
                     Some(name.display(Some(&function.params)))
                 }
                 _ => None,
             });
-            let names = callees.map(|own| callee_name(function, own)).chain(symbols.map(plain));
+            let names =
+                callees.map(|callee| callee_name(function, callee)).chain(symbols.map(plain));
             reached.extend(names.filter_map(|name| module.positions.get(&name)));
         }
     }
@@ -269,24 +270,28 @@ fn constants(module: &Module) -> ConstantPool {
     for function in module.functions.values() {
         for instruction in instructions(function) {
             let data = &function.dfg.insts[instruction];
-            pool.intern(match (*data, reference(data).map(|own| callee_name(function, own))) {
-                (InstructionData::UnaryImm { imm, .. }, _) => {
-                    let bits = function.dfg.ctrl_typevar(instruction).bits();
-                    Constant::Integer {
-                        bits,
-                        value: imm.sign_extend_from_width(bits).bits().into(),
+            pool.intern(
+                match (*data, reference(data).map(|callee| callee_name(function, callee))) {
+                    (InstructionData::UnaryImm { imm, .. }, _) => {
+                        let bits = function.dfg.ctrl_typevar(instruction).bits();
+                        Constant::Integer {
+                            bits,
+                            value: imm.sign_extend_from_width(bits).bits().into(),
+                        }
                     }
-                }
-                (InstructionData::UnaryIeee32 { imm, .. }, _) => {
-                    Constant::Float(f32::from_bits(imm.bits()))
-                }
-                (InstructionData::UnaryIeee64 { imm, .. }, _) => {
-                    Constant::Double(f64::from_bits(imm.bits()))
-                }
-                (_, Some(name)) if module.positions.contains_key(&name) => Constant::Symbol(name),
-                (_, Some(name)) => Constant::ExternalSymbol(name),
-                _ => continue,
-            });
+                    (InstructionData::UnaryIeee32 { imm, .. }, _) => {
+                        Constant::Float(f32::from_bits(imm.bits()))
+                    }
+                    (InstructionData::UnaryIeee64 { imm, .. }, _) => {
+                        Constant::Double(f64::from_bits(imm.bits()))
+                    }
+                    (_, Some(name)) if module.positions.contains_key(&name) => {
+                        Constant::Symbol(name)
+                    }
+                    (_, Some(name)) => Constant::ExternalSymbol(name),
+                    _ => continue,
+                },
+            );
         }
     }
     pool

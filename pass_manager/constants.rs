@@ -6,8 +6,10 @@ use std::io;
 
 use hashbrown::HashMap;
 
+use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
-use crate::engine::event::{Event, EventSink, counter};
+use crate::engine::event::{Event, EventSink};
+use crate::engine::module_info::Unit;
 use crate::engine::names::as_given;
 use crate::engine::rows::NameFilter;
 use crate::engine::tables::{Collector, Topic};
@@ -139,7 +141,7 @@ impl ConstantPool {
     pub(crate) fn emit(&self, out: &mut Emitter<impl EventSink>) -> io::Result<()> {
         self.entries.iter().try_for_each(|(constant, lookups)| {
             let [value, of_type] = constant.value_and_type();
-            out.counter(counter::CONSTANT, None, &[&value, &of_type], &[trace_value(*lookups)])
+            out.counter(CounterKind::Constant, None, &[&value, &of_type], &[trace_value(*lookups)])
         })
     }
 }
@@ -152,7 +154,7 @@ impl Display for ConstantPool {
         for event in events.into_sink().into_iter().chain([Event::ModuleEnd]) {
             tracker.apply(event);
         }
-        let tally = Collector::new("", "", NameFilter::default(), as_given).finish(&tracker);
+        let tally = Collector::new("", Unit(""), NameFilter::default(), as_given).finish(&tracker);
         crate::report::write_topic(&tally, Topic::Constants, out)
     }
 }

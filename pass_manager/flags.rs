@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use crate::engine::capture::Capture;
 use crate::engine::rows::{NameFilter, Opcodes, RowOptions, Thresholds};
+use crate::table_flags::TableFlags;
 
 const ROWS: &str = "Rows";
 const THRESHOLDS: &str = "Thresholds";
-const TABLES: &str = "Tables";
 const DEFAULT: Thresholds = Thresholds::DEFAULT;
 
 /// The `--stats-*` flags. Add them to a command with `#[command(flatten)]`.
@@ -52,15 +53,8 @@ pub struct StatsFlags {
     #[arg(long, help_heading = ROWS)]
     raw_text: bool,
 
-    /// Capture which pass added which attribute
-    #[arg(long, help_heading = TABLES)]
-    stats_attributes: bool,
-    /// Capture which calls were inlined, and why the others were not
-    #[arg(long, help_heading = TABLES)]
-    stats_inlining: bool,
-    /// Capture how often each constant is used
-    #[arg(long, help_heading = TABLES)]
-    stats_constants: bool,
+    #[command(flatten)]
+    tables: TableFlags,
 
     /// Change in the module's blocks that a row must exceed
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true,
@@ -126,17 +120,11 @@ impl StatsFlags {
         self.stats_output_file.as_deref()
     }
 
-    /// The optional measurements that these flags need, by their names in a trace.
-    pub fn captures(&self) -> Vec<&'static str> {
-        use crate::engine::module_info::capture;
-        let asked = [
-            (self.stats_lost_variables, capture::VARIABLES),
-            (self.stats_attributes, capture::ATTRIBUTES),
-            (self.stats_inlining, capture::INLINING),
-            (self.stats_constants, capture::CONSTANTS),
-            (self.stats_dump_all, capture::CHURN),
-        ];
-        asked.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect()
+    /// The optional measurements that these flags need.
+    pub fn captures(&self) -> Vec<Capture> {
+        let variables = self.stats_lost_variables.then_some(Capture::Variables);
+        let churn = self.stats_dump_all.then_some(Capture::Churn);
+        variables.into_iter().chain(self.tables.0.iter().copied()).chain(churn).collect()
     }
 
     /// The rows that these flags select.

@@ -126,7 +126,8 @@ impl Variables {
 
     /// Those that are here and, with their scope alive, not in `later`.
     pub(crate) fn lost_in<'a>(&'a self, later: &'a Self) -> Vec<&'a Variable> {
-        let has_code = |own: &&Variable| own.scope == 0 || later.scopes.contains(&own.scope);
+        let has_code =
+            |variable: &&Variable| variable.scope == 0 || later.scopes.contains(&variable.scope);
         let mut lost: Vec<_> = self.located.difference(&later.located).filter(has_code).collect();
         lost.sort();
         lost

@@ -65,6 +65,8 @@ mod manager;
 mod options;
 mod pass;
 mod report;
+#[cfg(feature = "clap")]
+mod table_flags;
 
 pub use analysis::Analysis;
 pub use constants::{Constant, ConstantId, ConstantPool};

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::{Analysis, Error, Ir, Pass, PassError};
+use crate::analysis::Analysis;
+use crate::error::{Error, PassError};
+use crate::ir::Ir;
+use crate::pass::Pass;
 
 type ModulePass<'a, I> = dyn FnMut(&mut I, &mut Pass<I>) -> Result<bool, PassError> + 'a;
 type FunctionPass<'a, I> =

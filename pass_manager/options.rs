@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use crate::Error;
-use crate::engine::module_info::capture;
+use crate::engine::capture::Capture;
 use crate::engine::rows::{Opcodes, RowOptions};
+use crate::error::Error;
 
 /// What to measure, and where it goes. Each method does what the flag of the same name does.
 ///
@@ -30,7 +30,7 @@ pub struct Options {
     pub(crate) recording: Option<PathBuf>,
     pub(crate) counters: bool,
     /// Names from [`capture`].
-    pub(crate) captures: Vec<&'static str>,
+    pub(crate) captures: Vec<Capture>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -141,7 +141,7 @@ impl Options {
     /// [`Ir::variables`](crate::Ir::variables).
     pub fn lost_variables(mut self) -> Self {
         self.rows.lost_variables = true;
-        self.capture(capture::VARIABLES)
+        self.capture(Capture::Variables)
     }
 
     /// Sets one threshold, and leaves the others as they are.
@@ -178,23 +178,23 @@ impl Options {
 
     /// Keeps what passes tell [`Pass::attribute`](crate::Pass::attribute), and reports its table.
     pub fn attributes(self) -> Self {
-        self.capture(capture::ATTRIBUTES)
+        self.capture(Capture::Attributes)
     }
 
     /// Keeps what passes tell [`Pass::inlined`](crate::Pass::inlined) and
     /// [`Pass::not_inlined`](crate::Pass::not_inlined), and reports their tables.
     pub fn inlining(self) -> Self {
-        self.capture(capture::INLINING)
+        self.capture(Capture::Inlining)
     }
 
     /// Keeps what [`Analysis::constants`](crate::Analysis::constants) is given, and reports its table.
     pub fn constants(self) -> Self {
-        self.capture(capture::CONSTANTS)
+        self.capture(Capture::Constants)
     }
 
     /// Recounts every function after every pass, to find a pass that misreports its changes.
     pub fn verify(self) -> Self {
-        self.capture(capture::VERIFY)
+        self.capture(Capture::Verify)
     }
 
     /// Writes rows to this file instead of standard error; `-` is standard output. If no rows are
@@ -224,15 +224,15 @@ impl Options {
         self
     }
 
-    fn capture(mut self, name: &'static str) -> Self {
-        if !self.captures(name) {
-            self.captures.push(name);
+    fn capture(mut self, capture: Capture) -> Self {
+        if !self.captures(capture) {
+            self.captures.push(capture);
         }
         self
     }
 
-    pub(crate) fn captures(&self, name: &str) -> bool {
-        self.captures.contains(&name)
+    pub(crate) fn captures(&self, capture: Capture) -> bool {
+        self.captures.contains(&capture)
     }
 
     /// `None` if no rows are to be written.
@@ -252,11 +252,11 @@ impl Options {
 }
 
 #[cfg(feature = "clap")]
-impl From<&crate::StatsFlags> for Options {
-    fn from(flags: &crate::StatsFlags) -> Self {
+impl From<&crate::flags::StatsFlags> for Options {
+    fn from(flags: &crate::flags::StatsFlags) -> Self {
         let mut captures = flags.captures();
         // Instructions have no identity here, so their creation cannot be seen.
-        captures.retain(|&name| name != capture::CHURN);
+        captures.retain(|&capture| capture != Capture::Churn);
         let options = Self { rows: flags.row_options(), captures, ..Self::new() };
         match flags.output_file() {
             Some(file) => options.output_file(file),

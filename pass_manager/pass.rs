@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use crate::engine::event::counter;
-use crate::engine::module_info::capture;
-use crate::{Ir, Options};
+use crate::engine::capture::Capture;
+use crate::engine::counter_kind::CounterKind;
+use crate::ir::Ir;
+use crate::options::Options;
 
 /// A named counter, declared in one line beside its pass.
 ///
@@ -97,7 +98,7 @@ impl CallKind {
 
 /// A counter event that waits for the end of its pass.
 pub(crate) struct Note<Id> {
-    pub name: &'static str,
+    pub kind: CounterKind,
     pub function: Option<Id>,
     pub keys: Vec<String>,
     pub values: Vec<i64>,
@@ -129,8 +130,8 @@ impl<I: Ir> Pass<I> {
     pub(crate) fn new(options: &Options) -> Self {
         Self {
             is_on: options.is_on(),
-            keeps_attributes: options.captures(capture::ATTRIBUTES),
-            keeps_inlining: options.captures(capture::INLINING),
+            keeps_attributes: options.captures(Capture::Attributes),
+            keeps_inlining: options.captures(Capture::Inlining),
             number: 0,
             reported_change: false,
             changed_anything: false,
@@ -168,8 +169,9 @@ impl<I: Ir> Pass<I> {
     /// Adds to a sum, or offers a value to a maximum.
     pub fn count(&mut self, counter: &Counter, value: u64) {
         if self.is_on {
-            let own = self.counters.entry(*counter).or_default();
-            *own = if counter.keeps_maximum { value.max(*own) } else { own.saturating_add(value) };
+            let total = self.counters.entry(*counter).or_default();
+            *total =
+                if counter.keeps_maximum { value.max(*total) } else { total.saturating_add(value) };
         }
     }
 
@@ -184,7 +186,7 @@ impl<I: Ir> Pass<I> {
                 Position::CallSite => "call sites",
                 Position::CallSiteArgument => "call site arguments",
             };
-            self.note(counter::ATTRIBUTE, function, &[&position, &attribute], &[1]);
+            self.note(CounterKind::Attribute, function, &[&position, &attribute], &[1]);
         }
     }
 
@@ -192,9 +194,9 @@ impl<I: Ir> Pass<I> {
     /// [`Options::inlining`].
     pub fn inlined(&mut self, caller: &I::Id, kind: CallKind, callee: impl Display, added: i64) {
         if self.keeps_inlining {
-            self.note(counter::CALLS, caller, &[&"inlined", &kind.key()], &[1]);
+            self.note(CounterKind::Calls, caller, &[&"inlined", &kind.key()], &[1]);
             self.note(
-                counter::INLINED_CALLEE,
+                CounterKind::InlinedCallee,
                 caller,
                 &[&callee],
                 &[1, added.signum() * trace_value(added.unsigned_abs())],
@@ -206,8 +208,8 @@ impl<I: Ir> Pass<I> {
     /// when the decision is final.
     pub fn not_inlined(&mut self, caller: &I::Id, kind: CallKind, reason: impl Display) {
         if self.keeps_inlining {
-            self.note(counter::CALLS, caller, &[&"not inlined", &kind.key()], &[1]);
-            self.note(counter::NOT_INLINED, caller, &[&reason], &[1]);
+            self.note(CounterKind::Calls, caller, &[&"not inlined", &kind.key()], &[1]);
+            self.note(CounterKind::NotInlined, caller, &[&reason], &[1]);
         }
     }
 
@@ -218,16 +220,10 @@ impl<I: Ir> Pass<I> {
         }
     }
 
-    fn note(
-        &mut self,
-        name: &'static str,
-        function: &I::Id,
-        keys: &[&dyn Display],
-        values: &[i64],
-    ) {
+    fn note(&mut self, kind: CounterKind, function: &I::Id, keys: &[&dyn Display], values: &[i64]) {
         let keys = keys.iter().map(ToString::to_string).collect();
         self.notes.push(Note {
-            name,
+            kind,
             function: Some(function.clone()),
             keys,
             values: values.into(),
@@ -236,10 +232,14 @@ impl<I: Ir> Pass<I> {
 
     /// Every counter of the run, which is called `pass`.
     pub(crate) fn take_notes(&mut self, pass: &str) -> Vec<Note<I::Id>> {
-        let named = std::mem::take(&mut self.counters).into_iter().map(|(own, value)| Note {
-            name: if own.keeps_maximum { counter::NAMED_MAXIMUM } else { counter::NAMED_SUM },
+        let named = std::mem::take(&mut self.counters).into_iter().map(|(counter, value)| Note {
+            kind: if counter.keeps_maximum {
+                CounterKind::NamedMaximum
+            } else {
+                CounterKind::NamedSum
+            },
             function: None,
-            keys: vec![pass.to_owned(), own.description.to_owned()],
+            keys: vec![pass.to_owned(), counter.description.to_owned()],
             values: vec![trace_value(value)],
         });
         named.chain(self.notes.drain(..)).collect()

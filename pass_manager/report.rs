@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use crate::Counter;
 use crate::engine::tables::{self, Cell, Tally, Topic};
+use crate::pass::Counter;
 
 /// What [`Analysis::finish`](crate::Analysis::finish) returns.
 ///
@@ -33,7 +33,7 @@ impl Report {
     pub fn value(&self, counter: &Counter) -> u64 {
         let lines = self.tally.tables(Topic::Passes).into_iter().flat_map(|table| table.rows);
         let values = lines.filter_map(|line| match &line[..] {
-            [Cell::Integer(value), _, Cell::Text(own), ..] if own == counter.description => {
+            [Cell::Integer(value), _, Cell::Text(text), ..] if text == counter.description => {
                 Some(value.unsigned_abs())
             }
             _ => None,

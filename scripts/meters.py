@@ -43,7 +43,7 @@ def run(command: Command, stderr: str = os.devnull) -> Cost:
 def median_walls(rounds: int, *commands: Command) -> list[float]:
     """Runs alternate, so that a slow spell meets every command."""
     walls = [[run(command).wall for command in commands] for _ in range(rounds)]
-    return [statistics.median(own) for own in zip(*walls, strict=True)]
+    return [statistics.median(times) for times in zip(*walls, strict=True)]
 
 
 def cpu_ratio(rounds: int, command: Command, plain: Command) -> float:

@@ -9,9 +9,10 @@ use std::io;
 use hashbrown::{HashMap, HashSet};
 
 use super::outputs::Outputs;
+use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
-use crate::engine::event::{Counts, Event, FunctionId, counter};
-use crate::{Census, Ir, Variables};
+use crate::engine::event::{Counts, Event, FunctionId};
+use crate::ir::{Census, Ir, Variables};
 
 type Out = Emitter<Outputs>;
 
@@ -67,7 +68,8 @@ impl<I: Ir> Cache<I> {
     pub fn everything(&self, ir: &I) -> Vec<(I::Id, bool)> {
         let present: Vec<_> = ir.functions().collect();
         let exists: HashSet<_> = present.iter().collect();
-        let mut gone: Vec<_> = self.entries.iter().filter(|own| !exists.contains(own.0)).collect();
+        let mut gone: Vec<_> =
+            self.entries.iter().filter(|entry| !exists.contains(entry.0)).collect();
         gone.sort_by_key(|(_, entry)| entry.symbol);
         drop(exists);
         let gone = gone.into_iter().map(|(function, _)| (function.clone(), false));
@@ -130,7 +132,7 @@ impl<I: Ir> Cache<I> {
         if let (Some(old), Some(new)) = (old.and_then(|old| old.variables), &variables) {
             for lost in old.lost_in(new) {
                 let keys = [&lost.name, &lost.place, "location removed"];
-                out.counter(counter::LOST_VARIABLES, Some(symbol), &keys, &[1])?;
+                out.counter(CounterKind::LostVariables, Some(symbol), &keys, &[1])?;
                 difference.get_or_insert(("variables", old.len() as u64, new.len() as u64));
             }
         }
@@ -177,6 +179,6 @@ fn first_difference(old: &Counts, new: &Counts) -> Option<Mismatch> {
     if old.blocks != new.blocks {
         return Some(("blocks", old.blocks, new.blocks));
     }
-    let &(opcode, count) = old.opcodes.iter().find(|own| new.opcode(own.0) != own.1)?;
+    let &(opcode, count) = old.opcodes.iter().find(|counted| new.opcode(counted.0) != counted.1)?;
     Some(("instructions of one opcode", count, new.opcode(opcode)))
 }

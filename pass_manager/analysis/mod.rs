@@ -9,7 +9,12 @@ use std::{fmt, io};
 
 use recorder::Recorder;
 
-use crate::{ConstantPool, Error, Ir, Options, Pass, Report};
+use crate::constants::ConstantPool;
+use crate::error::Error;
+use crate::ir::Ir;
+use crate::options::Options;
+use crate::pass::Pass;
+use crate::report::Report;
 
 /// The statistics of one compilation. It caches each function's counts, and after a pass recounts
 /// only the functions that the pass may have changed.

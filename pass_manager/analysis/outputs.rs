@@ -12,7 +12,8 @@ use crate::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_
 use crate::engine::tables::{Collector, Topic};
 use crate::engine::trace::{TraceWriter, trace_file_name};
 use crate::engine::tracker::Tracker;
-use crate::{Options, Report};
+use crate::options::Options;
+use crate::report::Report;
 
 pub struct Outputs {
     module: String,
@@ -44,8 +45,9 @@ impl Outputs {
             trace =
                 Some((folder.clone(), create_trace(folder, info).map_err(cannot_write(folder))?));
         }
-        let is_wanted =
-            |topic: &Topic| topic.capture().map_or(options.counters, |name| options.captures(name));
+        let is_wanted = |topic: &Topic| {
+            topic.capture().map_or(options.counters, |capture| options.captures(capture))
+        };
         Ok(Self {
             module: info.name().to_owned(),
             options: options.rows.clone(),

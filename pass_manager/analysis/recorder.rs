@@ -7,11 +7,17 @@ use hashbrown::HashMap;
 
 use super::cache::{Cache, Difference};
 use super::outputs::Outputs;
+use crate::constants::ConstantPool;
+use crate::engine::capture::Capture;
+use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
-use crate::engine::event::{Event, INPUT, PassRun, counter};
-use crate::engine::module_info::{ModuleInfo, capture, fact};
-use crate::pass::trace_value;
-use crate::{ConstantPool, Error, Ir, Options, Pass, Report};
+use crate::engine::event::{Event, INPUT, PassRun};
+use crate::engine::module_info::{ModuleInfo, Route, Unit};
+use crate::error::Error;
+use crate::ir::Ir;
+use crate::options::Options;
+use crate::pass::{Pass, trace_value};
+use crate::report::Report;
 
 /// Reading the memory takes longer than many a function pass.
 const MEMORY_INTERVAL: Duration = Duration::from_millis(1);
@@ -35,18 +41,17 @@ pub struct Recorder<I: Ir> {
 
 impl<I: Ir> Recorder<I> {
     pub fn open(options: &Options, module: &str) -> io::Result<Self> {
-        let always = [capture::OPCODES, capture::TIMES, capture::MEMORY];
-        let info = ModuleInfo::new(module, I::UNIT).with(fact::ROUTE, "library");
-        let captures = always.iter().chain(&options.captures);
-        let info = captures.fold(info, |info, &name| info.with(fact::CAPTURE, name));
+        let always = [Capture::Opcodes, Capture::Times, Capture::Memory];
+        let info = ModuleInfo::new(module, Unit(I::UNIT)).with_route(Route::Library);
+        let info = info.with_captures(always.iter().chain(&options.captures).copied());
         Ok(Self {
             out: Emitter::new(Outputs::open(options, &info)?),
-            cache: Cache::new(options.captures(capture::VARIABLES)),
-            verifies: options.captures(capture::VERIFY),
+            cache: Cache::new(options.captures(Capture::Variables)),
+            verifies: options.captures(Capture::Verify),
             running: None,
             pass_name: String::new(),
             memory_read: Instant::now(),
-            constants: options.captures(capture::CONSTANTS).then(ConstantPool::new),
+            constants: options.captures(Capture::Constants).then(ConstantPool::new),
         })
     }
 
@@ -107,7 +112,7 @@ impl<I: Ir> Recorder<I> {
         for (note, earlier) in notes.iter().zip(earlier) {
             let keys: Vec<_> = note.keys.iter().map(String::as_str).collect();
             let function = symbol(&self.cache, &note.function).or(earlier);
-            self.out.counter(note.name, function, &keys, &note.values)?;
+            self.out.counter(note.kind, function, &keys, &note.values)?;
         }
         self.out.emit(Event::PassEnd(run))?;
         Ok(misreport)
@@ -131,7 +136,7 @@ impl<I: Ir> Recorder<I> {
             };
             let symbol = self.cache.symbol(function);
             let values = [i64::from(*is_said_to_exist), i64::from(!is_said_to_exist)];
-            self.out.counter(counter::VERIFY_MISMATCH, symbol, &["existence"], &values)?;
+            self.out.counter(CounterKind::VerifyMismatch, symbol, &["existence"], &values)?;
             let name = self.cache.name(function).unwrap_or("an unknown function");
             mismatches.push((name.to_owned(), detail.to_owned()));
         }
@@ -142,7 +147,7 @@ impl<I: Ir> Recorder<I> {
         {
             if !reported.contains_key(&function) {
                 let values = [cached, recounted].map(trace_value);
-                self.out.counter(counter::VERIFY_MISMATCH, Some(symbol), &[what], &values)?;
+                self.out.counter(CounterKind::VerifyMismatch, Some(symbol), &[what], &values)?;
                 let detail = format!("went from {cached} to {recounted} {what}, unreported");
                 mismatches.push((name, detail));
             }
@@ -188,19 +193,19 @@ impl<I: Ir> Recorder<I> {
 /// Each function that a pass may have changed, once, with whether it exists. `None` means all.
 fn reported<I: Ir>(
     pass: &mut Pass<I>,
-    own: Option<I::Id>,
+    subject: Option<I::Id>,
     changed: bool,
 ) -> Option<Vec<(I::Id, bool)>> {
-    if pass.changed_anything || (changed && own.is_none() && pass.named.is_empty()) {
+    if pass.changed_anything || (changed && subject.is_none() && pass.named.is_empty()) {
         return None;
     }
-    let own = own.filter(|_| changed).map(|function| (function, true));
+    let subject = subject.filter(|_| changed).map(|function| (function, true));
     if pass.named.is_empty() {
-        return Some(Vec::from_iter(own));
+        return Some(Vec::from_iter(subject));
     }
     let mut functions: Vec<(I::Id, bool)> = Vec::new();
     let mut positions = HashMap::new();
-    for (function, exists) in own.into_iter().chain(pass.named.drain(..)) {
+    for (function, exists) in subject.into_iter().chain(pass.named.drain(..)) {
         let position = *positions.entry(function.clone()).or_insert(functions.len());
         match functions.get_mut(position) {
             Some(known) => known.1 = exists,

@@ -4,6 +4,7 @@ use std::io;
 
 use hashbrown::HashMap;
 
+use super::counter_kind::CounterKind;
 use super::event::{
     Counter, Counts, Event, EventSink, FunctionId, OpcodeId, PassId, PassRun, TextId,
 };
@@ -76,13 +77,13 @@ impl<S: EventSink> Emitter<S> {
     /// Reports a counter of the coming pass or, after the last one, of the module.
     pub fn counter(
         &mut self,
-        name: &str,
+        kind: CounterKind,
         function: Option<FunctionId>,
         keys: &[&str],
         values: &[i64],
     ) -> io::Result<()> {
         let counter = Counter {
-            name: self.text(name)?,
+            name: self.text(kind.name())?,
             function,
             keys: keys.iter().map(|key| self.text(key)).collect::<Result<_, _>>()?,
             values: values.to_vec(),

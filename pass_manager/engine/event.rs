@@ -13,43 +13,6 @@ pub const UNATTRIBUTED: &str = "(unattributed)";
 /// The transform of loop passes that were measured together to keep the cost linear.
 pub const MERGED_LOOP_PASSES: &str = "(merged loop passes)";
 
-/// Names of the counters that more than one part of passdelta understands.
-///
-/// Values in brackets are left out when they were not measured. Equal keys add up.
-pub mod counter {
-    /// Variables that lost their location. Values: how many. Keys, if known: name, `file:line`,
-    /// kind of loss.
-    pub const LOST_VARIABLES: &str = "lostvars";
-    /// Instructions that a pass created in the module. Values: how many.
-    pub const CREATED_INSTRUCTIONS: &str = "created_inst";
-    /// Instructions that a pass deleted from the module. Values: how many.
-    pub const DELETED_INSTRUCTIONS: &str = "deleted_inst";
-    /// Attributes that a pass added in a function. Keys: position (`functions`, `arguments`,
-    /// `function returns`, `call sites` or `call site arguments`), attribute. Values: how many.
-    pub const ATTRIBUTE: &str = "attribute";
-    /// A function's call sites. Keys: `inlined` or `not inlined`, kind of call. Values: how many,
-    /// (executions in the profile).
-    pub const CALLS: &str = "calls";
-    /// Why a function's call sites were not inlined. Keys: reason. Values: how many, (estimated
-    /// frequency in thousandths, (executions in the profile)).
-    pub const NOT_INLINED: &str = "not_inlined";
-    /// A callee that was inlined into a function. Keys: its symbol. Values: calls, instructions
-    /// added, (cost, threshold). Those two do not add up: the costliest call's are kept.
-    pub const INLINED_CALLEE: &str = "inlined_callee";
-    /// Any other figure of the inliner. Keys: description. Values: the figure in thousandths.
-    pub const INLINER_FIGURE: &str = "inliner_figure";
-    /// A constant of the finished module. Keys: value, type. Values: uses, (uses at the start).
-    pub const CONSTANT: &str = "constant";
-    /// A pass author's counter that adds up. Keys: pass, description. Values: how many.
-    pub const NAMED_SUM: &str = "sum";
-    /// A pass author's counter that keeps its largest value. Keys and values as above.
-    pub const NAMED_MAXIMUM: &str = "maximum";
-    /// A full recount disagreed with the cache. Keys: what differs. Values: cached, recounted.
-    pub const VERIFY_MISMATCH: &str = "verify_mismatch";
-    /// Nanoseconds spent inside the probe, reported after the last pass. Values: how many.
-    pub const PROBE_TIME: &str = "probe_time";
-}
-
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

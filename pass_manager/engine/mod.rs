@@ -2,8 +2,11 @@
 //!
 //! This module is public only so that the command can use it. It may change in any release.
 
+pub mod capture;
+pub mod counter_kind;
 pub mod emitter;
 pub mod event;
+pub mod flow;
 pub mod module_info;
 pub mod names;
 pub mod rows;

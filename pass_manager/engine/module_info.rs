@@ -1,37 +1,16 @@
 //! What is known about a module before its first pass.
 
-/// The unit of modules whose instructions are LLVM IR.
-pub const LLVM_IR: &str = "LLVM IR instructions";
+use std::fmt;
 
-/// Names of the optional measurements. What is not captured is unknown, not zero.
-pub mod capture {
-    /// Instructions by opcode.
-    pub const OPCODES: &str = "opcodes";
-    /// The duration of each pass run.
-    pub const TIMES: &str = "times";
-    /// The compiler's resident memory.
-    pub const MEMORY: &str = "memory";
-    /// A full recount after each pass.
-    pub const VERIFY: &str = "verify";
-    /// Lost debug variables.
-    pub const VARIABLES: &str = "variables";
-    /// Deduced attributes.
-    pub const ATTRIBUTES: &str = "attributes";
-    /// Inlining decisions.
-    pub const INLINING: &str = "inlining";
-    /// Uses of constants.
-    pub const CONSTANTS: &str = "constants";
-    /// Created and deleted instructions.
-    pub const CHURN: &str = "churn";
-}
+use super::capture::Capture;
 
 /// Keys of [`ModuleInfo::facts`]. Readers ignore keys that they do not know.
 pub mod fact {
     /// The source file or codegen unit.
     pub const NAME: &str = "name";
-    /// What the instructions are. Counts of different units are never added together.
+    /// The [`Unit`](super::Unit).
     pub const UNIT: &str = "unit";
-    /// One of the names in [`capture`](super::capture). Repeats.
+    /// A [`Capture`](super::Capture)'s name. Repeats.
     pub const CAPTURE: &str = "capture";
     /// `pre-link`, `thin` or `full`; absent without link-time optimization.
     pub const LTO: &str = "lto";
@@ -39,7 +18,7 @@ pub mod fact {
     pub const PART: &str = "part";
     /// The compiler and its version.
     pub const COMPILER: &str = "compiler";
-    /// How the compiler was observed, such as `probe` or `dump`.
+    /// A [`Route`](super::Route)'s name.
     pub const ROUTE: &str = "route";
     /// The folder that the compiler ran in.
     pub const DIRECTORY: &str = "directory";
@@ -61,6 +40,53 @@ pub mod fact {
     pub const SEQUENCE: &str = "sequence";
     /// The file that the compiler was told to write.
     pub const OUTPUT: &str = "output";
+}
+
+/// What a module's instructions are, such as those of LLVM IR. Each producer names its own, and
+/// counts of different units are never added together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Unit<'a>(pub &'a str);
+
+impl fmt::Display for Unit<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.0)
+    }
+}
+
+/// How a compiler was observed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub enum Route {
+    /// By passdelta's plugin inside it.
+    Probe,
+    /// By the IR that it printed while it ran.
+    Dump,
+    /// By a saved copy of such IR.
+    Log,
+    /// By counters of its own.
+    Counters,
+    /// It uses this library.
+    Library,
+}
+
+impl Route {
+    const ALL: [Self; 5] = [Self::Probe, Self::Dump, Self::Log, Self::Counters, Self::Library];
+
+    /// Its name in a trace.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Probe => "probe",
+            Self::Dump => "dump",
+            Self::Log => "log",
+            Self::Counters => "counters",
+            Self::Library => "library",
+        }
+    }
+
+    /// The route that a trace calls so.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|route| route.name() == name)
+    }
 }
 
 /// Where a pipeline run stands in link-time optimization.
@@ -85,14 +111,34 @@ pub struct ModuleInfo {
 
 impl ModuleInfo {
     /// A header with the two facts that every module has.
-    pub fn new(name: &str, unit: &str) -> Self {
-        Self::default().with(fact::NAME, name).with(fact::UNIT, unit)
+    pub fn new(name: &str, unit: Unit) -> Self {
+        Self::default().with(fact::NAME, name).with(fact::UNIT, unit.0)
     }
 
     /// Adds a fact.
     pub fn with(mut self, key: &str, text: impl Into<String>) -> Self {
         self.facts.push((key.to_owned(), text.into()));
         self
+    }
+
+    /// Says that the producer takes these measurements.
+    pub fn with_captures(self, captures: impl IntoIterator<Item = Capture>) -> Self {
+        captures.into_iter().fold(self, |info, capture| info.with(fact::CAPTURE, capture.name()))
+    }
+
+    /// Says how the compiler is observed.
+    pub fn with_route(self, route: Route) -> Self {
+        self.with(fact::ROUTE, route.name())
+    }
+
+    /// Says where the run stands in link-time optimization.
+    pub fn with_lto_phase(self, phase: LtoPhase) -> Self {
+        match phase {
+            LtoPhase::None => self,
+            LtoPhase::PreLink => self.with(fact::LTO, "pre-link"),
+            LtoPhase::Thin => self.with(fact::LTO, "thin"),
+            LtoPhase::Full => self.with(fact::LTO, "full"),
+        }
     }
 
     /// Every text given for this key.
@@ -112,13 +158,18 @@ impl ModuleInfo {
     }
 
     /// What the instructions are.
-    pub fn unit(&self) -> &str {
-        self.get(fact::UNIT).unwrap_or("instructions")
+    pub fn unit(&self) -> Unit<'_> {
+        Unit(self.get(fact::UNIT).unwrap_or("instructions"))
+    }
+
+    /// How the compiler was observed.
+    pub fn route(&self) -> Option<Route> {
+        Route::named(self.get(fact::ROUTE)?)
     }
 
     /// Whether the producer took this measurement.
-    pub fn captured(&self, name: &str) -> bool {
-        self.all(fact::CAPTURE).any(|captured| captured == name)
+    pub fn captured(&self, capture: Capture) -> bool {
+        self.all(fact::CAPTURE).any(|name| name == capture.name())
     }
 
     /// Where this run stands in link-time optimization.

@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::event::{FunctionId, OpcodeId, PassId, TextId};
+use super::counter_kind::CounterKind;
+use super::event::{Counter, FunctionId, OpcodeId, PassId, TextId};
 
 /// The texts that a module has defined so far. Look-ups panic on an id that it has not.
 #[derive(Debug, Default)]
@@ -38,6 +39,11 @@ impl Names {
     /// A stage, a counter's name or a key.
     pub fn text(&self, text: TextId) -> &str {
         &self.texts[text.index()]
+    }
+
+    /// What a counter counts, if this release knows.
+    pub fn kind_of(&self, counter: &Counter) -> Option<CounterKind> {
+        CounterKind::named(self.text(counter.name))
     }
 
     /// Every function that the module has ever had.

@@ -8,6 +8,7 @@
 
 use std::mem;
 
+use super::counter_kind::CounterKind;
 use super::event::{Counter, Counts, Event, FunctionId, OpcodeId, PassRun};
 use super::names::Names;
 
@@ -58,6 +59,14 @@ pub struct Step<'a> {
     pub names: &'a Names,
     /// The module after the pass.
     pub tracker: &'a Tracker,
+}
+
+impl<'a> Step<'a> {
+    /// The pass's counters of one kind.
+    pub fn counters_of(&self, kind: CounterKind) -> impl Iterator<Item = &'a Counter> + use<'a> {
+        let names = self.names;
+        self.counters.iter().filter(move |counter| names.text(counter.name) == kind.name())
+    }
 }
 
 /// How a module's events ended.

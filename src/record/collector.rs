@@ -1,16 +1,19 @@
-//! Seals drafts into the recording as their compilers finish or die.
+//! Compresses traces into the recording as their compilers finish or die.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use super::host_crates;
+use passdelta::engine::module_info::ModuleInfo;
+use passdelta::engine::trace::gather_late_inputs;
+
+use super::build_time_jobs;
 use super::live_file::{LIVE, LiveFile};
 use super::server::Server;
-use super::session::{DRAFTS_FOLDER, HEALTH_FILE};
 use crate::recording::{self, DONE, PART};
-use crate::{demangle, message};
+use crate::session::environment::{HEALTH_FILE, TRACES_FOLDER};
+use crate::support::{demangle, message};
 
 /// A pass that has run this long is shown in the progress line.
 const SLOW_NANOSECONDS: u64 = 2_000_000_000;
@@ -19,11 +22,11 @@ pub struct Collector<'a> {
     server: &'a Server,
     session: &'a Path,
     recording: &'a Path,
-    /// Each sealed trace, with its job.
-    sealed: Vec<(usize, PathBuf)>,
+    /// Each trace in the recording, with its job.
+    collected: Vec<(usize, PathBuf)>,
     /// Whether a compiler died inside a pass.
     pub saw_interruption: bool,
-    /// The drafts of running compilers, as of the last sweep.
+    /// The traces of running compilers, as of the last sweep.
     running: Vec<(PathBuf, LiveFile)>,
     /// Naming a pass means reading its whole trace, so it is done once, by the pass's start time.
     slow_passes: HashMap<u64, String>,
@@ -35,7 +38,7 @@ impl<'a> Collector<'a> {
             server,
             session,
             recording,
-            sealed: Vec::new(),
+            collected: Vec::new(),
             saw_interruption: false,
             running: Vec::new(),
             slow_passes: HashMap::new(),
@@ -43,46 +46,46 @@ impl<'a> Collector<'a> {
     }
 
     pub fn modules(&self) -> usize {
-        self.sealed.len()
+        self.collected.len()
     }
 
-    /// Seals what has ended. With `is_last`, seals everything.
+    /// Collects what has ended. With `is_last`, collects everything.
     pub fn sweep(&mut self, is_last: bool) {
         self.running.clear();
-        let drafts = match fs::read_dir(self.session.join(DRAFTS_FOLDER)) {
-            Ok(drafts) => drafts,
+        let files = match fs::read_dir(self.session.join(TRACES_FOLDER)) {
+            Ok(files) => files,
             Err(error) => return self.lose(&error),
         };
-        for draft in drafts.flatten().map(|entry| entry.path()) {
-            match self.collect(&draft, is_last) {
+        for file in files.flatten().map(|entry| entry.path()) {
+            match self.collect(&file, is_last) {
                 // Its compiler renamed it just now.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && !draft.exists() => {}
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !file.exists() => {}
                 Err(error) => {
                     self.lose(&error);
-                    let _ = fs::remove_file(draft);
+                    let _ = fs::remove_file(file);
                 }
                 Ok(()) => {}
             }
         }
     }
 
-    fn collect(&mut self, draft: &Path, is_last: bool) -> io::Result<()> {
-        let has_extension = |wanted| draft.extension().is_some_and(|own| own == wanted);
-        let live_path = draft.with_extension(LIVE);
+    fn collect(&mut self, file: &Path, is_last: bool) -> io::Result<()> {
+        let has_extension = |wanted| file.extension().is_some_and(|ending| ending == wanted);
+        let live_path = file.with_extension(LIVE);
         if has_extension(PART) && live_path.exists() {
             let (live, is_alive) = match LiveFile::open(&live_path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
                 opened => opened?,
             };
             if is_alive && !is_last {
-                self.running.push((draft.to_owned(), live));
+                self.running.push((file.to_owned(), live));
                 return Ok(());
             }
-            let trace = live.whole_trace(draft)?;
+            let trace = live.whole_trace(file)?;
             self.saw_interruption |= live.running_time().is_some();
-            self.seal(draft, trace)?;
+            self.compress(file, trace)?;
         } else if has_extension(DONE) || (has_extension(PART) && is_last) {
-            self.seal(draft, BufReader::new(File::open(draft)?))?;
+            self.compress(file, BufReader::new(File::open(file)?))?;
         } else {
             return Ok(());
         }
@@ -91,19 +94,25 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn seal(&mut self, draft: &Path, trace: impl BufRead) -> io::Result<()> {
-        let name = draft.file_name().unwrap_or_default().to_string_lossy();
+    fn compress(&mut self, file: &Path, trace: impl BufRead) -> io::Result<()> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
         let job = name.split('-').next().and_then(|job| job.parse::<usize>().ok());
-        let known =
-            job.and_then(|job| Some((job, self.server.ledger().jobs.get(job)?.facts.clone())));
-        let (job, facts) =
+        let known = job.and_then(|number| {
+            let reports = self.server.reports();
+            let job = reports.jobs.get(number)?;
+            Some((number, ModuleInfo { facts: job.facts.clone() }, job.has_late_inputs))
+        });
+        let (job, facts, has_late_inputs) =
             known.ok_or_else(|| io::Error::other("a trace belongs to no compile"))?;
-        let trace = super::gcc::with_whole_baseline(trace, &facts)?;
-        match recording::seal(trace, &facts, self.recording)? {
-            Some(path) => self.sealed.push((job, path)),
-            None => self.server.ledger().lose("a compiler stopped before its first pass".into()),
+        let compressed = match has_late_inputs {
+            true => recording::compress_trace(gather_late_inputs(trace)?, &facts, self.recording)?,
+            false => recording::compress_trace(trace, &facts, self.recording)?,
+        };
+        match compressed {
+            Some(path) => self.collected.push((job, path)),
+            None => self.server.reports().lose("a compiler stopped before its first pass".into()),
         }
-        fs::remove_file(draft)
+        fs::remove_file(file)
     }
 
     fn lose(&self, error: &io::Error) {
@@ -111,10 +120,10 @@ impl<'a> Collector<'a> {
             io::ErrorKind::NotFound => "its temporary folder vanished during the build".to_owned(),
             _ => format!("traces could not be written to the temporary folder: {error}"),
         };
-        self.server.ledger().lose(reason);
+        self.server.reports().lose(reason);
     }
 
-    /// Seals the rest, and leaves out what was compiled only to run during the build.
+    /// Collects the rest, and leaves out what was compiled only to run during the build.
     pub fn finish(&mut self) {
         self.sweep(true);
         match fs::read(self.session.join(HEALTH_FILE)) {
@@ -124,11 +133,11 @@ impl<'a> Collector<'a> {
             },
             Err(error) => self.lose(&error),
         }
-        let is_host_only = host_crates::host_only_jobs(&self.server.ledger().jobs);
-        self.sealed.retain(|(job, path)| !(is_host_only[*job] && fs::remove_file(path).is_ok()));
-        let sealed = self.sealed.len();
-        self.sealed.retain(|(_, path)| path.exists());
-        if self.sealed.len() < sealed {
+        let is_host_only = build_time_jobs::host_only_jobs(&self.server.reports().jobs);
+        self.collected.retain(|(job, path)| !(is_host_only[*job] && fs::remove_file(path).is_ok()));
+        let collected = self.collected.len();
+        self.collected.retain(|(_, path)| path.exists());
+        if self.collected.len() < collected {
             self.lose(&io::ErrorKind::NotFound.into());
         }
     }
@@ -136,12 +145,12 @@ impl<'a> Collector<'a> {
     /// Describes each pass that has been running for long, the longest first.
     pub fn slow_passes(&mut self) -> Vec<String> {
         let mut slow = Vec::new();
-        for (draft, live) in &self.running {
+        for (file, live) in &self.running {
             let Some(time) = live.running_time().filter(|&time| time > SLOW_NANOSECONDS) else {
                 continue;
             };
             let name = self.slow_passes.entry(live.running_since());
-            let name = name.or_insert_with(|| describe(draft, live).unwrap_or("a pass".into()));
+            let name = name.or_insert_with(|| describe(file, live).unwrap_or("a pass".into()));
             slow.push((time, format!("{} s in {name}", time / 1_000_000_000)));
         }
         slow.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
@@ -149,8 +158,8 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn describe(draft: &Path, live: &LiveFile) -> Option<String> {
-    let (module, tracker, run) = live.running_pass(draft)?;
+fn describe(file: &Path, live: &LiveFile) -> Option<String> {
+    let (module, tracker, run) = live.running_pass(file)?;
     let names = tracker.names();
     let function = run.function.map(|id| format!(" on {}", demangle::function(names, id).short));
     let text = format!("{}{} ({module})", names.pass(run.pass), function.unwrap_or_default());

@@ -7,15 +7,17 @@ use std::{env, fs};
 
 use anyhow::Result;
 
-use super::settings::Settings;
-use super::{Cache, SHIM_FLAG, session};
+use crate::compilers::registry;
+use crate::native::cache::Cache;
+use crate::session::environment::{self, SHIM_FLAG};
+use crate::session::settings::Settings;
 
 pub fn lay_out(recording: &Path, session: &Path, settings: &Settings) -> Result<()> {
     fs::create_dir(recording)?;
-    fs::create_dir_all(session.join(session::DRAFTS_FOLDER))?;
-    fs::write(session.join(session::HEALTH_FILE), [0; 4])?;
+    fs::create_dir_all(session.join(environment::TRACES_FOLDER))?;
+    fs::write(session.join(environment::HEALTH_FILE), [0; 4])?;
     let saved = serde_json::to_vec(&(settings, std::process::id()))?;
-    Ok(fs::write(session.join(session::SETTINGS_FILE), saved)?)
+    Ok(fs::write(session.join(environment::SETTINGS_FILE), saved)?)
 }
 
 /// The command, started by way of the shim as the interposer would start it.
@@ -28,7 +30,8 @@ pub fn observed_command(
     let shim = env::current_exe()?;
     let mut command = Command::new(&shim);
     command.arg(SHIM_FLAG).arg(program).args(words);
-    command.env(session::SHIM_VARIABLE, &shim).env(session::FOLDER_VARIABLE, session);
+    command.env(environment::SHIM_VARIABLE, &shim).env(environment::FOLDER_VARIABLE, session);
+    command.env(environment::EXECUTABLES_VARIABLE, registry::interposed_names());
     let joined = |first: Option<OsString>, second: Option<OsString>| {
         first.into_iter().chain(second).collect::<Vec<_>>().join(OsStr::new(":"))
     };

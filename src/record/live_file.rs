@@ -1,13 +1,13 @@
 //! Reads what a probe keeps in shared memory: the running pass, and the unwritten end of its
-//! trace. `probe/common/trace_file.h` defines the layout.
+//! trace. `native/probe/trace_file.h` defines the layout.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use passdelta::engine::event::PassRun;
-use passdelta::engine::trace::TraceReader;
+use passdelta::engine::event::{FunctionId, PassId, PassRun, TextId};
+use passdelta::engine::trace::{TraceReader, write_interruption};
 use passdelta::engine::tracker::{Ending, Tracker};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -18,7 +18,7 @@ const BUFFER_BYTES: u64 = 32768;
 pub struct LiveFile {
     file: File,
     length: u64,
-    /// Ids as the trace spells them; `pass` is one too high, or 0.
+    /// `pass` and `function` are ids plus one, or 0 for none.
     pass: u64,
     stage: u64,
     function: u64,
@@ -63,8 +63,9 @@ impl LiveFile {
         tail.extend(unflushed.take((self.length - flushed) as usize));
         tail.truncate(memchr::memrchr(b'\n', &tail).map_or(0, |end| end + 1));
         if let Some(time) = self.running_time() {
-            let (stage, function, pass) = (self.stage, self.function, self.pass - 1);
-            tail.extend(format!("g {stage}\nu {function}\ni {pass} {time}\n").bytes());
+            let function = self.function.checked_sub(1).map(|id| FunctionId(id as u32));
+            let running = (PassId(self.pass as u32 - 1), TextId(self.stage as u32), function);
+            write_interruption(&mut tail, running, time)?;
         }
         Ok(BufReader::new(part.take(kept).chain(Cursor::new(tail))))
     }

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal, Write};
 
 use rustix::termios;
 
-use crate::message;
+use crate::support::message;
 
 #[derive(Default)]
 pub struct StatusLine {

@@ -9,23 +9,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, thread};
 
-use passdelta::engine::module_info::{ModuleInfo, fact};
+use anyhow::Context;
+use passdelta::engine::module_info::{ModuleInfo, Route, fact};
 
-use super::session::{self, Crate, Request};
-use super::tool::Tool;
-use super::toolchain::{Route, Toolchain};
-use super::{Cache, Signer};
-use crate::message;
-
-/// One start of a compiler.
-pub struct Job {
-    pub facts: ModuleInfo,
-    pub own_crate: Option<Crate>,
-}
+use crate::compilers::registry;
+use crate::native::cache::Cache;
+use crate::recording::signature::Signer;
+use crate::session::protocol::{self, Job, Request};
+use crate::session::toolchain::Toolchain;
+use crate::support::message;
 
 /// What the shims have reported.
 #[derive(Default)]
-pub struct Ledger {
+pub struct ShimReports {
     pub jobs: Vec<Job>,
     /// Why the recording is incomplete, each reason once.
     pub losses: Vec<String>,
@@ -34,7 +30,7 @@ pub struct Ledger {
     notes: HashSet<String>,
 }
 
-impl Ledger {
+impl ShimReports {
     fn say_once(&mut self, text: String) {
         if self.notes.insert(text.clone()) {
             message::note(text);
@@ -52,7 +48,7 @@ pub struct Server {
     cache: Arc<Cache>,
     signer: Option<Signer>,
     route: Option<Route>,
-    ledger: Mutex<Ledger>,
+    reports: Mutex<ShimReports>,
     toolchains: Mutex<HashMap<OsString, Result<Toolchain, String>>>,
     is_preparing: AtomicBool,
 }
@@ -66,7 +62,7 @@ pub struct Listening {
 impl Drop for Listening {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::SeqCst);
-        let _ = UnixStream::connect(session::socket_path(&self.folder));
+        let _ = UnixStream::connect(protocol::socket_path(&self.folder));
     }
 }
 
@@ -77,13 +73,13 @@ impl Server {
         cache: Arc<Cache>,
     ) -> io::Result<(Arc<Self>, Listening)> {
         let folder = File::open(folder)?;
-        let listener = UnixListener::bind(session::socket_path(&folder))?;
+        let listener = UnixListener::bind(protocol::socket_path(&folder))?;
         let server = Arc::new(Self {
             // Without one, `explain` only has to ask first.
-            signer: Signer::of(&cache).ok(),
+            signer: Signer::of(cache.folder()).ok(),
             cache,
             route,
-            ledger: Mutex::default(),
+            reports: Mutex::default(),
             toolchains: Mutex::default(),
             is_preparing: AtomicBool::new(false),
         });
@@ -103,8 +99,8 @@ impl Server {
         Ok((server, Listening { folder, stopped }))
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().expect("no holder of the ledger panics")
+    pub fn reports(&self) -> MutexGuard<'_, ShimReports> {
+        self.reports.lock().expect("no holder of the lock panics")
     }
 
     /// Whether the build is waiting for a probe, which is not the build's own time.
@@ -113,37 +109,40 @@ impl Server {
     }
 
     fn answer(&self, stream: &UnixStream) -> io::Result<()> {
-        match session::receive(stream)? {
-            Request::Toolchain(tool, program) => {
-                return session::send(stream, &self.toolchain(tool, program));
+        match protocol::receive(stream)? {
+            Request::Toolchain(program) => {
+                return protocol::send(stream, &self.toolchain(program));
             }
-            Request::Job(facts, own_crate) => {
-                let mut facts = ModuleInfo { facts };
+            Request::Job(mut job) => {
                 if let Some(signer) = &self.signer {
+                    let facts = ModuleInfo { facts: job.facts };
                     let signature = signer.signature(&facts);
-                    facts = facts.with(fact::SIGNATURE, signature);
+                    job.facts = facts.with(fact::SIGNATURE, signature).facts;
                 }
-                let mut ledger = self.ledger();
-                ledger.jobs.push(Job { facts, own_crate });
-                return session::send(stream, &(ledger.jobs.len() - 1));
+                let mut reports = self.reports();
+                reports.jobs.push(job);
+                return protocol::send(stream, &(reports.jobs.len() - 1));
             }
-            Request::Note(text) => self.ledger().say_once(text),
+            Request::Note(text) => self.reports().say_once(text),
             Request::Skipped(reason) => {
-                let mut ledger = self.ledger();
-                ledger.skipped_compiler = true;
-                ledger.say_once(format!("warning: {reason}"));
+                let mut reports = self.reports();
+                reports.skipped_compiler = true;
+                reports.say_once(format!("warning: {reason}"));
             }
-            Request::Lost(reason) => self.ledger().lose(reason),
-            Request::Refuse(reason) => self.ledger().refusal = Some(reason),
+            Request::Lost(reason) => self.reports().lose(reason),
+            Request::Refuse(reason) => self.reports().refusal = Some(reason),
         }
-        session::send(stream, &())
+        protocol::send(stream, &())
     }
 
-    fn toolchain(&self, tool: Tool, program: OsString) -> Result<Toolchain, String> {
+    fn toolchain(&self, program: OsString) -> Result<Toolchain, String> {
         let mut known = self.toolchains.lock().expect("preparing does not panic");
         let prepare = |program: &OsString| {
             self.is_preparing.store(true, Ordering::Relaxed);
-            let prepared = Toolchain::prepare(tool, Path::new(program), self.route, &self.cache);
+            let program = Path::new(program);
+            let compiler = registry::compiler_at(program).context("it is no known compiler");
+            let prepared =
+                compiler.and_then(|compiler| compiler.prepare(program, self.route, &self.cache));
             self.is_preparing.store(false, Ordering::Relaxed);
             prepared.map_err(|error| format!("{error:#}"))
         };

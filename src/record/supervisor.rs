@@ -13,15 +13,17 @@ use signal_hook::low_level::signal_name;
 
 use super::collector::Collector;
 use super::launch::{lay_out, observed_command};
+use super::process_tree;
 use super::progress::StatusLine;
 use super::server::Server;
-use super::settings::Settings;
-use super::{Cache, process_tree, programs};
-use crate::interrupt::Caught;
-use crate::scratch::Scratch;
-use crate::{recording, status};
+use crate::native::cache::Cache;
+use crate::recording;
+use crate::session::settings::Settings;
+use crate::support::interrupt::Caught;
+use crate::support::scratch::Scratch;
+use crate::support::{programs, status};
 
-/// How often drafts are collected, and so how exact the running time of a crashed pass is.
+/// How often traces are collected, and so how exact the running time of a crashed pass is.
 const TICK: Duration = Duration::from_millis(100);
 /// A build that is over sooner shows no status line.
 const QUIET_START: Duration = Duration::from_millis(300);
@@ -41,7 +43,7 @@ pub struct Recorded {
     pub scratch: Scratch,
     pub folder: PathBuf,
     pub modules: usize,
-    /// The exit status that the build earns passdelta.
+    /// The exit status that passdelta takes from the build.
     pub status: u8,
     /// Whether the build was stopped, or a compiler died in it.
     pub was_interrupted: bool,
@@ -93,11 +95,11 @@ pub fn record(build: &Build) -> Result<Recorded> {
     process_tree::reap();
     collector.finish();
 
-    let ledger = server.ledger();
-    if let Some(refusal) = &ledger.refusal {
+    let reports = server.reports();
+    if let Some(refusal) = &reports.refusal {
         bail!("{refusal}");
     }
-    let reasons: Vec<_> = failure.into_iter().chain(ledger.losses.iter().cloned()).collect();
+    let reasons: Vec<_> = failure.into_iter().chain(reports.losses.iter().cloned()).collect();
     if !reasons.is_empty() {
         // If even this fails, `losses` or `status` still tells the caller.
         let _ = recording::mark_incomplete(&folder, &reasons);
@@ -106,9 +108,9 @@ pub fn record(build: &Build) -> Result<Recorded> {
         modules: collector.modules(),
         status,
         was_interrupted: was_stopped || collector.saw_interruption,
-        losses: ledger.losses.clone(),
-        compiles: ledger.jobs.len(),
-        skipped_compiler: ledger.skipped_compiler,
+        losses: reports.losses.clone(),
+        compiles: reports.jobs.len(),
+        skipped_compiler: reports.skipped_compiler,
         folder: folder.clone(),
         scratch,
     })

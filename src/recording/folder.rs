@@ -1,4 +1,4 @@
-//! A recording's files: which they are, and how they get to the folder that the user named.
+//! Which files of a folder belong to a recording.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -6,10 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use passdelta::engine::trace::trace_file_name;
-
-use super::Recording;
-use crate::output::{self, Earlier};
-use crate::scratch::Scratch;
 
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
@@ -22,7 +18,7 @@ pub struct Listing {
     pub traces: Vec<PathBuf>,
     pub incomplete: Vec<PathBuf>,
     /// Something that is no part of a recording.
-    pub stranger: Option<PathBuf>,
+    pub foreign_file: Option<PathBuf>,
 }
 
 pub fn is_trace_file(path: &Path) -> bool {
@@ -56,10 +52,11 @@ impl Listing {
                 self.add_folder(&path, depth + 1)?;
             } else if path.is_file() && is_trace_file(&path) {
                 self.traces.push(path);
-            } else if path.is_file() && path.extension().is_some_and(|own| own == INCOMPLETE) {
+            } else if path.is_file() && path.extension().is_some_and(|ending| ending == INCOMPLETE)
+            {
                 self.incomplete.push(path);
             } else {
-                self.stranger = Some(path);
+                self.foreign_file = Some(path);
             }
         }
         Ok(())
@@ -77,90 +74,10 @@ pub fn mark_incomplete(folder: &Path, reasons: &[String]) -> io::Result<()> {
 pub fn read_reasons(marker: &Path) -> Result<Vec<String>> {
     let mut bytes = Vec::new();
     let read =
-        File::open(marker).and_then(|own| own.take(MAX_REASON_BYTES).read_to_end(&mut bytes));
+        File::open(marker).and_then(|file| file.take(MAX_REASON_BYTES).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", marker.display()))?;
     Ok(match String::from_utf8_lossy(&bytes).trim() {
         "" => vec!["the run did not finish".to_owned()],
         text => text.lines().map(str::to_owned).collect(),
     })
-}
-
-/// The folder given to `--record`.
-pub struct Destination(PathBuf);
-
-/// Whether `path` holds a recording. It is an error if it holds anything else.
-fn holds_recording(path: &Path) -> Result<bool> {
-    if !path.exists() {
-        return Ok(false);
-    }
-    if !path.is_dir() {
-        bail!("{} is a file", path.display());
-    }
-    let listing = list(path)?;
-    let is_empty = fs::read_dir(path)?.next().is_none();
-    match listing.stranger {
-        Some(other) => bail!("it is not a recording: it holds {}", other.display()),
-        None if listing.traces.is_empty() && !is_empty => bail!("it is not a recording"),
-        None => {}
-    }
-    for trace in &listing.traces {
-        if !super::module::has_trace_signature(trace)? {
-            bail!("it is not a recording: {} is not a passdelta trace", trace.display());
-        }
-    }
-    Ok(!is_empty)
-}
-
-fn remove_recording(path: &Path) -> Result<()> {
-    if holds_recording(path)? {
-        fs::remove_dir_all(path)?;
-    }
-    Ok(())
-}
-
-impl Destination {
-    /// Creates missing parents, and nothing else.
-    pub fn check(path: &Path) -> Result<Self> {
-        let check = || -> Result<Self> {
-            holds_recording(path)?;
-            // The real path, since `.` and links cannot be replaced by renaming.
-            let path = fs::canonicalize(path).unwrap_or(path.components().collect());
-            fs::create_dir_all(output::parent(&path))?;
-            tempfile::tempfile_in(output::parent(&path))?;
-            Ok(Self(path))
-        };
-        check().with_context(|| {
-            format!("cannot record into {}; name a new or empty folder", path.display())
-        })
-    }
-
-    /// Copies a recording here. An earlier one is untouched unless the copy is whole.
-    pub fn keep(&self, recording: &Recording, earlier: Earlier) -> Result<()> {
-        self.try_keep(recording, earlier)
-            .with_context(|| format!("cannot keep the recording in {}", self.0.display()))
-    }
-
-    fn try_keep(&self, recording: &Recording, earlier: Earlier) -> Result<()> {
-        let parent = output::parent(&self.0);
-        fs::create_dir_all(parent)?;
-        let scratch = Scratch::inside(parent)?;
-        let copy = scratch.path().join("new");
-        fs::create_dir(&copy)?;
-        for (index, file) in recording.files.iter().enumerate() {
-            let name = file.file_name().unwrap_or_default();
-            let mut to = copy.join(name);
-            if to.exists() {
-                to = copy.join(format!("{index}-{}", name.display()));
-            }
-            fs::copy(file, to)?;
-        }
-        let mut path = self.0.clone();
-        if holds_recording(&path)? {
-            path = earlier.make_room(&path, remove_recording)?;
-        }
-        if holds_recording(&path)? {
-            fs::rename(&path, scratch.path().join("old"))?;
-        }
-        Ok(fs::rename(copy, path)?)
-    }
 }

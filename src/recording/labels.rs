@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
-use super::{Module, parallel};
+use super::module::Module;
+use super::parallel;
 
 fn order(module: &Module) -> impl Ord {
     let info = &module.info;
@@ -34,7 +35,7 @@ fn sort(modules: &mut Vec<Module>) -> Result<()> {
     modules.sort_by(|a, b| order(a).cmp(&order(b)));
     let groups = modules.chunk_by(|a, b| order(a) == order(b)).enumerate();
     let places: Vec<_> = groups
-        .flat_map(|(group, alike)| alike.iter().map(move |own| (group, alike.len() > 1, own)))
+        .flat_map(|(group, alike)| alike.iter().map(move |module| (group, alike.len() > 1, module)))
         .collect();
     if !places.iter().any(|&(_, is_tied, _)| is_tied) {
         return Ok(());
@@ -50,7 +51,8 @@ fn sort(modules: &mut Vec<Module>) -> Result<()> {
 
 pub fn sort_and_label(modules: &mut Vec<Module>) -> Result<()> {
     sort(modules)?;
-    for module in modules.iter_mut() {
+    for (position, module) in modules.iter_mut().enumerate() {
+        module.position = position;
         module.label = plain_label(module);
     }
     for namesakes in modules.chunk_by_mut(|a, b| a.label == b.label) {
@@ -79,8 +81,8 @@ fn distinguish(namesakes: &[Module]) -> Vec<String> {
     let is_shared = |folder: &&Path| places.iter().all(|path| path.starts_with(folder));
     let shared = places[0].ancestors().skip(1).find(is_shared).unwrap_or(Path::new(""));
     if places.iter().collect::<HashSet<_>>().len() == places.len() {
-        let own = places.iter().map(|path| path.strip_prefix(shared).unwrap_or(path));
-        return own.map(|path| format!(" [{}]", path.display())).collect();
+        let differing = places.iter().map(|path| path.strip_prefix(shared).unwrap_or(path));
+        return differing.map(|path| format!(" [{}]", path.display())).collect();
     }
     let numbered = (2..=places.len()).map(|number| format!(" #{number}"));
     [String::new()].into_iter().chain(numbered).collect()

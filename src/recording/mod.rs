@@ -1,22 +1,26 @@
 //! A recording: a folder of traces, one for each pipeline run.
 
-mod draft;
+mod destination;
 mod folder;
+mod in_progress;
 mod labels;
 mod module;
 mod parallel;
+pub mod signature;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-pub use draft::{DONE, Draft, DraftModule, PART, seal};
-pub use folder::{Destination, is_trace_file, mark_incomplete};
-pub use module::{Module, Outcome};
-
+use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::fact;
 
-use crate::message::printable;
-use crate::scratch::Scratch;
+use crate::support::message::printable;
+use crate::support::scratch::Scratch;
+
+pub use destination::Destination;
+pub use folder::{is_trace_file, mark_incomplete};
+pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput, compress_trace};
+pub use module::{Module, Outcome};
 
 /// Modules in an order, and with labels, that do not depend on how the build was scheduled.
 pub struct Recording {
@@ -65,6 +69,10 @@ impl Recording {
         &self.modules
     }
 
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// Why modules may be missing: the build failed, or a trace was lost or cannot be opened.
     pub fn gaps(&self) -> &[String] {
         &self.gaps
@@ -96,8 +104,8 @@ impl Recording {
     }
 
     /// Whether any module has this measurement.
-    pub fn captured(&self, name: &str) -> bool {
-        self.modules.iter().any(|module| module.info.captured(name))
+    pub fn captured(&self, capture: Capture) -> bool {
+        self.modules.iter().any(|module| module.info.captured(capture))
     }
 
     /// Runs `work` on all cores, and gives its results to `take` in the order of the modules.

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::{ModuleInfo, fact};
-use passdelta::engine::trace::{MAX_LINE_BYTES, MAX_TRACE_BYTES, TraceError, TraceReader};
+use passdelta::engine::trace::{MAX_TRACE_BYTES, TraceError, TraceReader, hash_of_sizes};
 use passdelta::engine::tracker::{Ending, Step, Tracker};
 
 /// How a module's trace ends.
@@ -24,6 +24,8 @@ pub enum Outcome {
 pub struct Module {
     /// Unique in the recording, and the same from run to run.
     pub label: String,
+    /// Among the recording's modules.
+    pub position: usize,
     /// Without the command line and environment, which are large: see [`Module::whole_info`].
     pub info: ModuleInfo,
     pub(super) command_hash: u64,
@@ -95,6 +97,7 @@ impl Module {
         info.facts.shrink_to_fit();
         Ok(Ok(Self {
             label: String::new(),
+            position: 0,
             info,
             command_hash: hasher.finish(),
             path: path.to_owned(),
@@ -103,8 +106,9 @@ impl Module {
     }
 
     fn reader(&self, extent: Extent) -> Result<(ModuleInfo, Reader)> {
-        let opened =
-            open_trace(&self.path, extent).map_err(anyhow::Error::from).and_then(|own| Ok(own?));
+        let opened = open_trace(&self.path, extent)
+            .map_err(anyhow::Error::from)
+            .and_then(|opened| Ok(opened?));
         opened.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
@@ -113,26 +117,14 @@ impl Module {
         Ok(self.reader(Extent::Header)?.0)
     }
 
-    /// A hash of its symbols and their sizes, which unlike its times are the same in every run. It
-    /// covers what can be read: a replay reports the rest.
+    /// The same in every run of one compile.
     pub(super) fn content_hash(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        if let Ok((text, max_bytes)) = open_text(&self.path, Extent::Whole) {
-            let (mut text, mut line) = (text.take(max_bytes), Vec::new());
-            while let Ok(1..MAX_LINE_BYTES) =
-                text.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)
-            {
-                if matches!(line[0], b'F' | b's' | b'd') {
-                    hasher.write(line.trim_ascii_end());
-                }
-                line.clear();
-            }
-        }
-        hasher.finish()
+        let text = open_text(&self.path, Extent::Whole);
+        text.map_or(0, |(text, max_bytes)| hash_of_sizes(text.take(max_bytes)))
     }
 
     /// Gives every finished pass to `on_step`, and returns the module as it ended. A damaged trace
-    /// gives what can be read; `report::flaws` tells the user afterwards.
+    /// gives what can be read; `views::problems` tells the user afterwards.
     pub fn replay(&self, mut on_step: impl FnMut(&Step)) -> Result<Tracker> {
         self.try_replay(|step| {
             on_step(step);

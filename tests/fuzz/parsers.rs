@@ -3,19 +3,20 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only the parsers of these modules are used")]
 
-mod demangle;
-mod import;
-mod message;
-mod output;
+mod compilers;
+mod native;
 mod recording;
-mod scratch;
+mod session;
+mod support;
 
 use std::{env, fs, io};
 
+use compilers::importer::Saved;
 use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions};
 use passdelta::engine::trace::{TraceError, TraceReader};
 use passdelta::engine::tracker::Tracker;
-use recording::Draft;
+use recording::TraceOutput;
+use support::demangle;
 
 fn replay(trace: &[u8]) -> Result<(), TraceError> {
     let options = RowOptions {
@@ -40,14 +41,21 @@ fn replay(trace: &[u8]) -> Result<(), TraceError> {
     Ok(())
 }
 
+/// `parser` is the compiler's name in its importer's description.
+fn import(parser: &str, saved: Saved, traces: &TraceOutput) -> anyhow::Result<()> {
+    let mut importers = compilers::registry::importers();
+    let named = importers.find(|importer| importer.description().to_lowercase().contains(parser));
+    named.unwrap().import(saved, traces)
+}
+
 /// The input is file names and contents, with a NUL after each.
-fn import_mir(input: &[u8], draft: &Draft) -> anyhow::Result<()> {
+fn import_mir(input: &[u8], traces: &TraceOutput) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let mut pieces = input.split(|&byte| byte == 0);
     while let (Some(name), Some(content)) = (pieces.next(), pieces.next()) {
         fs::write(folder.path().join(str::from_utf8(name)?.replace('/', "_")), content)?;
     }
-    import::mir::import(folder.path(), draft)
+    import("mir", Saved::Folder(folder.path()), traces)
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -57,11 +65,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let draft = Draft::new(folder.path().join("draft"));
+    let traces = TraceOutput::new(folder.path().join("import"));
     let imported = match parser.as_str() {
-        "llvm" => import::llvm_dump::import(input, "log", &draft),
-        "swift" => import::swift::import(input, "csv", &draft),
-        _ => import_mir(input, &draft),
+        "mir" => import_mir(input, &traces),
+        other => import(other, Saved::Stream(&mut { input }, "input"), &traces),
     };
     // What a reader accepts, it must write as a sound trace, which at worst stops early.
     for trace in fs::read_dir(folder.path()).unwrap().filter(|_| imported.is_ok()) {

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
+use super::options::RowOptions;
+use super::row::Row;
 use super::swift_syntax::SwiftSyntax;
-use super::{Row, RowOptions};
 
 /// The header.
 pub const COLUMNS: [&str; 13] = [

@@ -1,6 +1,6 @@
 //! What the user chose, with every implication between flags already applied.
 
-use super::NameFilter;
+use super::name_filter::NameFilter;
 
 /// Which opcodes get counters of their own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

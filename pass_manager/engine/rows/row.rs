@@ -1,6 +1,6 @@
 //! One line of output.
 
-use super::earning::percent;
+use super::thresholds::percent;
 use crate::engine::event::PassRun;
 
 /// What a row describes.

@@ -1,19 +1,22 @@
-//! Decides which rows a step earns.
+//! Decides which rows the tracker's changes give.
 
 use std::collections::BTreeMap;
 
-use super::earning::Measure;
+use super::options::{Opcodes, RowOptions};
+use super::row::{Row, RowKind};
+use super::selection::Selection;
 use super::swift::{self, Source};
-use super::{Opcodes, Row, RowKind, RowOptions, Selection};
-use crate::engine::event::{FunctionId, OpcodeId, counter};
+use super::thresholds::{Measure, Metric, OPCODE_PREFIX};
+use crate::engine::counter_kind::CounterKind;
+use crate::engine::event::{FunctionId, OpcodeId};
 use crate::engine::names::{Demangler, Names};
 use crate::engine::tracker::{FunctionChange, Step};
 
-/// Makes the rows of one module.
-pub struct RowMaker {
+/// The options, and what one module has shown so far.
+pub(super) struct Rules {
     pub(super) options: RowOptions,
     selection: Selection,
-    source: Source,
+    pub(super) source: Source,
     /// By opcode: `inst_<opcode>` if it was chosen.
     opcode_counters: Vec<Option<String>>,
     memory: Option<u64>,
@@ -21,9 +24,8 @@ pub struct RowMaker {
     deleted: u64,
 }
 
-impl RowMaker {
-    /// Starts a module.
-    pub fn new(options: RowOptions, demangler: Demangler) -> Self {
+impl Rules {
+    pub(super) fn new(options: RowOptions, demangler: Demangler) -> Self {
         Self {
             selection: Selection::new(options.filter.clone(), demangler),
             options,
@@ -35,32 +37,8 @@ impl RowMaker {
         }
     }
 
-    /// Gives each row of this step to `write`, until that fails: the functions' rows first, then
-    /// the module's.
-    #[inline]
-    pub fn rows<E>(
-        &mut self,
-        step: &Step,
-        mut write: impl FnMut(&Row) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut written = Ok(());
-        if !step.changes.is_empty() || !step.counters.is_empty() || step.run.memory.is_some() {
-            self.all_rows(step, &mut |row| {
-                if written.is_ok() {
-                    written = write(row);
-                }
-            });
-        }
-        written
-    }
-
-    fn all_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
-        if step.is_baseline {
-            self.source = Source::of(step);
-        }
-        if self.options.swift_compat && self.source != Source::Other {
-            return self.swift_rows(step, write);
-        }
+    /// The rows of the functions, and then those of the module unless only Swift has them.
+    pub(super) fn tracked_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
         self.learn_opcodes(step.names);
         let mut lost = self.lost_variables(step);
         for change in step.changes {
@@ -71,9 +49,7 @@ impl RowMaker {
             }
         }
         self.lost_variable_rows(step, lost, write);
-        if self.source == Source::FilteredSwift {
-            self.converted_rows(step, write);
-        } else if self.options.modules {
+        if self.options.modules && self.source != Source::FilteredSwift {
             self.module_rows(step, write);
         }
     }
@@ -81,7 +57,7 @@ impl RowMaker {
     fn learn_opcodes(&mut self, names: &Names) {
         for opcode in &names.opcodes()[self.opcode_counters.len()..] {
             let chosen = self.options.opcodes.includes(opcode);
-            self.opcode_counters.push(chosen.then(|| format!("inst_{opcode}")));
+            self.opcode_counters.push(chosen.then(|| format!("{OPCODE_PREFIX}{opcode}")));
         }
     }
 
@@ -104,11 +80,11 @@ impl RowMaker {
         step: &Step<'a>,
         kind: RowKind,
         function: Option<FunctionId>,
-        (counter, old, new): Measure<'a>,
+        (metric, old, new): Measure<'a>,
     ) -> Row<'a> {
         Row {
             kind,
-            counter,
+            counter: metric.name(),
             stage: step.names.text(step.run.stage),
             transform: step.names.pass(step.run.pass),
             run: step.run,
@@ -141,14 +117,14 @@ impl RowMaker {
     }
 
     fn function_rows(&mut self, step: &Step, change: &FunctionChange, write: &mut dyn FnMut(&Row)) {
-        let blocks = ("block", change.old.blocks, change.new.blocks);
-        let instructions = ("inst", change.old.instructions, change.new.instructions);
+        let blocks = (Metric::Blocks, change.old.blocks, change.new.blocks);
+        let instructions = (Metric::Instructions, change.old.instructions, change.new.instructions);
         let function = Some(change.function);
         if self.has_history(step.names, change.function) {
             let is_swift = self.options.swift_compat;
             let mut measures = vec![blocks, instructions];
             let opcodes = self.opcode_measures(std::slice::from_ref(change)).into_iter();
-            let opcodes = opcodes.map(|(name, (_, old, new))| (name, old, new));
+            let opcodes = opcodes.map(|(name, (_, old, new))| (Metric::Opcode(name), old, new));
             measures.extend(opcodes.filter(|&(_, _, new)| new > 0 || !is_swift));
             if is_swift || measures.iter().any(|(_, old, new)| old != new) {
                 for measure in measures {
@@ -158,7 +134,7 @@ impl RowMaker {
         }
         for measure in [blocks, instructions] {
             if !step.is_baseline
-                && self.options.function_earns(measure)
+                && self.options.exceeds_function_threshold(measure)
                 && self.is_selected(step.names, change.function)
             {
                 write(&self.row(step, RowKind::Function, function, measure));
@@ -168,10 +144,10 @@ impl RowMaker {
 
     fn lost_variables(&self, step: &Step) -> BTreeMap<FunctionId, Vec<Measure<'static>>> {
         let mut lost = BTreeMap::<_, Vec<_>>::new();
-        for name in swift::VARIABLES.into_iter().filter(|_| self.options.lost_variables) {
-            for (function, count) in sums_by_function(step, name) {
+        for kind in CounterKind::VARIABLES.into_iter().filter(|_| self.options.lost_variables) {
+            for (function, count) in sums_by_function(step, kind) {
                 if let Some(function) = function {
-                    lost.entry(function).or_default().push((name, 0, count));
+                    lost.entry(function).or_default().push((Metric::Other(kind.name()), 0, count));
                 }
             }
         }
@@ -197,24 +173,27 @@ impl RowMaker {
         let RowOptions { dump_all, swift_compat, .. } = self.options;
         let (old, new) = (step.old, step.new);
         let sizes = [
-            ("block", old.blocks, new.blocks),
-            ("inst", old.instructions, new.instructions),
-            ("functions", old.functions, new.functions),
+            (Metric::Blocks, old.blocks, new.blocks),
+            (Metric::Instructions, old.instructions, new.instructions),
+            (Metric::Functions, old.functions, new.functions),
         ];
         let memory = step.run.memory.and_then(|new| {
             let sampled = self.memory.replace(new).or(step.is_baseline.then_some(0));
-            Some(("memory", swift::memory_before(step).or(sampled)?, new))
+            Some((Metric::Memory, swift::memory_before(step).or(sampled)?, new))
         });
-        let earning = sizes.into_iter().chain(memory).filter(|&own| self.options.module_earns(own));
-        let mut measures: Vec<Measure> = earning.collect();
+        let large = sizes
+            .into_iter()
+            .chain(memory)
+            .filter(|&measure| self.options.exceeds_module_threshold(measure));
+        let mut measures: Vec<Measure> = large.collect();
         if dump_all {
-            for (name, total) in [
-                (counter::CREATED_INSTRUCTIONS, &mut self.created),
-                (counter::DELETED_INSTRUCTIONS, &mut self.deleted),
+            for (kind, total) in [
+                (CounterKind::CreatedInstructions, &mut self.created),
+                (CounterKind::DeletedInstructions, &mut self.deleted),
             ] {
-                if let Some(&more) = sums_by_function(step, name).get(&None) {
+                if let Some(&more) = sums_by_function(step, kind).get(&None) {
                     let old = std::mem::replace(total, total.saturating_add(more).min(MAX_SUM));
-                    measures.push((name, old, *total));
+                    measures.push((Metric::Other(kind.name()), old, *total));
                 }
             }
         }
@@ -222,7 +201,7 @@ impl RowMaker {
             for (name, (opcode, before, after)) in self.opcode_measures(step.changes) {
                 if before != after {
                     let total = step.tracker.opcode_total(opcode);
-                    measures.push((name, total + before - after, total));
+                    measures.push((Metric::Opcode(name), total + before - after, total));
                 }
             }
         }
@@ -235,13 +214,11 @@ impl RowMaker {
 /// Keeps [`Row::change`] in range whatever a trace holds.
 const MAX_SUM: u64 = i64::MAX as u64;
 
-/// The positive first values of a step's counters of one name, added up.
-fn sums_by_function(step: &Step, name: &str) -> BTreeMap<Option<FunctionId>, u64> {
+/// The positive first values of a step's counters of one kind, added up.
+fn sums_by_function(step: &Step, kind: CounterKind) -> BTreeMap<Option<FunctionId>, u64> {
     let mut sums = BTreeMap::new();
-    for counter in step.counters {
-        if let Some(&value @ 1..) = counter.values.first()
-            && step.names.text(counter.name) == name
-        {
+    for counter in step.counters_of(kind) {
+        if let Some(&value @ 1..) = counter.values.first() {
             let sum: &mut u64 = sums.entry(counter.function).or_default();
             *sum = (*sum + value as u64).min(MAX_SUM);
         }

@@ -1,6 +1,6 @@
 //! A name filter, as it applies to one module.
 
-use super::NameFilter;
+use super::name_filter::NameFilter;
 use crate::engine::event::FunctionId;
 use crate::engine::names::{Demangled, Demangler, Names};
 

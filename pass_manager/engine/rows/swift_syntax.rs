@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 
-use super::earning::swift_percent;
-use super::swift::VARIABLES;
-use super::{Row, RowKind};
+use super::row::{Row, RowKind};
+use super::thresholds::swift_percent;
+use crate::engine::counter_kind::CounterKind;
 use crate::engine::event::PassRun;
 
+const VARIABLES: [&str; 3] = {
+    let [lost, killed, degraded] = CounterKind::VARIABLES;
+    [lost.name(), killed.name(), degraded.name()]
+};
 /// The counters that can open a group of change rows, in their order within it.
 const GROUP_ORDER: [&str; 7] =
     ["block", "inst", "functions", "memory", VARIABLES[0], VARIABLES[1], VARIABLES[2]];

@@ -1,7 +1,7 @@
 //! Which pass added which attribute, by position.
 
 use super::sums::Sums;
-use super::{Cell, Layout};
+use super::table::{Cell, Layout};
 
 pub(super) const LAYOUT: Layout = Layout {
     name: "attributes",

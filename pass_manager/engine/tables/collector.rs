@@ -6,9 +6,11 @@ use hashbrown::HashMap;
 
 use super::inlining::Caller;
 use super::passes::PassMeter;
+use super::tally::{Tally, UnitTally};
 use super::variables::Loss;
-use super::{Tally, UnitTally};
-use crate::engine::event::{Counter, FunctionId, PassRun, UNATTRIBUTED, counter};
+use crate::engine::counter_kind::CounterKind;
+use crate::engine::event::{Counter, FunctionId, PassRun, UNATTRIBUTED};
+use crate::engine::module_info::Unit;
 use crate::engine::names::{Demangler, Names};
 use crate::engine::rows::{NameFilter, Selection};
 use crate::engine::tracker::{Step, Tracker};
@@ -67,11 +69,11 @@ pub struct Collector {
 
 impl Collector {
     /// Starts the module of this label, whose instructions are of this unit.
-    pub fn new(module: &str, unit: &str, filter: NameFilter, demangler: Demangler) -> Self {
+    pub fn new(module: &str, unit: Unit, filter: NameFilter, demangler: Demangler) -> Self {
         let selection = Selection::new(filter, demangler);
         Self {
             module: module.to_owned(),
-            unit: unit.to_owned(),
+            unit: unit.to_string(),
             role: LtoRole::default(),
             functions: Functions { selection, by_symbol: HashMap::new(), symbols_indexed: 0 },
             meter: PassMeter::default(),
@@ -113,26 +115,27 @@ impl Collector {
         let pass = || run.map_or(UNATTRIBUTED, |run| names.pass(run.pass)).to_owned();
         let LtoRole { continues_another, is_continued } = self.role;
         let UnitTally { passes, attributes, inlining, constants, variables } = &mut self.tally;
-        match names.text(counted.name) {
-            counter::NAMED_SUM => passes.add_to_sum(key(0), key(1), first),
-            counter::NAMED_MAXIMUM => passes.raise_maximum(key(0), key(1), first),
-            counter::ATTRIBUTE => attributes.add(pass(), key(0), key(1), first),
-            counter::CALLS if !is_continued || key(0) == "inlined" => {
+        let Some(kind) = names.kind_of(counted) else { return };
+        match kind {
+            CounterKind::NamedSum => passes.add_to_sum(key(0), key(1), first),
+            CounterKind::NamedMaximum => passes.raise_maximum(key(0), key(1), first),
+            CounterKind::Attribute => attributes.add(pass(), key(0), key(1), first),
+            CounterKind::Calls if !is_continued || key(0) == "inlined" => {
                 inlining.calls.add((key(0), key(1)), values);
             }
-            counter::NOT_INLINED if !is_continued => inlining.reasons.add(key(0), values),
-            counter::INLINER_FIGURE => inlining.figures.add(key(0), values),
-            counter::INLINED_CALLEE => {
+            CounterKind::NotInlined if !is_continued => inlining.reasons.add(key(0), values),
+            CounterKind::InlinerFigure => inlining.figures.add(key(0), values),
+            CounterKind::InlinedCallee => {
                 let (name, symbol) = self.functions.name_and_symbol(names, function);
                 let caller = Caller { name, symbol, module: self.module.clone() };
                 let callee = (self.functions.name_of_symbol(names, &key(0)), key(0));
                 inlining.add_callee(caller, callee, values);
             }
-            counter::CONSTANT if self.functions.selection.is_everything() => {
+            CounterKind::Constant if self.functions.selection.is_everything() => {
                 let at_start = values.get(1).map(|&uses| if continues_another { 0 } else { uses });
                 constants.add(key(0), key(1), if is_continued { 0 } else { first }, at_start);
             }
-            counter::LOST_VARIABLES if first > 0 => {
+            CounterKind::LostVariables if first > 0 => {
                 let (function, symbol) = self.functions.name_and_symbol(names, function);
                 let loss = Loss {
                     module: self.module.clone(),

@@ -1,7 +1,7 @@
 //! How often each constant is used.
 
 use super::sums::Sums;
-use super::{Cell, Layout};
+use super::table::{Cell, Layout};
 
 pub(super) const LAYOUT: Layout = Layout {
     name: "constants",

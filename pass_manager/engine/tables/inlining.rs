@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::sums::Sums;
-use super::{Cell, Layout};
+use super::table::{Cell, Layout};
 
 pub(super) const CALLS: Layout = Layout {
     name: "calls",
@@ -133,7 +133,7 @@ impl Inlining {
     pub(super) fn callee_rows(&self) -> Vec<Vec<Cell>> {
         let mut callers: Vec<_> = self.callees.iter().collect();
         callers.sort_by_cached_key(|(_, callees)| {
-            Reverse(callees.values().filter_map(|own| own.added).fold(0, i64::saturating_add))
+            Reverse(callees.values().filter_map(|callee| callee.added).fold(0, i64::saturating_add))
         });
         let mut rows = Vec::new();
         for (caller, callees) in callers {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::sums::Sums;
-use super::{Cell, Layout};
+use super::table::{Cell, Layout};
 use crate::engine::event::{FunctionId, PassId};
+use crate::engine::flow::Flow;
 use crate::engine::names::Names;
 use crate::engine::tracker::Step;
 
@@ -81,22 +82,21 @@ pub(super) struct PassMeter {
 
 impl PassMeter {
     pub(super) fn step(&mut self, step: &Step, mut selects: impl FnMut(FunctionId) -> bool) {
-        let (mut has_changed, mut added, mut removed) = (false, 0, 0);
         let mut largest = None;
-        for change in step.changes.iter().filter(|change| selects(change.function)) {
+        let selected = step.changes.iter().filter(|change| selects(change.function));
+        let flow = Flow::of(selected.inspect(|change| {
             let (old, new) = (change.old.instructions, change.new.instructions);
             self.resize(old, new);
-            has_changed = true;
-            added += change.growth().max(0);
-            removed -= change.growth().min(0);
             largest = largest.max(Some(old.max(new)));
-        }
-        let own = match step.run.function {
+        }));
+        let (has_changed, added, removed) =
+            (largest.is_some(), flow.added as i64, flow.removed as i64);
+        let seen = match step.run.function {
             Some(function) => selects(function).then(|| step.tracker.counts(function).instructions),
             None => self.sizes.keys().next_back().copied(),
         };
         // A pass that saw no selected function does not count.
-        let Some(largest) = largest.max(own).filter(|_| !step.is_baseline) else { return };
+        let Some(largest) = largest.max(seen).filter(|_| !step.is_baseline) else { return };
         let pass = step.run.pass.index();
         if self.by_pass.len() <= pass {
             self.by_pass.resize(pass + 1, Figures::default());

@@ -144,7 +144,7 @@ pub fn write_csv<W: Write>(tables: &[Table], csv: &mut CsvWriter<W>) -> io::Resu
     header.try_for_each(|column| csv.text(column))?;
     csv.end_record()?;
     for Table { layout, rows } in tables {
-        let position = |column| layout.columns.iter().position(|own| own == column);
+        let position = |column| layout.columns.iter().position(|title| title == column);
         let positions: Vec<_> = columns.iter().map(position).collect();
         for row in rows {
             if has_several {

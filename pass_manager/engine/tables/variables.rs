@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::sums::Sums;
-use super::{Cell, Layout};
+use super::table::{Cell, Layout};
 
 pub(super) const EACH: Layout = Layout {
     name: "variables",

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::FORMAT_VERSION;
+use super::limits::FORMAT_VERSION;
 
 /// Why a trace could not be read to its end. The events before the error are sound.
 #[derive(Debug, thiserror::Error)]

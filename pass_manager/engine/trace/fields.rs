@@ -75,7 +75,7 @@ impl<'a> Fields<'a> {
         match length {
             0 => Err("a number"),
             1..=MAX_DIGITS => {
-                Ok(digits.iter().fold(0, |sum, own| sum * 10 + u64::from(own - b'0')))
+                Ok(digits.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')))
             }
             _ => Err("a number of at most 18 digits"),
         }

@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 
-use super::MAX_COUNT;
 use super::fields::{Expected, Fields};
+use super::limits::MAX_COUNT;
 use crate::engine::event::{Counter, Counts, Event, FunctionId, OpcodeId, PassId, PassRun, TextId};
 
 /// What a name or a counter takes in memory beyond its text, roughly.

@@ -4,9 +4,10 @@ use std::io::{BufRead, Read};
 
 use memchr::memrchr;
 
+use super::error::TraceError;
 use super::fields::{Expected, Fields};
+use super::limits::{FORMAT_VERSION, MAGIC, MAX_HELD_BYTES, MAX_LINE_BYTES, MAX_TRACE_BYTES};
 use super::parser::Parser;
-use super::{FORMAT_VERSION, MAGIC, MAX_HELD_BYTES, MAX_LINE_BYTES, MAX_TRACE_BYTES, TraceError};
 use crate::engine::event::Event;
 use crate::engine::module_info::ModuleInfo;
 
@@ -47,7 +48,10 @@ impl<R: BufRead> TraceReader<R> {
             fields.skip("\u{feff}".as_bytes());
             let version = fields.skip(MAGIC.as_bytes()).then(|| fields.number().ok()).flatten();
             let is_whole = |&version: &u64| version > FORMAT_VERSION || fields.end_line().is_ok();
-            version.filter(|&own| own > 0).filter(is_whole).ok_or("`passdelta-trace` and a version")
+            version
+                .filter(|&number| number > 0)
+                .filter(is_whole)
+                .ok_or("`passdelta-trace` and a version")
         })?;
         if found > FORMAT_VERSION {
             return Err(TraceError::NewerFormat { found });

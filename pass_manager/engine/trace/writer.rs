@@ -3,9 +3,9 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
+use super::limits::{FORMAT_VERSION, MAGIC};
 use super::text::end_with_text;
-use super::{FORMAT_VERSION, MAGIC};
-use crate::engine::event::{Event, EventSink, FunctionId, PassRun, TextId};
+use crate::engine::event::{Event, EventSink, FunctionId, PassId, PassRun, TextId};
 use crate::engine::module_info::ModuleInfo;
 
 /// Writes the version line and the facts. More facts may follow them.
@@ -16,6 +16,17 @@ pub fn write_header(out: &mut impl Write, info: &ModuleInfo) -> io::Result<()> {
         end_with_text(out, text)?;
     }
     Ok(())
+}
+
+/// Ends another writer's trace: its compiler stopped inside this pass, after so many nanoseconds.
+pub fn write_interruption(
+    out: &mut impl Write,
+    (pass, stage, function): (PassId, TextId, Option<FunctionId>),
+    duration: u64,
+) -> io::Result<()> {
+    line(out, b'g', [stage.0.into()])?;
+    line(out, b'u', [optional(function)])?;
+    line(out, b'i', [pass.0.into(), duration])
 }
 
 /// A file name that no other trace has, so that recordings merge by copying.

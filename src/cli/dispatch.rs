@@ -1,0 +1,52 @@
+//! Runs what the command line asks for.
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::flags::{self, Action, View};
+use super::{doctor, inputs, main_job, opcodes};
+use crate::support::{interrupt, status};
+use crate::views;
+
+pub fn main() -> ExitCode {
+    let action = flags::parse();
+    let outcome = interrupt::install().and_then(|()| run(action));
+    ExitCode::from(outcome.unwrap_or_else(|error| status::report(&error)))
+}
+
+fn run(action: Action) -> Result<u8> {
+    match action {
+        Action::MainJob(job) => return main_job::run(&job),
+        Action::View(input, view) => return run_view(&input, &view),
+        Action::Diff { old, new, options } => {
+            let (old, new) = (inputs::open_one(&old)?, inputs::open_one(&new)?);
+            let passed = views::diff::print(&old, &new, &options, &mut io::stdout().lock())?;
+            views::problems::print(&old)?;
+            views::problems::print(&new)?;
+            return Ok(if passed { status::SUCCESS } else { status::GATE_FAILED });
+        }
+        Action::Doctor => doctor::print(&mut io::stdout().lock())?,
+        Action::Completions(script) => io::Write::write_all(&mut io::stdout(), &script)?,
+    }
+    Ok(status::SUCCESS)
+}
+
+fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
+    if let View::Export(options) = view {
+        views::export::check(options)?;
+    }
+    let recording = inputs::open_one(input)?;
+    let out = &mut io::stdout().lock();
+    let printed = match view {
+        View::Summary(options) => views::summary::print(&recording, options, out),
+        View::Show(options) => views::show::print(&recording, options, out),
+        View::Explain(options) => views::explain::print(&recording, options, out),
+        View::Counters(options) => views::counters::print(&recording, options, out),
+        View::Export(options) => opcodes::check(&options.rows.opcodes, Some(&recording))
+            .and_then(|()| views::export::write(&recording, options)),
+    };
+    views::problems::print(&recording)?;
+    printed.map(|()| status::SUCCESS)
+}

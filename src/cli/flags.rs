@@ -1,0 +1,345 @@
+//! The command line. No other file knows clap.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use passdelta::StatsFlags;
+use passdelta::engine::capture::Capture;
+use passdelta::engine::module_info::Route;
+use passdelta::engine::rows::NameFilter;
+use passdelta::engine::tables::Topic;
+
+use super::inputs::{RecordOptions, Request};
+use super::main_job::MainJob;
+use crate::session::settings::Settings;
+use crate::views::summary;
+use crate::views::{counters, diff, explain, export, show};
+
+const RECORDING: &str = "Recording";
+
+/// Tells which optimizer pass grew, shrank or slowed your code.
+///
+/// With no flag that selects rows, prints the summary.
+#[derive(Parser)]
+#[command(
+    name = "passdelta",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    override_usage = "passdelta [FLAGS] -- COMMAND...\n       passdelta [FLAGS] INPUT...\n       passdelta SUBCOMMAND ...",
+    after_help = "Example:\n  passdelta --stats-modules --stats-functions --stats-output-file stats.csv -- cargo build --release"
+)]
+struct Cli {
+    #[command(subcommand)]
+    subcommand: Option<Subcommands>,
+    /// A recording, a source file, a saved LLVM or MIR dump, Swift's CSV, or - for standard input
+    #[arg(value_name = "INPUT", required_unless_present = "command", conflicts_with = "command")]
+    inputs: Vec<PathBuf>,
+    /// A compiler or a whole build to run
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    stats: StatsFlags,
+    /// Keep the recording in this folder
+    #[arg(long, value_name = "DIR", help_heading = RECORDING)]
+    record: Option<PathBuf>,
+    /// Recount everything after every pass, and fail on any difference from the cache
+    #[arg(long, help_heading = RECORDING)]
+    verify: bool,
+    #[command(flatten)]
+    recording: RecordFlags,
+}
+
+/// Flags that matter when a compiler is run.
+#[derive(Args, Default)]
+#[command(about = None, long_about = None)]
+struct RecordFlags {
+    /// RecordFlags to observe an LLVM compiler [default: the probe if it can be built]
+    #[arg(long, help_heading = RECORDING)]
+    route: Option<RouteName>,
+    /// Also record LLVM's machine passes
+    #[arg(long, help_heading = RECORDING)]
+    backend: bool,
+    /// Also record rustc's MIR passes
+    #[arg(long, help_heading = RECORDING)]
+    mir: bool,
+    /// Measure each loop pass alone, however many loops a function has
+    #[arg(long, help_heading = RECORDING)]
+    no_merge_loop_passes: bool,
+    /// Stop the build after this long, keep what was recorded, and name the running pass
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true,
+        help_heading = RECORDING)]
+    timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum RouteName {
+    Probe,
+    Dump,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TableName {
+    Passes,
+    Attributes,
+    Inlining,
+    Constants,
+    Variables,
+}
+
+#[derive(Args)]
+struct Input {
+    /// A recording, a source file, a saved dump or Swift's CSV
+    input: PathBuf,
+    #[command(flatten)]
+    recording: RecordFlags,
+}
+
+#[derive(Args)]
+struct Function {
+    /// Its symbol, its demangled name, or a part of either
+    function: String,
+    /// Look only in modules whose name contains this text
+    #[arg(long, value_name = "TEXT")]
+    module: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Subcommands {
+    /// Which passes and functions grew, shrank and took the time
+    Summary {
+        #[command(flatten)]
+        input: Input,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// List this many lines in each table
+        #[arg(long, value_name = "N")]
+        top: Option<usize>,
+    },
+    /// One function, pass by pass
+    Show {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        function: Function,
+    },
+    /// The IR before and after one change; runs that compile again
+    Explain {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        function: Function,
+        /// The change to show [default: the function's largest growth]
+        #[arg(long, value_name = "N")]
+        pass_number: Option<u64>,
+        /// Save the module as it was before the pass, as a reproducer for opt
+        #[arg(long, value_name = "FILE")]
+        save_before: Option<PathBuf>,
+        /// Run the compile without asking, even if the recording was made elsewhere
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Tables of passes, attributes, inlining, constants or lost variables
+    Counters {
+        #[command(flatten)]
+        input: Input,
+        /// Which table to print
+        #[arg(long, default_value = "passes")]
+        table: TableName,
+        /// Print CSV
+        #[arg(long)]
+        csv: bool,
+        #[command(flatten)]
+        stats: Box<StatsFlags>,
+    },
+    /// Compare two recordings
+    Diff {
+        /// The recording to compare with
+        old: PathBuf,
+        /// The recording to judge
+        new: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Print Markdown, for a pull request comment
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
+        /// Exit with status 3 if the final instruction count grew by more than this
+        #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
+        fail_on_growth: Option<f64>,
+        /// List this many lines in each table
+        #[arg(long, value_name = "N")]
+        top: Option<usize>,
+        #[command(flatten)]
+        recording: RecordFlags,
+    },
+    /// Write a report: .html, .xlsx, .sqlite, or .json for Perfetto
+    Export {
+        #[command(flatten)]
+        input: Input,
+        /// The file to write; its extension chooses the format
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        #[command(flatten)]
+        stats: Box<StatsFlags>,
+    },
+    /// Which compilers are here, by which route, and what to install
+    Doctor,
+    /// Print a script that completes passdelta's flags in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    StatsFlags::parse_percent(text.strip_suffix('%').unwrap_or(text))
+}
+
+pub enum Action {
+    MainJob(Box<MainJob>),
+    View(Request, Box<View>),
+    Diff { old: Request, new: Request, options: diff::Options },
+    Doctor,
+    Completions(Vec<u8>),
+}
+
+pub enum View {
+    Summary(summary::Options),
+    Show(show::Options),
+    Explain(explain::Options),
+    Counters(counters::Options),
+    Export(export::Options),
+}
+
+/// Exits after `--help` or wrong usage.
+pub fn parse() -> Action {
+    let cli = Cli::parse();
+    if let Some(subcommand) = cli.subcommand {
+        if let Subcommands::Counters { stats, .. } | Subcommands::Export { stats, .. } = &subcommand
+            && stats.output_file().is_some()
+        {
+            let advice =
+                "--stats-output-file is for rows; redirect `counters`, or give `export` -o";
+            Cli::command().error(clap::error::ErrorKind::ArgumentConflict, advice).exit();
+        }
+        return subcommand.action();
+    }
+    let rows = cli.stats.row_options();
+    let mut captures = cli.stats.captures();
+    captures.extend(cli.verify.then_some(Capture::Verify));
+    Action::MainJob(Box::new(MainJob {
+        command: cli.command,
+        inputs: cli.inputs,
+        options: cli.recording.options(&captures, &rows.filter),
+        rows,
+        output: cli.stats.output_file().map(PathBuf::from),
+        record: cli.record,
+        verify: cli.verify,
+    }))
+}
+
+impl RecordFlags {
+    fn route(&self) -> Option<Route> {
+        self.route.map(|name| match name {
+            RouteName::Probe => Route::Probe,
+            RouteName::Dump => Route::Dump,
+        })
+    }
+
+    fn options(&self, captures: &[Capture], filter: &NameFilter) -> RecordOptions {
+        let settings = Settings {
+            route: self.route(),
+            captures: captures
+                .iter()
+                .copied()
+                .chain(self.backend.then_some(Capture::Backend))
+                .collect(),
+            no_merge_loop_passes: self.no_merge_loop_passes,
+            mir: self.mir,
+            only_function: filter.exact.clone(),
+            only_functions: filter.substring.clone(),
+            only_functions_regex: filter.regex.as_ref().map(ToString::to_string),
+        };
+        RecordOptions { settings, timeout: self.timeout }
+    }
+
+    fn request(&self, path: PathBuf, captures: &[Capture]) -> Request {
+        Request { path, options: self.options(captures, &NameFilter::default()) }
+    }
+}
+
+impl Input {
+    fn view(self, captures: &[Capture], view: View) -> Action {
+        Action::View(self.recording.request(self.input, captures), Box::new(view))
+    }
+}
+
+impl TableName {
+    fn topic(self) -> Topic {
+        match self {
+            Self::Passes => Topic::Passes,
+            Self::Attributes => Topic::Attributes,
+            Self::Inlining => Topic::Inlining,
+            Self::Constants => Topic::Constants,
+            Self::Variables => Topic::Variables,
+        }
+    }
+}
+
+impl Subcommands {
+    fn action(self) -> Action {
+        match self {
+            Self::Summary { input, json, top } => {
+                input.view(&[], View::Summary(summary::Options { json, top }))
+            }
+            Self::Show { input, function: Function { function, module } } => {
+                input.view(&[], View::Show(show::Options { function, module }))
+            }
+            Self::Explain { input, function, pass_number, save_before, yes } => {
+                let Function { function, module } = function;
+                let route = input.recording.route();
+                let options =
+                    explain::Options { function, module, pass_number, save_before, yes, route };
+                input.view(&[], View::Explain(options))
+            }
+            Self::Counters { input, table, csv, stats } => {
+                let (table, rows) = (table.topic(), stats.row_options());
+                let options =
+                    counters::Options { table, csv, filter: rows.filter, raw_text: rows.raw_text };
+                input.view(table.capture().as_slice(), View::Counters(options))
+            }
+            Self::Export { input, output, stats } => {
+                let options = export::Options { file: output, rows: stats.row_options() };
+                input.view(&stats.captures(), View::Export(options))
+            }
+            Self::Diff { old, new, json, markdown, fail_on_growth, top, recording } => {
+                let format = match (json, markdown) {
+                    (true, _) => diff::Format::Json,
+                    (_, true) => diff::Format::Markdown,
+                    _ => diff::Format::Text,
+                };
+                Action::Diff {
+                    old: recording.request(old, &[]),
+                    new: recording.request(new, &[]),
+                    options: diff::Options { format, fail_on_growth, top },
+                }
+            }
+            Self::Doctor => Action::Doctor,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "passdelta", &mut script);
+                Action::Completions(script)
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Turns whatever the user gave into a recording.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use passdelta::engine::capture::Capture;
+use passdelta::engine::module_info::ModuleInfo;
+
+use crate::compilers::importer::{Sample, Saved, Unrecognized};
+use crate::compilers::registry;
+use crate::record::supervisor::{self, Build, Recorded};
+use crate::recording::{self, DONE, Recording, TraceOutput};
+use crate::session::settings::Settings;
+use crate::support::scratch::Scratch;
+use crate::support::{message, status};
+
+/// How much of a file is looked at to tell what it is.
+const SNIFFED_BYTES: u64 = 1 << 20;
+
+/// How to record, if a compiler has to run.
+#[derive(Clone, Default)]
+pub struct RecordOptions {
+    pub settings: Settings,
+    pub timeout: Option<Duration>,
+}
+
+/// The input of a view.
+pub struct Request {
+    pub path: PathBuf,
+    pub options: RecordOptions,
+}
+
+/// Parts of a recording, as they are gathered.
+#[derive(Default)]
+pub struct Gathered {
+    paths: Vec<PathBuf>,
+    scratch: Vec<Scratch>,
+    /// Of the first command that failed.
+    pub status: u8,
+    pub was_interrupted: bool,
+    pub lost_traces: bool,
+}
+
+pub fn open_one(request: &Request) -> Result<Recording> {
+    let mut gathered = Gathered::default();
+    gathered.add_input(&request.path, &request.options)?;
+    gathered.open()?.with_context(|| format!("{} did not compile", request.path.display()))
+}
+
+impl Gathered {
+    /// `None` if a command failed before any optimizer ran.
+    pub fn open(&mut self) -> Result<Option<Recording>> {
+        if self.paths.is_empty() {
+            return Ok(None);
+        }
+        Recording::open(&self.paths, std::mem::take(&mut self.scratch)).map(Some)
+    }
+
+    pub fn add_command(&mut self, command: &[OsString], options: &RecordOptions) -> Result<()> {
+        self.record(command, options, &|_| {})
+    }
+
+    pub fn add_input(&mut self, path: &Path, options: &RecordOptions) -> Result<()> {
+        let name = path.display().to_string();
+        if path == Path::new("-") {
+            return self.import(|traces| import_stream(io::stdin().lock(), "stdin", traces));
+        }
+        let metadata = fs::metadata(path).with_context(|| match which::which(path) {
+            Ok(_) => format!("cannot read {name}; to run a command, put `--` before it"),
+            Err(_) => format!("cannot read {name}"),
+        })?;
+        let of_folder = metadata.is_dir().then(|| registry::importer_of(Sample::Folder(path)));
+        if let Some(importer) = of_folder.flatten() {
+            self.import(|traces| importer.import(Saved::Folder(path), traces))
+        } else if metadata.is_dir() || recording::is_trace_file(path) {
+            self.paths.push(path.to_owned());
+            Ok(())
+        } else if registry::source_commands().any(|command| command.accepts(path)) {
+            self.compile(path, options)
+        } else {
+            let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+            self.import(|traces| import_stream(file, &name, traces))
+        }
+    }
+
+    fn compile(&mut self, source: &Path, options: &RecordOptions) -> Result<()> {
+        let objects = Scratch::new()?;
+        let debug_info = options.settings.wants(Capture::Variables);
+        let ways = || registry::source_commands().filter(|way| way.accepts(source));
+        let command = ways().find_map(|way| way.words(source, objects.path(), debug_info));
+        let command = command.with_context(|| {
+            let compilers =
+                message::alternatives(&ways().map(|way| way.compiler).collect::<Vec<_>>());
+            format!("compiling {} needs {compilers}; install one", source.display())
+        })?;
+        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+        message::note(format_args!("running {}", message::shell_line(words.iter().map(|w| &**w))));
+        // Standard output is for passdelta's answer.
+        self.record(&command, options, &|command| {
+            command.stdout(io::stderr());
+        })
+    }
+
+    fn record(
+        &mut self,
+        command: &[OsString],
+        options: &RecordOptions,
+        adjust: &dyn Fn(&mut Command),
+    ) -> Result<()> {
+        let RecordOptions { settings, timeout } = options;
+        let recorded = supervisor::record(&Build {
+            program: None,
+            command,
+            settings,
+            timeout: *timeout,
+            adjust,
+        })?;
+        if self.status == status::SUCCESS {
+            self.status = recorded.status;
+        }
+        self.was_interrupted |= recorded.was_interrupted;
+        self.lost_traces |= !recorded.losses.is_empty();
+        if recorded.modules == 0 {
+            return explain_emptiness(&recorded);
+        }
+        self.paths.push(recorded.folder);
+        self.scratch.push(recorded.scratch);
+        Ok(())
+    }
+
+    fn import(&mut self, read: impl FnOnce(&TraceOutput) -> Result<()>) -> Result<()> {
+        let scratch = Scratch::new()?;
+        let (traces, folder) = (scratch.path().join("traces"), scratch.path().join("recording"));
+        fs::create_dir(&traces)?;
+        fs::create_dir(&folder)?;
+        read(&TraceOutput::new(traces.join("import")))?;
+        for entry in fs::read_dir(traces)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == DONE) {
+                let trace = BufReader::new(File::open(&path)?);
+                recording::compress_trace(trace, &ModuleInfo::default(), &folder)?;
+                fs::remove_file(path)?;
+            }
+        }
+        self.paths.push(folder);
+        self.scratch.push(scratch);
+        Ok(())
+    }
+}
+
+fn import_stream(mut stream: impl Read, name: &str, traces: &TraceOutput) -> Result<()> {
+    let mut start = Vec::new();
+    let read = stream.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start);
+    read.with_context(|| format!("cannot read {name}"))?;
+    let packers: [(&[u8], _); 3] =
+        [(b"\x1f\x8b", "zcat"), (b"\xfd7zXZ", "xzcat"), (b"\x28\xb5\x2f\xfd", "zstdcat")];
+    if let Some((_, tool)) = packers.iter().find(|(signature, _)| start.starts_with(signature)) {
+        bail!("{name} is compressed; pipe it in: {tool} FILE | passdelta -");
+    }
+    let importer = registry::importer_of(Sample::Start(&start));
+    let mut whole = BufReader::with_capacity(1 << 18, Cursor::new(start).chain(stream));
+    let imported = match importer {
+        Some(importer) => importer.import(Saved::Stream(&mut whole, name), traces),
+        None => Err(Unrecognized(format!("{name} is no known input")).into()),
+    };
+    imported.map_err(|error| match error.downcast::<Unrecognized>() {
+        Ok(lack) => anyhow!("{lack}. {}", kinds_of_input()),
+        Err(other) => other,
+    })
+}
+
+fn kinds_of_input() -> String {
+    let mut extensions: Vec<&str> = Vec::new();
+    for extension in registry::source_commands().flat_map(|command| command.extensions) {
+        if !extensions.contains(extension) {
+            extensions.push(extension);
+        }
+    }
+    let saved: Vec<_> = registry::importers().map(|importer| importer.description()).collect();
+    format!(
+        "passdelta reads a recording made with --record, a source file (.{}), {}; to run a \
+         command, put `--` before it",
+        extensions.join(" ."),
+        message::alternatives(&saved)
+    )
+}
+
+/// A command that failed has said why itself. For one that succeeded, this is an error.
+fn explain_emptiness(recorded: &Recorded) -> Result<()> {
+    let failed = recorded.status != status::SUCCESS;
+    let cause = if !recorded.losses.is_empty() {
+        format!("the recording is incomplete, and holds no module: {}", recorded.losses.join("; "))
+    } else if recorded.status == status::TIMED_OUT {
+        "the command timed out before any optimizer ran".to_owned()
+    } else if failed {
+        "the command failed before any optimizer ran, so nothing was written".to_owned()
+    } else if recorded.skipped_compiler {
+        "no optimizer ran in a compiler that can be observed; see the warning above".to_owned()
+    } else if recorded.compiles > 0 {
+        "no optimizer ran: the compiler was started, but only checked, preprocessed or linked, or \
+         had no code to generate"
+            .to_owned()
+    } else {
+        "no optimizer ran. Likely the build was already up to date: clean it, or touch a source \
+         file. Or it only checks or links, clears its environment, or compiles in a container or \
+         a daemon. `passdelta doctor` lists the compilers that can be observed"
+            .to_owned()
+    };
+    if !failed {
+        bail!(cause);
+    }
+    message::note(cause);
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Tells whether a file is the real executable of a program.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+/// Whether `program`, with its links resolved, has one of these names, perhaps with a version.
+pub fn is_called(program: &Path, names: &[&str]) -> bool {
+    let file = program.file_name().and_then(OsStr::to_str).unwrap_or_default();
+    let file = file.strip_suffix(".real").unwrap_or(file);
+    let is_version = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || ".-".contains(c));
+    names.iter().any(|name| file.strip_prefix(name).is_some_and(is_version))
+}
+
+/// Scripts and proxies are not observed: what they start is.
+pub fn is_real(program: &Path) -> bool {
+    starts_with(program, b"\x7fELF") && !is_rustup_proxy(program)
+}
+
+/// Whether `path` is a regular file with this signature.
+pub fn starts_with(path: &Path, signature: &[u8; 4]) -> bool {
+    let mut start = [0; 4];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *signature
+}
+
+/// rustup's proxies are hard links to it, or copies of it. Its `gcc-ld/ld.lld` only starts
+/// `rust-lld`.
+fn is_rustup_proxy(program: &Path) -> bool {
+    let size = |path: &Path| fs::metadata(path).ok().map(|file| file.size());
+    program.parent().is_some_and(|folder| folder.ends_with("gcc-ld"))
+        || size(&program.with_file_name("rustup")) == size(program)
+}

@@ -1,0 +1,17 @@
+//! What one folder of `compilers` gives to the registry.
+
+use super::compiler::{Compiler, RouteSupport};
+use super::importer::Importer;
+use super::source::SourceCommand;
+
+pub struct Family {
+    /// In the order in which `doctor` lists them.
+    pub compilers: &'static [&'static dyn Compiler],
+    /// The best one first.
+    pub routes: &'static [RouteSupport],
+    pub importers: &'static [&'static dyn Importer],
+    /// How to compile a lone source file. The first that is installed is taken.
+    pub source_commands: &'static [SourceCommand],
+    /// Every name of an opcode, with spaces between them.
+    pub opcodes: &'static str,
+}

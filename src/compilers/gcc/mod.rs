@@ -1,0 +1,61 @@
+//! GCC, observed by a plugin in `cc1`, `cc1plus` and `lto1`.
+
+mod observe;
+mod toolchain;
+
+use std::path::Path;
+
+use anyhow::Result;
+use passdelta::engine::module_info::Route;
+
+use super::arguments::{Arguments, Syntax};
+use super::call::Call;
+use super::compiler::{Compiler, Diagnosis};
+use super::decision::Decision;
+use super::family::Family;
+use crate::compilers::source;
+use crate::native::cache::Cache;
+use crate::session::client::Session;
+use crate::session::toolchain::Toolchain;
+
+pub const FAMILY: Family = Family {
+    compilers: &[&Gcc],
+    routes: &[observe::PROBE],
+    importers: &[],
+    source_commands: &[source::c_command("gcc"), source::cpp_command("g++")],
+    opcodes: "asm assign call cond eh_dispatch goto label nop predict resx return \
+        switch transaction omp_atomic_load omp_atomic_store omp_continue omp_for omp_parallel \
+        omp_return insn jump_insn call_insn",
+};
+
+struct Gcc;
+
+impl Compiler for Gcc {
+    fn command(&self) -> &'static str {
+        "gcc"
+    }
+
+    fn executables(&self) -> &'static [&'static str] {
+        &["cc1", "cc1plus", "lto1"]
+    }
+
+    fn syntax(&self) -> &'static Syntax {
+        &observe::SYNTAX
+    }
+
+    fn observe(&self, call: &Call, session: &Session) -> Result<Decision> {
+        observe::observe(call, session)
+    }
+
+    fn prepare(&self, program: &Path, _: Option<Route>, cache: &Cache) -> Result<Toolchain> {
+        cache.toolchain(program, || toolchain::prepare(program, cache))
+    }
+
+    fn diagnose(&self, driver: &Path) -> Result<Diagnosis> {
+        toolchain::diagnose(driver)
+    }
+
+    fn asks_for_lto(&self, arguments: &Arguments) -> bool {
+        arguments.is_turned_on("-flto", "-fno-lto")
+    }
+}

@@ -1,0 +1,59 @@
+// GCC's headers, in the order that they need.
+#pragma once
+
+// GCC's system.h forbids names that the standard library uses, so that comes first.
+#include "native/probe/histogram.h"
+
+#include <array>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <optional>
+#include <unordered_set>
+
+// clang-format off
+#include "gcc-plugin.h"
+#include "plugin-version.h"
+#include "tree.h"
+#include "memmodel.h"
+#include "rtl.h"
+#include "emit-rtl.h"
+#include "gimple.h"
+#include "cgraph.h"
+#include "context.h"
+#include "tree-pass.h"
+#include "pass_manager.h"
+#include "diagnostic-core.h"
+#include "opts.h"
+#include "toplev.h"
+#include "sreal.h"
+#include "alloc-pool.h"
+#include "symbol-summary.h"
+#include "ssa.h"
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+#include "ipa-cp.h"
+#endif
+#include "ipa-prop.h"
+#include "ipa-fnsummary.h"
+// clang-format on
+
+namespace passdelta {
+
+// The source name stands in for a symbol that is not set: making GCC choose one could change it.
+inline std::string_view symbolOf(tree declaration) {
+  tree identifier = DECL_ASSEMBLER_NAME_RAW(declaration);
+  if (!identifier)
+    identifier = DECL_NAME(declaration);
+  std::string_view name = identifier ? IDENTIFIER_POINTER(identifier) : "";
+  // A star tells the back end to leave a name alone, and is no part of the symbol.
+  if (!name.empty() && name.front() == '*')
+    name.remove_prefix(1);
+  return name;
+}
+
+// Whether this process writes GIMPLE for a later link to continue.
+inline bool isPreLink() {
+  return in_lto_p ? flag_incremental_link == INCREMENTAL_LINK_LTO : flag_generate_lto != 0;
+}
+
+} // namespace passdelta

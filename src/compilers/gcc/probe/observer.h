@@ -1,0 +1,272 @@
+// Follows one compile, and gives each change to the innermost pass that was running.
+//
+// GCC's passes do not say whether they changed anything, so a pass's unit is always recounted.
+#pragma once
+
+#include "function_sizes.h"
+#include "inlining.h"
+
+namespace passdelta {
+
+class Observer {
+public:
+  explicit Observer(const Settings &settings)
+      : settings(settings), gimple(settings, "GIMPLE statements", nullptr), sizes(gimple),
+        verifies(settings.isOn("verify")), watchesInliner(settings.isOn("inlining")) {}
+
+  // A pass has ended when GCC turns to the one after it, or to its first sub-pass. Any other pass
+  // runs inside it.
+  void reachGate(const opt_pass *pass) {
+    const bool endsPass = !stack.empty() &&
+                          stack.back().declaration == declarationFor(*stack.back().pass) &&
+                          (stack.back().pass->next == pass || stack.back().pass->sub == pass);
+    if (endsPass || cleaningUp) {
+      const uint64_t entered = suspend();
+      if (endsPass)
+        endInnermost(entered);
+      resume(entered);
+    }
+    // Between lists GCC does work of its own.
+    if (ListEnd::is(pass))
+      forgetWhatIsFresh();
+  }
+
+  void beginPass(const opt_pass *pass) {
+    KnownPass *known = pipeline.find(pass);
+    if (!known)
+      return;
+    const uint64_t entered = suspend();
+    begin(pass, *known, known->stage, declarationFor(*pass));
+    if (watchesInliner && known->stage == Stage::Ipa && known->name == "inline")
+      inliner.emplace();
+    if (watchesInliner && known->name == "einline")
+      earlyInliner.emplace();
+    resume(entered);
+  }
+
+  // The parts of an IPA pass that GCC announces by no event: its analysis of all functions, and the
+  // editing of one.
+  void beginHook(const opt_pass *pass, Stage stage, tree declaration) {
+    const uint64_t entered = suspend();
+    begin(pass, *pipeline.find(pass), stage, declaration);
+    resume(entered);
+  }
+
+  void endHook() {
+    const uint64_t entered = suspend();
+    if (stack.back().stage == Stage::IpaTransforms) {
+      cleaningUp = stack.back();
+      stack.pop_back();
+    } else {
+      endInnermost(entered);
+    }
+    resume(entered);
+  }
+
+  // A pass that discards its function is followed by no other.
+  void endFunction() {
+    const uint64_t entered = suspend();
+    if (!stack.empty() && stack.back().stage >= Stage::Gimple)
+      endInnermost(entered);
+    resume(entered);
+  }
+
+  void finish() {
+    const uint64_t entered = suspend();
+    while (!stack.empty())
+      endInnermost(entered);
+    if (!seen_error()) {
+      catchUp(nullptr, lastStage);
+      if (!isPreLink() || flag_fat_lto_objects)
+        sizes.dropUnexpanded();
+      gimple.endUnattributed(lastStage);
+    }
+    resume(entered);
+    if (rtl)
+      rtl->writer.moduleEnd(probeTime[1]);
+    gimple.writer.moduleEnd(probeTime[0]);
+  }
+
+private:
+  struct Frame {
+    const opt_pass *pass;
+    KnownPass *known;
+    Stage stage;
+    // Both null for a pass over the whole module.
+    tree declaration;
+    FunctionSizes::Tracked *function;
+    PassRun run;
+    uint64_t ownTime = 0;
+  };
+
+  static tree declarationFor(const opt_pass &pass) {
+    return pass.type == GIMPLE_PASS || pass.type == RTL_PASS ? current_function_decl : nullptr;
+  }
+
+  // `expand` is timed with the GIMPLE that it reads, whose size explains a crash in it.
+  static bool isRtl(Stage stage) { return stage > Stage::Expansion; }
+  ModuleTrace &traceOf(Stage stage) { return isRtl(stage) ? rtlTrace() : gimple; }
+
+  ModuleTrace &rtlTrace() { return rtl ? *rtl : rtl.emplace(settings, "RTL insns", "RTL"); }
+
+  Frame *running() { return !stack.empty() ? &stack.back() : cleaningUp ? &*cleaningUp : nullptr; }
+
+  uint64_t suspend() {
+    const uint64_t now = nanosecondsNow();
+    if (Frame *frame = running()) {
+      frame->ownTime += now - resumedAt;
+      traceOf(frame->stage).writer.noPassRunning();
+    }
+    if (std::optional<Frame> transform = std::exchange(cleaningUp, std::nullopt))
+      end(*transform, now);
+    return now;
+  }
+
+  void resume(uint64_t entered) {
+    resumedAt = nanosecondsNow();
+    probeTime[isRtl(lastStage)] += resumedAt - entered;
+    if (const Frame *frame = running())
+      traceOf(frame->stage).writer.passRunning(frame->run, resumedAt - frame->ownTime);
+  }
+
+  void forgetWhatIsFresh() {
+    freshFunction = nullptr;
+    isModuleFresh = false;
+  }
+
+  void begin(const opt_pass *pass, KnownPass &known, Stage stage, tree declaration) {
+    cgraph_node *node = declaration ? cgraph_node::get(declaration) : nullptr;
+    FunctionSizes::Tracked *function = node && !isRtl(stage) ? &sizes.track(node) : nullptr;
+    FunctionId id = FunctionId::None;
+    if (isRtl(stage)) {
+      id = rtlSymbol().id;
+    } else {
+      const bool isFresh = declaration ? !function || function == freshFunction : isModuleFresh;
+      if (stage != Stage::Lowering && !isFresh)
+        catchUp(function, stage);
+      if (function)
+        id = sizes.idOf(*function);
+      if (function && stage == Stage::Expansion)
+        function->state = FunctionSizes::State::Expanded;
+    }
+    forgetWhatIsFresh();
+    lastStage = stage;
+    stack.push_back(
+        {pass, &known, stage, declaration, function, traceOf(stage).run(known, stage, id)});
+  }
+
+  // Counts a function, or else the module, before a pass that must not be blamed for the past.
+  void catchUp(FunctionSizes::Tracked *function, Stage stage) {
+    if (!function) {
+      sizes.invalidateAll();
+    } else if (function->state == FunctionSizes::State::Promised) {
+      return countMadeClone(*function);
+    } else if (function->state == FunctionSizes::State::Unread && !flag_wpa) {
+      function->state = FunctionSizes::State::Counted;
+      sizes.invalidate(*function);
+      sizes.admitArrivals();
+    } else {
+      sizes.invalidate(*function);
+    }
+    if (stack.empty() || isRtl(stack.back().stage)) {
+      sizes.admitArrivals();
+      sizes.commit(nullptr);
+      return gimple.endUnattributed(stage);
+    }
+    Frame &outer = stack.back();
+    sizes.commit(outer.known);
+    if (gimple.writer.hasPendingEvents())
+      gimple.writer.passEnd(outer.run, std::exchange(outer.ownTime, 0), nanosecondsNow());
+  }
+
+  // Making the body changes its parameters and drops dead blocks, as the clone's maker planned.
+  void countMadeClone(FunctionSizes::Tracked &clone) {
+    clone.state = FunctionSizes::State::Counted;
+    sizes.invalidate(clone);
+    sizes.commit(clone.maker);
+    if (clone.maker && gimple.writer.hasPendingEvents())
+      gimple.endUntimed(gimple.run(*clone.maker, Stage::IpaTransforms, sizes.idOf(clone)));
+    gimple.endUnattributed(Stage::IpaTransforms);
+  }
+
+  void endInnermost(uint64_t now) {
+    const Frame frame = stack.back();
+    stack.pop_back();
+    end(frame, now);
+  }
+
+  void end(const Frame &frame, uint64_t now) {
+    if (isRtl(frame.stage))
+      countRtl(frame);
+    else if (frame.stage != Stage::Lowering)
+      countGimple(frame);
+    traceOf(frame.stage).writer.passEnd(frame.run, frame.ownTime, now);
+    if (frame.stage == Stage::Expansion && countRtl(frame))
+      rtlTrace().endInput();
+  }
+
+  void countGimple(const Frame &frame) {
+    if (frame.function)
+      sizes.invalidate(*frame.function);
+    if (frame.declaration)
+      sizes.findNewFunctions();
+    else
+      sizes.invalidateAll();
+    sizes.commit(frame.known);
+    // An outer pass may have made changes that are not counted yet.
+    if (verifies && stack.empty()) {
+      sizes.verify();
+      sizes.commit(frame.known);
+    }
+    freshFunction = frame.function;
+    isModuleFresh = !frame.declaration;
+    if (inliner && frame.stage == Stage::Ipa) {
+      inliner->write(gimple);
+      inliner.reset();
+    }
+    if (earlyInliner) {
+      earlyInliner->write(gimple, frame.run.function);
+      earlyInliner.reset();
+    }
+  }
+
+  // Only one function is RTL at a time. When that is freed, it keeps its last size.
+  bool countRtl(const Frame &frame) {
+    if (!cfun || cfun->decl != frame.declaration || !(cfun->curr_properties & PROP_rtl))
+      return false;
+    rtlTrace().resize(rtlSymbol(), rtlCounter.count(rtlTrace().writer));
+    return true;
+  }
+
+  Symbol &rtlSymbol() {
+    const int uid = static_cast<int>(DECL_UID(current_function_decl));
+    if (std::exchange(rtlUid, uid) != uid)
+      currentRtl = &rtlTrace().symbol(symbolOf(current_function_decl));
+    return *currentRtl;
+  }
+
+  const Settings settings;
+  Pipeline pipeline;
+  ModuleTrace gimple;
+  std::optional<ModuleTrace> rtl;
+  FunctionSizes sizes;
+  RtlCounter rtlCounter;
+  Symbol *currentRtl = nullptr;
+  int rtlUid = -1;
+  const bool verifies;
+  const bool watchesInliner;
+  std::optional<InlinerWatch> inliner;
+  std::optional<EarlyInlinerWatch> earlyInliner;
+  std::vector<Frame> stack;
+  // A transform that has returned. GCC cleans up after it, so it is counted at the next event.
+  std::optional<Frame> cleaningUp;
+  // What was counted with nothing run since.
+  const FunctionSizes::Tracked *freshFunction = nullptr;
+  bool isModuleFresh = false;
+  Stage lastStage = Stage::Input;
+  uint64_t resumedAt = 0;
+  // For GIMPLE and for RTL.
+  std::array<uint64_t, 2> probeTime{};
+};
+
+} // namespace passdelta

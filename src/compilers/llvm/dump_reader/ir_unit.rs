@@ -1,0 +1,28 @@
+//! What a pass ran on.
+
+use super::names::Symbol;
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum IrUnit {
+    Module,
+    Cycle(Vec<Symbol>),
+    Function(Symbol),
+    /// With its function, if the log tells.
+    Loop(Option<Symbol>),
+}
+
+impl IrUnit {
+    pub fn functions(&self) -> &[Symbol] {
+        match self {
+            Self::Module => &[],
+            Self::Cycle(functions) => functions,
+            Self::Function(function) => std::slice::from_ref(function),
+            Self::Loop(function) => function.as_slice(),
+        }
+    }
+
+    /// A cycle of functions goes by its first.
+    pub fn function(&self) -> Option<Symbol> {
+        self.functions().first().copied()
+    }
+}

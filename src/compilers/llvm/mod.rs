@@ -1,0 +1,112 @@
+//! clang, opt, lld and rustc, observed by a probe or by their dumps; and saved logs of those dumps.
+
+mod dump_reader;
+mod dump_route;
+mod excerpt;
+mod headers;
+mod observe;
+mod options;
+mod rerun;
+mod routes;
+pub mod rustc;
+mod tool;
+mod toolchain;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use passdelta::engine::module_info::Route;
+use tool::Tool;
+
+use super::arguments::{Arguments, Syntax};
+use super::call::Call;
+use super::compiler::{Compiler, Diagnosis};
+use super::decision::Decision;
+use super::family::Family;
+use super::rerun::Rerunner;
+use crate::compilers::source::{self, SourceCommand};
+use crate::native::cache::Cache;
+use crate::session::client::Session;
+use crate::session::toolchain::Toolchain;
+use crate::support::programs;
+
+const IR_COMMAND: SourceCommand = SourceCommand {
+    extensions: &["ll", "bc"],
+    compiler: "opt",
+    flags: |_| source::flags("-O2"),
+    debug_flag: None,
+};
+
+pub const FAMILY: Family = Family {
+    compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Opt, &Tool::Lld],
+    routes: &[routes::PROBE, routes::DUMP],
+    importers: &[&dump_reader::SavedLog],
+    source_commands: &[
+        SourceCommand {
+            extensions: &["rs"],
+            compiler: "rustc",
+            flags: rustc::source_flags,
+            debug_flag: Some("-g"),
+        },
+        source::c_command("clang"),
+        source::cpp_command("clang++"),
+        IR_COMMAND,
+        SourceCommand { compiler: "clang", flags: |_| source::flags("-O2 -c"), ..IR_COMMAND },
+    ],
+    opcodes: dump_reader::OPCODES,
+};
+
+impl Compiler for Tool {
+    fn command(&self) -> &'static str {
+        if *self == Self::Lld { "ld.lld" } else { self.name() }
+    }
+
+    fn executables(&self) -> &'static [&'static str] {
+        match self {
+            Self::Clang => &["clang", "clang++"],
+            Self::Opt => &["opt"],
+            Self::Lld => &["lld", "ld.lld", "rust-lld"],
+            Self::Rustc => &["rustc"],
+        }
+    }
+
+    fn inner_process_flag(&self) -> Option<&'static str> {
+        (*self == Self::Clang).then_some("-cc1")
+    }
+
+    fn syntax(&self) -> &'static Syntax {
+        Self::syntax(*self)
+    }
+
+    fn observe(&self, call: &Call, session: &Session) -> Result<Decision> {
+        observe::observe(*self, call, session)
+    }
+
+    fn prepare(&self, program: &Path, route: Option<Route>, cache: &Cache) -> Result<Toolchain> {
+        toolchain::prepare(*self, program, route, cache)
+    }
+
+    fn behind_proxy(&self, command: &Path) -> Option<PathBuf> {
+        let is_rustc = *self == Self::Rustc;
+        let sysroot = is_rustc.then(|| programs::first_line(command, "--print=sysroot"))??;
+        Some(Path::new(&sysroot).join("bin/rustc"))
+    }
+
+    fn diagnose(&self, program: &Path) -> Result<Diagnosis> {
+        toolchain::diagnose(*self, program)
+    }
+
+    fn asks_for_lto(&self, arguments: &Arguments) -> bool {
+        match self {
+            Self::Clang => arguments.is_turned_on("-flto", "-fno-lto"),
+            Self::Rustc => {
+                ["lto", "linker-plugin-lto"].iter().any(|name| rustc::is_turned_on(arguments, name))
+            }
+            Self::Opt | Self::Lld => false,
+        }
+    }
+
+    fn rerun(&self) -> Option<&dyn Rerunner> {
+        Some(self)
+    }
+}

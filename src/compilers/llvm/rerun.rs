@@ -1,0 +1,166 @@
+//! Changes a recorded compile so that it writes only into a folder of ours.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::routes::LLVM_IR;
+use super::tool::Tool;
+use super::{excerpt, options, rustc};
+use crate::compilers::arguments::{Argument, Arguments, is_listed};
+use crate::compilers::rerun::{Compile, Excerpt, RerunScope, Rerunner, WantedChange};
+use crate::session::toolchain::Toolchain;
+use crate::support::message;
+
+/// Options that make a tool write, beside its sources or in its build.
+const WRITING_OPTIONS: &str = "-o --output -MD -MMD -MP -MF -MJ -MQ -MT -Wp,-MD* -Wp,-MMD* \
+    --serialize-diagnostics -serialize-diagnostics -foptimization-record-file \
+    -fcrash-diagnostics-dir -save-temps --save-temps -ftime-trace* -fmodule-output \
+    -fproc-stat-report -fthin-link-bitcode --out-dir --error-format --json -Map --Map \
+    --dependency-file --reproduce --opt-remarks-filename --thinlto-cache-dir \
+    -pass-remarks-output --pass-remarks-output";
+
+impl Rerunner for Tool {
+    fn scope(&self) -> RerunScope {
+        RerunScope { unit: LLVM_IR, ir: "LLVM IR", tools: "clang, opt, lld and rustc" }
+    }
+
+    fn redirect(&self, compile: &mut Compile, module: &str, outputs: &Path) -> Result<()> {
+        let Compile { words, directory, environment, .. } = compile;
+        let arguments = Arguments::read(&words.split_off(1), Self::syntax(*self), directory);
+        if let Some(file) = arguments.unread_file() {
+            bail!("the compile read {}, which is gone", directory.join(file).display());
+        }
+        let uses_stream = |argument: &Argument| argument.words.iter().any(|word| word == "-");
+        ensure!(
+            *self == Self::Opt || !arguments.all.iter().any(uses_stream),
+            "the compile read its standard input or wrote its standard output, which were not recorded"
+        );
+        if *self == Self::Rustc {
+            let mut variables = rustc::variables_read_by_crate(&arguments, directory);
+            variables.retain(|(name, _)| environment.iter().all(|(known, _)| known != name));
+            environment.extend(variables);
+        }
+        words.extend(redirected(arguments, *self, Path::new(module), outputs));
+        Ok(())
+    }
+
+    fn excerpt_from_dumps(
+        &self,
+        compile: &Compile,
+        wanted: &WantedChange,
+        toolchain: &Toolchain,
+        needs_module: bool,
+    ) -> Result<Option<Excerpt>> {
+        excerpt::take(*self, compile, wanted, toolchain.major, needs_module)
+    }
+
+    fn bisect_advice(&self, excerpt: &Excerpt) -> String {
+        match excerpt.bisect_limit {
+            None => "none: -opt-bisect-limit cannot skip this pass".to_owned(),
+            Some(_) if excerpt.has_several_modules => {
+                "none: -opt-bisect-limit counts across all of \
+                this compile's modules, in no fixed order; record it with one codegen unit"
+                    .to_owned()
+            }
+            Some(limit) => {
+                let flags = options::option_flags(*self, &format!("-opt-bisect-limit={limit}"));
+                format!("{} stops just before this pass", flags.join(" "))
+            }
+        }
+    }
+
+    fn reproduce_advice(&self, excerpt: &Excerpt, module: &str) -> String {
+        let passes = format!("-passes={}", excerpt.pipeline_name.as_deref().unwrap_or("PASS"));
+        message::shell_line(["opt", &passes, "-S", module])
+    }
+}
+
+fn writes(argument: &Argument) -> bool {
+    let forwarded = argument.value.as_deref().filter(|_| argument.is("-Xclang -mllvm"));
+    // A forwarded option's separate value is forwarded apart, and must not be left alone.
+    let forwarded = forwarded.and_then(|option| Some(option.split_once('=')?.0));
+    argument.is(WRITING_OPTIONS) || forwarded.is_some_and(|name| is_listed(WRITING_OPTIONS, name))
+}
+
+fn redirected(
+    mut arguments: Arguments,
+    tool: Tool,
+    module: &Path,
+    outputs: &Path,
+) -> Vec<OsString> {
+    let joined = |flag: &str, path: &Path| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
+    let mut added = vec!["-o".into(), outputs.join("output").into()];
+    match tool {
+        Tool::Clang => {
+            let is_other_source = |input: &Path| tool.is_source(input) && input != module;
+            arguments.all.retain(|argument| !argument.input().is_some_and(is_other_source));
+            // It may have linked as well.
+            let only_compile = (!arguments.has("-c -S")).then_some("-c");
+            added.splice(
+                0..0,
+                only_compile.into_iter().chain(["-Qunused-arguments"]).map(Into::into),
+            );
+        }
+        Tool::Opt if arguments.has("-disable-output --disable-output") => added.clear(),
+        Tool::Opt | Tool::Lld => {}
+        Tool::Rustc => {
+            if !arguments.has("-o") {
+                added = vec![joined("--out-dir=", outputs)];
+            }
+            for argument in &mut arguments.all {
+                let value = argument.value.as_deref().unwrap_or_default();
+                if argument.is("--emit") {
+                    // The kinds decide how many codegen units there are, so only their paths go.
+                    argument.words = vec![format!("--emit={}", without_paths(value)).into()];
+                } else if argument.is("-C --codegen") && value.starts_with("incremental=") {
+                    argument.words = vec![joined("-Cincremental=", &outputs.join("incremental"))];
+                }
+            }
+        }
+    }
+    let mut words = arguments.words_where(|argument| !writes(argument));
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, added);
+    words
+}
+
+/// `link=a,obj` becomes `link,obj`.
+fn without_paths(kinds: &str) -> String {
+    let kinds = kinds.split(',').map(|kind| kind.split_once('=').map_or(kind, |(name, _)| name));
+    kinds.collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rerun_keeps_what_decides_the_code_and_writes_only_into_its_folder() {
+        for (tool, line, expected) in [
+            (
+                Tool::Clang,
+                "-O2 -MD -MFa.d -MT a.o -include b.c a.c c.c -oapp",
+                "-O2 -include b.c a.c -c -Qunused-arguments -o T/output",
+            ),
+            (
+                Tool::Clang,
+                "-c -mllvm -opt-bisect-limit=5 -Xclang -ftime-trace=t -- a.c",
+                "-c -mllvm -opt-bisect-limit=5 -Qunused-arguments -o T/output -- a.c",
+            ),
+            (Tool::Opt, "-O2 a.c -disable-output", "-O2 a.c -disable-output"),
+            (Tool::Lld, "a.o -Map m --thinlto-cache-dir=c -o app", "a.o -o T/output"),
+            (
+                Tool::Rustc,
+                "a.rs --emit link=a,obj -C incremental=i --out-dir d",
+                "a.rs --emit=link,obj -Cincremental=T/incremental --out-dir=T",
+            ),
+            (Tool::Rustc, "a.rs -o a", "a.rs -o T/output"),
+        ] {
+            let arguments = Arguments::parse(line.split(' '), tool.syntax());
+            let words = redirected(arguments, tool, Path::new("a.c"), Path::new("T"));
+            assert_eq!(words.join(" ".as_ref() as &std::ffi::OsStr), expected);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The two ways to observe LLVM, and what each gives.
+
+use passdelta::engine::capture::Capture::{
+    Attributes, Backend, Churn, Constants, Inlining, Memory, Opcodes, Times, Variables, Verify,
+};
+use passdelta::engine::module_info::{Route, Unit};
+
+use crate::compilers::compiler::RouteSupport;
+
+pub const LLVM_IR: Unit = Unit("LLVM IR instructions");
+
+pub const PROBE: RouteSupport = RouteSupport {
+    title: "the LLVM probe",
+    route: Route::Probe,
+    unit: LLVM_IR,
+    backend_unit: Some(Unit("machine instructions")),
+    captures: &[
+        Opcodes, Times, Memory, Churn, Verify, Variables, Attributes, Inlining, Constants, Backend,
+    ],
+};
+
+pub const DUMP: RouteSupport = RouteSupport {
+    title: "LLVM's dumps",
+    route: Route::Dump,
+    unit: LLVM_IR,
+    backend_unit: None,
+    captures: &[Opcodes],
+};

@@ -1,0 +1,87 @@
+//! What is particular to rustc's command line, and to the crates that cargo gives it.
+
+use std::path::Path;
+use std::{env, fs};
+
+use passdelta::engine::trace::unescape;
+
+use crate::compilers::arguments::{Arguments, as_text, is_listed};
+use crate::compilers::source;
+use crate::session::client::Session;
+use crate::session::protocol::BuildNode;
+
+/// The value of the last `-C NAME=VALUE`, which is `yes` for a bare `-C NAME`.
+pub fn codegen_option<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a str> {
+    let options = arguments.values("-C --codegen");
+    let pairs = options.map(|option| option.split_once('=').unwrap_or((option, "yes")));
+    pairs.filter(|(given, _)| given.replace('_', "-") == name).map(|(_, value)| value).last()
+}
+
+pub fn is_turned_on(arguments: &Arguments, name: &str) -> bool {
+    codegen_option(arguments, name).is_some_and(|value| !is_listed("n no off false 0", value))
+}
+
+/// The crate that cargo is having rustc compile. Its key is the stem of its files, without `lib`.
+pub fn cargo_crate(arguments: &Arguments, session: &Session) -> Option<BuildNode> {
+    if session.is_wrapped_command() {
+        return None;
+    }
+    env::var_os("CARGO_CRATE_NAME")?;
+    let name = arguments.value("--crate-name")?;
+    let dependency = |external: &str| {
+        let stem = Path::new(external.split_once('=')?.1).file_stem()?.to_str()?;
+        Some(stem.strip_prefix("lib").unwrap_or(stem).to_owned())
+    };
+    let is_build_script =
+        name.starts_with("build_script_") && env::var_os("CARGO_BIN_NAME").is_none();
+    Some(BuildNode {
+        key: format!("{name}{}", codegen_option(arguments, "extra-filename").unwrap_or_default()),
+        dependencies: arguments.values("--extern").filter_map(dependency).collect(),
+        runs_at_build_time: is_build_script
+            || arguments.values("--crate-type").any(|kind| kind == "proc-macro"),
+    })
+}
+
+/// Whether its incremental folder holds an earlier compile of this crate.
+pub fn is_incremental_and_warm(arguments: &Arguments) -> bool {
+    let prefix = arguments.value("--crate-name").map(|name| format!("{name}-")).unwrap_or_default();
+    let folder = codegen_option(arguments, "incremental");
+    let mut entries = folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten();
+    entries.any(|entry| entry.is_ok_and(|entry| as_text(&entry.file_name()).starts_with(&prefix)))
+}
+
+/// What `env!` read, as rustc listed it in the crate's dependency file. It is not in the recording.
+pub fn variables_read_by_crate(arguments: &Arguments, directory: &Path) -> Vec<(String, String)> {
+    let (Some(folder), Some(name)) =
+        (arguments.value("--out-dir"), arguments.value("--crate-name"))
+    else {
+        return Vec::new();
+    };
+    let extra = codegen_option(arguments, "extra-filename").unwrap_or_default();
+    let path = directory.join(folder).join(format!("{name}{extra}.d"));
+    let text = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
+    let pairs = text.split(|&byte| byte == b'\n').filter_map(|line| {
+        // rustc escapes the same three characters as a trace does.
+        let pair = unescape(line.strip_prefix(b"# env-dep:")?);
+        pair.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
+    });
+    pairs.collect()
+}
+
+/// For a lone source file.
+pub fn source_flags(source: &Path) -> Vec<String> {
+    // As a library, a program would have no public function and so no code.
+    let kind = if defines_main(source) { "bin" } else { "lib" };
+    let mut flags = source::flags(&format!(
+        "--crate-type={kind} --edition=2021 -Copt-level=3 -Ccodegen-units=1 --emit=obj"
+    ));
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    flags.extend((name != stem).then(|| format!("--crate-name={name}")));
+    flags
+}
+
+fn defines_main(source: &Path) -> bool {
+    let text = fs::read_to_string(source).unwrap_or_default();
+    text.lines().any(|line| line.strip_prefix("pub ").unwrap_or(line).starts_with("fn main("))
+}

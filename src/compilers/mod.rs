@@ -1,0 +1,20 @@
+//! All that passdelta knows about particular compilers. Code outside reaches it only through
+//! [`registry`] and the traits.
+
+mod arguments;
+mod build_tools;
+pub mod call;
+pub mod compiler;
+pub mod decision;
+mod executable;
+mod family;
+mod gcc;
+pub mod importer;
+mod llvm;
+mod mir;
+pub mod provenance;
+pub mod registry;
+pub mod rerun;
+mod response_file;
+pub mod source;
+mod swift;

@@ -1,0 +1,93 @@
+//! The list of compilers, and every question that goes to all of them.
+
+use std::path::Path;
+
+use passdelta::engine::capture::Capture;
+use passdelta::engine::module_info::{ModuleInfo, fact};
+
+use super::arguments::Arguments;
+use super::call::Call;
+use super::compiler::{Compiler, RouteSupport};
+use super::decision::Decision;
+use super::family::Family;
+use super::importer::{Importer, Recognition, Sample};
+use super::source::SourceCommand;
+use super::{build_tools, executable, gcc, llvm, mir, swift};
+use crate::session::client::Session;
+
+const FAMILIES: &[Family] = &[llvm::FAMILY, gcc::FAMILY, swift::FAMILY, mir::FAMILY];
+
+pub fn compilers() -> impl Iterator<Item = &'static dyn Compiler> {
+    FAMILIES.iter().flat_map(|family| family.compilers.iter().copied())
+}
+
+pub fn importers() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
+    FAMILIES.iter().flat_map(|family| family.importers.iter().copied())
+}
+
+pub fn source_commands() -> impl Iterator<Item = &'static SourceCommand> {
+    FAMILIES.iter().flat_map(|family| family.source_commands)
+}
+
+pub fn opcodes() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().flat_map(|family| family.opcodes.split_whitespace())
+}
+
+pub fn routes() -> impl Iterator<Item = &'static RouteSupport> {
+    FAMILIES.iter().flat_map(|family| family.routes)
+}
+
+/// The titles of the routes that have this capture.
+pub fn sources_of(capture: Capture) -> Vec<&'static str> {
+    routes().filter(|route| route.captures.contains(&capture)).map(|route| route.title).collect()
+}
+
+/// The interposer's list: the value of `PASSDELTA_EXECUTABLES`.
+pub fn interposed_names() -> String {
+    let of_compilers = compilers().flat_map(|compiler| {
+        compiler.executables().iter().copied().chain(compiler.inner_process_flag())
+    });
+    of_compilers.chain(build_tools::EXECUTABLES).collect::<Vec<_>>().join(" ")
+}
+
+/// `program` has its links resolved.
+pub fn compiler_at(program: &Path) -> Option<&'static dyn Compiler> {
+    let named = compilers().find(|compiler| executable::is_called(program, compiler.executables()));
+    named.filter(|_| executable::is_real(program))
+}
+
+/// The one that is surest of the input, and among those the first.
+pub fn importer_of(sample: Sample) -> Option<&'static dyn Importer> {
+    let answers = importers().rev().map(|importer| (importer.recognizes(sample), importer));
+    let (answer, importer) = answers.max_by_key(|&(answer, _)| answer)?;
+    (answer != Recognition::No).then_some(importer)
+}
+
+/// Whether the command that a trace records leaves code for link-time optimization.
+pub fn asks_for_lto(info: &ModuleInfo) -> bool {
+    compilers().any(|compiler| {
+        compiler.asks_for_lto(&Arguments::parse(info.all(fact::ARGUMENT), compiler.syntax()))
+    })
+}
+
+/// Decides what becomes of one start of a program.
+pub fn observe(call: Call, session: &Session) -> Decision {
+    // A launcher's server would run the compiler out of sight, if it ran it at all.
+    if let Some(compile) = build_tools::behind_launcher(&call) {
+        return observe(compile, session);
+    }
+    let decided = match compiler_at(&call.program) {
+        None => build_tools::observe(&call, session),
+        Some(compiler) => {
+            let call = call.clone().with_syntax(compiler.syntax());
+            match build_tools::is_left_out(&call, session) {
+                true => Ok(Decision::unobserved(&call)),
+                false => compiler.observe(&call, session),
+            }
+        }
+    };
+    decided.unwrap_or_else(|error| {
+        session.lost(format!("{} was not observed: {error:#}", call.program.display()));
+        Decision::unobserved(&call)
+    })
+}

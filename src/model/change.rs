@@ -1,0 +1,113 @@
+//! Chooses the change to explain, and finds it again in the rerun.
+
+use anyhow::{Context, Result};
+use passdelta::engine::event::FunctionId;
+use passdelta::engine::tracker::Step;
+
+use crate::compilers::rerun::WantedChange;
+use crate::recording::Module;
+use crate::support::demangle;
+
+/// One pass run, as it concerns one function.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Change {
+    pub number: u64,
+    pub pass: String,
+    pub stage: String,
+    pub old: u64,
+    pub new: u64,
+}
+
+impl Change {
+    fn of(step: &Step, function: FunctionId) -> Self {
+        let is_known = step.names.functions().len() > function.index();
+        let new = if is_known { step.tracker.counts(function).instructions } else { 0 };
+        let changed = step.changes.iter().find(|change| change.function == function);
+        Self {
+            number: step.run.number,
+            pass: step.names.pass(step.run.pass).to_owned(),
+            stage: step.names.text(step.run.stage).to_owned(),
+            old: changed.map_or(new, |change| change.old.instructions),
+            new,
+        }
+    }
+
+    /// Growth first, then shrinking.
+    fn interest(&self) -> (bool, u64) {
+        (self.new > self.old, self.new.abs_diff(self.old))
+    }
+}
+
+pub struct Chosen<'a> {
+    pub module: &'a Module,
+    pub wanted: WantedChange,
+    pub name: String,
+    pub change: Change,
+}
+
+pub fn choose<'a>(found: &[(&'a Module, FunctionId)], number: Option<u64>) -> Result<Chosen<'a>> {
+    let mut best: Option<Chosen> = None;
+    for &(module, function) in found {
+        let mut largest: Option<Change> = None;
+        let tracker = module.replay(|step| {
+            let is_wanted = match number {
+                Some(number) => step.run.number == number,
+                None => step.changes.iter().any(|change| change.function == function),
+            };
+            if is_wanted && !step.is_baseline {
+                let change = Change::of(step, function);
+                if largest.as_ref().is_none_or(|largest| change.interest() > largest.interest()) {
+                    largest = Some(change);
+                }
+            }
+        })?;
+        let is_better = |candidate: &Change| {
+            best.as_ref().is_none_or(|best| candidate.interest() > best.change.interest())
+        };
+        if let Some(change) = largest.filter(is_better) {
+            let symbol = tracker.names().symbol(function).to_owned();
+            let name = demangle::function(tracker.names(), function).full;
+            let wanted =
+                WantedChange { symbol, pass: change.pass.clone(), sizes: (change.old, change.new) };
+            best = Some(Chosen { module, wanted, name, change });
+        }
+    }
+    best.with_context(|| match number {
+        Some(number) => format!("no pass has number {number}; `passdelta show` lists the changes"),
+        None => "no pass changed this function's counts; name a pass with --pass-number".to_owned(),
+    })
+}
+
+impl Chosen<'_> {
+    /// The same change in a module of the rerun, whose numbers differ if the routes or sources do.
+    pub fn find_in(&self, rerun: &Module) -> Result<Option<Change>> {
+        let tracker = rerun.replay(|_| {})?;
+        let names = tracker.names();
+        let Some(function) = names.functions().find(|&id| names.symbol(id) == self.wanted.symbol)
+        else {
+            return Ok(None);
+        };
+        let recorded = &self.change;
+        let distance = |candidate: &Change| {
+            (
+                self.wanted.distance((candidate.old, candidate.new)),
+                candidate.number.abs_diff(recorded.number),
+            )
+        };
+        let mut nearest: Option<Change> = None;
+        rerun.replay(|step| {
+            let is_relevant = step.run.number == recorded.number
+                || step.changes.iter().any(|change| change.function == function);
+            if is_relevant
+                && self.wanted.may_be_by(step.names.pass(step.run.pass))
+                && !step.is_baseline
+            {
+                let candidate = Change::of(step, function);
+                if nearest.as_ref().is_none_or(|nearest| distance(&candidate) < distance(nearest)) {
+                    nearest = Some(candidate);
+                }
+            }
+        })?;
+        Ok(nearest)
+    }
+}

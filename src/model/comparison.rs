@@ -1,0 +1,254 @@
+//! Matches two summaries by names that do not depend on hashes, codegen units or build folders.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use passdelta::engine::event::INPUT;
+use passdelta::engine::module_info::Unit;
+
+use super::function::{Detail, FunctionSummary};
+use super::growth::{GrowthByPass, Name};
+use super::read::{self, SummaryQuery};
+use super::summary::{Summary, UnitSummary};
+use super::totals::Size;
+use crate::recording::Recording;
+use crate::support::{figures, symbols};
+
+/// All instances and copies of a function, on one side.
+#[derive(Default)]
+struct Function {
+    size: Size,
+    /// The bodies that remain at the end.
+    instances: u64,
+    growth_by_pass: GrowthByPass,
+    inherited: GrowthByPass,
+}
+
+impl Function {
+    fn add(&mut self, summary: &FunctionSummary) {
+        self.size.add(summary.size);
+        self.instances += u64::from(summary.size.end > 0);
+        self.growth_by_pass.add_all(&summary.growth_by_pass);
+        self.inherited.add_all(&summary.inherited);
+    }
+}
+
+/// By the name of their file if their symbol is a plain one, which C lets unrelated functions share.
+type Namesakes<'a> = BTreeMap<&'a str, Function>;
+
+pub struct Side<'a> {
+    pub summary: Summary<'a>,
+    /// By unit and name.
+    functions: BTreeMap<Unit<'a>, BTreeMap<String, Namesakes<'a>>>,
+}
+
+impl<'a> Side<'a> {
+    pub fn read(recording: &'a Recording) -> Result<Self> {
+        let mut functions: BTreeMap<_, BTreeMap<_, Namesakes>> = BTreeMap::new();
+        let on_function = &mut |summary: FunctionSummary<'a>| {
+            let info = &summary.module.info;
+            let file = Path::new(info.name()).file_name().and_then(|name| name.to_str());
+            let file = file.filter(|_| summary.name.full == summary.symbol).unwrap_or_default();
+            let name = symbols::unnumbered(&summary.name.full).to_owned();
+            let namesakes = functions.entry(info.unit()).or_default().entry(name).or_default();
+            namesakes.entry(file).or_default().add(&summary);
+            Ok(())
+        };
+        let query = SummaryQuery { detail: Detail::EveryFunction, top: 0, on_function };
+        let summary = read::summary(recording, query)?;
+        Ok(Self { summary, functions })
+    }
+
+    fn unit(&self, name: Unit) -> Option<&UnitSummary<'a>> {
+        self.summary.units.iter().find(|unit| unit.name == name)
+    }
+}
+
+/// What a pass, or the input itself, contributed on each side.
+#[derive(Clone)]
+pub struct Contribution {
+    pub pass: Name,
+    pub old: i64,
+    pub new: i64,
+}
+
+impl Contribution {
+    pub fn change(&self) -> i64 {
+        self.new.saturating_sub(self.old).max(-i64::MAX)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FunctionStatus {
+    Grew,
+    Shrank,
+    Appeared,
+    Vanished,
+}
+
+pub struct FunctionDiff {
+    pub name: String,
+    /// Only if that is needed to tell it from a namesake.
+    pub file: Option<String>,
+    pub status: FunctionStatus,
+    /// Final instructions.
+    pub old: u64,
+    pub new: u64,
+    pub instances: (u64, u64),
+    pub blame: Contribution,
+    /// The pass that changed the code that moved into it, if that explains much of the change.
+    pub origin: Option<Contribution>,
+}
+
+impl FunctionDiff {
+    pub fn change(&self) -> i64 {
+        figures::difference(self.old, self.new)
+    }
+}
+
+/// A unit that both recordings have.
+pub struct UnitDiff<'a> {
+    pub old: &'a UnitSummary<'a>,
+    pub new: &'a UnitSummary<'a>,
+    /// Those that changed, by the size of the change. They add up to the change at the end.
+    pub passes: Vec<Contribution>,
+    /// In the same order.
+    pub functions: Vec<FunctionDiff>,
+}
+
+pub struct Comparison<'a> {
+    /// The main one first.
+    pub units: Vec<UnitDiff<'a>>,
+    /// Units that cannot be compared.
+    pub only_old: Vec<Unit<'a>>,
+    pub only_new: Vec<Unit<'a>>,
+    pub old_is_complete: bool,
+    pub new_is_complete: bool,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn of(old: &'a Side, new: &'a Side) -> Self {
+        let only = |side: &'a Side, other: &Side| {
+            let names = side.summary.units.iter().map(|unit| unit.name);
+            names.filter(|&name| other.unit(name).is_none()).collect()
+        };
+        let compare = |new_unit: &'a UnitSummary| {
+            let (name, none) = (new_unit.name, BTreeMap::new());
+            let old_unit = old.unit(name)?;
+            let [old, new] = [old, new].map(|side| side.functions.get(&name).unwrap_or(&none));
+            let nets = |unit: &'a UnitSummary| {
+                unit.passes.iter().map(|(pass, totals)| (pass, totals.net()))
+            };
+            Some(UnitDiff {
+                old: old_unit,
+                new: new_unit,
+                passes: contributions(
+                    (old_unit.size, nets(old_unit)),
+                    (new_unit.size, nets(new_unit)),
+                ),
+                functions: functions(old, new),
+            })
+        };
+        Self {
+            units: new.summary.units.iter().filter_map(compare).collect(),
+            only_old: only(old, new),
+            only_new: only(new, old),
+            old_is_complete: old.summary.is_complete,
+            new_is_complete: new.summary.is_complete,
+        }
+    }
+}
+
+/// The ones that differ, largest difference first. The size at the start is the input's.
+fn contributions<'n, Nets: Iterator<Item = (&'n Name, i64)>>(
+    old: (Size, Nets),
+    new: (Size, Nets),
+) -> Vec<Contribution> {
+    let mut sums: BTreeMap<Name, [i64; 2]> = BTreeMap::new();
+    for (side, (size, nets)) in [old, new].into_iter().enumerate() {
+        sums.entry(INPUT.into()).or_default()[side] = figures::difference(0, size.start);
+        nets.for_each(|(pass, net)| sums.entry(pass.clone()).or_default()[side] = net);
+    }
+    let all = sums.into_iter().map(|(pass, [old, new])| Contribution { pass, old, new });
+    let mut changed: Vec<_> =
+        all.filter(|contribution| contribution.old != contribution.new).collect();
+    changed.sort_by_key(|contribution| -contribution.change().abs());
+    changed
+}
+
+fn functions(
+    old: &BTreeMap<String, Namesakes>,
+    new: &BTreeMap<String, Namesakes>,
+) -> Vec<FunctionDiff> {
+    let (mut diffs, none) = (Vec::new(), Namesakes::new());
+    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        let (old, new) = (old.get(name).unwrap_or(&none), new.get(name).unwrap_or(&none));
+        let files: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+        // Files with other names on the other side were renamed, or are codegen units.
+        let shares_a_file = files.len() < old.len() + new.len();
+        if files.len() > 1 && shares_a_file {
+            diffs.extend(files.into_iter().filter_map(|&file| {
+                let diff = function(name, &sum(old.get(file)), &sum(new.get(file)))?;
+                Some(FunctionDiff { file: Some(file.to_owned()), ..diff })
+            }));
+        } else {
+            diffs.extend(function(name, &sum(old.values()), &sum(new.values())));
+        }
+    }
+    diffs.sort_by_key(|diff| -diff.change().abs());
+    diffs
+}
+
+fn sum<'f>(functions: impl IntoIterator<Item = &'f Function>) -> Function {
+    let mut sum = Function::default();
+    for function in functions {
+        sum.size.add(function.size);
+        sum.instances += function.instances;
+        sum.growth_by_pass.add_all(&function.growth_by_pass);
+        sum.inherited.add_all(&function.inherited);
+    }
+    sum
+}
+
+fn function(name: &str, old: &Function, new: &Function) -> Option<FunctionDiff> {
+    let status = match (old.size.end, new.size.end) {
+        (old, new) if old == new => return None,
+        (0, _) => FunctionStatus::Appeared,
+        (_, 0) => FunctionStatus::Vanished,
+        (old, new) if new > old => FunctionStatus::Grew,
+        _ => FunctionStatus::Shrank,
+    };
+    let [before, after] =
+        [old, new].map(|function| (function.size, nets(&function.growth_by_pass)));
+    let sign = figures::difference(old.size.end, new.size.end).signum();
+    // No pass is to blame for a function that the compiler is no longer given.
+    let left_the_input = new.size.peak == 0 && old.size.start > 0;
+    let blame = contributions(before, after).into_iter().find(|contribution| {
+        contribution.change().signum() == sign && (!left_the_input || &*contribution.pass == INPUT)
+    })?;
+    let [before, after] = [old, new].map(|function| (Size::default(), nets(&function.inherited)));
+    let origin = contributions(before, after)
+        .into_iter()
+        .find(|contribution| {
+            contribution.change().signum() == sign && contribution.pass != blame.pass
+        })
+        .filter(|contribution| {
+            old.size.end.min(new.size.end) > 0
+                && contribution.change().abs() > blame.change().abs() / 2
+        });
+    Some(FunctionDiff {
+        origin,
+        name: name.to_owned(),
+        file: None,
+        status,
+        old: old.size.end,
+        new: new.size.end,
+        instances: (old.instances, new.instances),
+        blame,
+    })
+}
+
+fn nets(growth_by_pass: &GrowthByPass) -> impl Iterator<Item = (&Name, i64)> {
+    growth_by_pass.all().iter().map(|share| (&share.pass, share.net))
+}

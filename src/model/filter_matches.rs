@@ -1,0 +1,44 @@
+//! Whether a name filter selects any function, and if not, what may have been meant.
+
+use std::collections::BTreeSet;
+
+use passdelta::engine::names::Names;
+use passdelta::engine::rows::NameFilter;
+
+use crate::support::{demangle, suggest};
+
+/// What a filter found in some modules.
+#[derive(Default)]
+pub struct FilterMatches {
+    has_hit: bool,
+    near_names: BTreeSet<String>,
+}
+
+impl FilterMatches {
+    pub fn in_module(names: &Names, filter: &NameFilter) -> Self {
+        let hit = Self { has_hit: true, ..Self::default() };
+        let Some(wanted) = filter.wanted() else { return hit };
+        let mut candidates = Vec::new();
+        for function in names.functions() {
+            let name = demangle::function(names, function);
+            if filter.selects(names.symbol(function), &name) {
+                return hit;
+            }
+            candidates.push(name.short);
+        }
+        let near = suggest::near_names(wanted, candidates.iter().map(String::as_str));
+        Self { has_hit: false, near_names: near.into_iter().map(str::to_owned).collect() }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.has_hit |= other.has_hit;
+        self.near_names.extend(other.near_names);
+    }
+
+    /// `None` unless the filter selects nothing.
+    pub fn warning(&self, filter: &NameFilter) -> Option<String> {
+        let wanted = filter.wanted().filter(|_| !self.has_hit)?;
+        let hint = suggest::did_you_mean(wanted, self.near_names.iter().map(String::as_str));
+        Some(format!("no function matches `{wanted}`.{hint}"))
+    }
+}

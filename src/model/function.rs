@@ -1,0 +1,81 @@
+//! One function's statistics.
+
+use std::collections::BTreeMap;
+
+use passdelta::engine::event::TextId;
+use passdelta::engine::names::{Demangled, Names};
+
+use super::curve::Point;
+use super::growth::{GrowthByPass, PassGrowth};
+use super::totals::Size;
+use crate::recording::Module;
+use crate::support::demangle;
+
+/// One function, through every pipeline that optimized it.
+#[derive(Clone)]
+pub struct FunctionSummary<'a> {
+    pub symbol: String,
+    pub name: Demangled,
+    /// What it shares with other instances, if it is an instance of a generic.
+    pub generic: Option<String>,
+    /// The first module that had it.
+    pub module: &'a Module,
+    pub size: Size,
+    /// Instructions that it took over from other functions.
+    pub moved_in: u64,
+    /// In the passes that ran on it alone.
+    pub time: Option<u64>,
+    pub growth_by_pass: GrowthByPass,
+    /// What passes had done to the moved code while it was in other functions.
+    pub inherited: GrowthByPass,
+    /// The inlined callees that added most, if they were captured.
+    pub callees: Vec<Callee>,
+    /// Only with [`Detail::Timelines`].
+    pub timeline: Vec<Point>,
+}
+
+impl FunctionSummary<'_> {
+    /// The pass that had made a good part of the moved code, unless that is the one most to blame.
+    pub fn origin(&self) -> Option<&PassGrowth> {
+        let blamed = self.growth_by_pass.most_added()?;
+        let others = self.inherited.all().iter().filter(|share| share.pass != blamed.pass);
+        others.max_by_key(|share| share.net).filter(|share| share.net > blamed.net / 3)
+    }
+}
+
+#[derive(Clone, serde::Serialize)]
+pub struct Callee {
+    pub name: String,
+    pub added: i64,
+}
+
+impl Callee {
+    const NAMED: usize = 3;
+
+    /// The few that added most, of these symbols.
+    pub fn named(added_by_symbol: BTreeMap<TextId, i64>, names: &Names) -> Vec<Self> {
+        let callee = |(symbol, added)| {
+            let symbol = names.text(symbol);
+            let name = demangle::symbol(symbol).map_or_else(|| symbol.into(), |name| name.short);
+            Self { name, added }
+        };
+        Self::leading(added_by_symbol.into_iter().map(callee).collect())
+    }
+
+    /// The few that added most.
+    pub fn leading(mut callees: Vec<Self>) -> Vec<Self> {
+        callees.retain(|callee| callee.added > 0);
+        callees.sort_by(|a, b| b.added.cmp(&a.added).then_with(|| a.name.cmp(&b.name)));
+        callees.truncate(Self::NAMED);
+        callees
+    }
+}
+
+/// How much is gathered about functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Only those that a pipeline ends with. Most others were inlined, and naming them is slow.
+    Survivors,
+    EveryFunction,
+    Timelines,
+}

@@ -1,0 +1,93 @@
+//! Every change to one function in one module.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use passdelta::engine::event::{FunctionId, PassRun, TextId};
+use passdelta::engine::flow::Flow;
+use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
+
+use super::function::Callee;
+use super::growth::GrowthByPass;
+use super::module_reader::ModuleReader;
+use super::run_details;
+use super::totals::Size;
+use crate::recording::Module;
+use crate::support::figures;
+
+pub struct History {
+    pub size: Size,
+    pub growth_by_pass: GrowthByPass,
+    pub entries: Vec<Entry>,
+    /// The module as it ended.
+    pub tracker: Tracker,
+}
+
+/// A pass run that changed the function.
+pub struct Entry {
+    pub run: PassRun,
+    pub is_baseline: bool,
+    pub instructions: u64,
+    pub growth: i64,
+    pub blocks: u64,
+    pub opcodes: String,
+    pub moved: Option<Move>,
+    /// The inlined callees that added most.
+    pub callees: Vec<Callee>,
+}
+
+/// Code that one run only moved between this function and others.
+pub struct Move {
+    /// Negative if it left this function.
+    pub moved_in: i64,
+    /// The function that lost, or gained, the most in return.
+    pub partner: FunctionId,
+    pub other_partners: u64,
+    pub module_growth: i64,
+}
+
+impl History {
+    pub fn read(module: &Module, function: FunctionId) -> Result<Self> {
+        let (mut reader, mut entries) = (ModuleReader::for_growth(module), Vec::new());
+        let tracker = module.replay(|step| {
+            reader.read(step);
+            let change = step.changes.iter().find(|change| change.function == function);
+            entries.extend(change.map(|change| Entry {
+                run: step.run,
+                is_baseline: step.is_baseline,
+                instructions: change.new.instructions,
+                growth: change.growth(),
+                blocks: change.new.blocks,
+                opcodes: run_details::opcode_changes(step, change),
+                moved: Move::of(step, change),
+                callees: callees(step, function),
+            }));
+        })?;
+        let (size, growth_by_pass) = reader.function(function);
+        Ok(Self { size, growth_by_pass, entries, tracker })
+    }
+}
+
+impl Move {
+    fn of(step: &Step, change: &FunctionChange) -> Option<Self> {
+        let moved_in = Some(Flow::of(step.changes).moved_in(change)).filter(|&moved| moved != 0)?;
+        let others =
+            step.changes.iter().filter(|other| other.growth().signum() == -moved_in.signum());
+        Some(Self {
+            moved_in,
+            partner: others.clone().min_by_key(|other| -other.growth().abs())?.function,
+            other_partners: others.count() as u64 - 1,
+            module_growth: figures::difference(step.old.instructions, step.new.instructions),
+        })
+    }
+}
+
+fn callees(step: &Step, function: FunctionId) -> Vec<Callee> {
+    let mut sums: BTreeMap<TextId, i64> = BTreeMap::new();
+    let inlined = run_details::inlined_callees(step).filter(|&(caller, ..)| caller == function);
+    for (_, callee, added) in inlined {
+        let sum = sums.entry(callee).or_default();
+        *sum = sum.saturating_add(added);
+    }
+    Callee::named(sums, step.names)
+}

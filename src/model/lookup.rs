@@ -1,0 +1,140 @@
+//! Finds the one function that a user means.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use passdelta::engine::event::FunctionId;
+use passdelta::engine::names::Demangled;
+
+use crate::recording::{Module, Recording};
+use crate::support::message::printable;
+use crate::support::symbols::before_linking;
+use crate::support::{demangle, suggest};
+
+const LISTED: usize = 20;
+const NAME_CHARS: usize = 300;
+
+/// How well a function fits a query, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Symbol,
+    Name,
+    /// `push` fits `Vec::push` better than it fits `push_back`.
+    EndOfPath,
+    Part,
+}
+
+fn fit(query: &str, symbol: &str, name: &Demangled) -> Option<Fit> {
+    if query == symbol || query == before_linking(symbol) {
+        Some(Fit::Symbol)
+    } else if query == name.full || query == name.short {
+        Some(Fit::Name)
+    } else if name.short.strip_suffix(query).is_some_and(|path| path.ends_with("::")) {
+        Some(Fit::EndOfPath)
+    } else {
+        (symbol.contains(query) || name.full.contains(query)).then_some(Fit::Part)
+    }
+}
+
+struct Found {
+    fit: Fit,
+    function: FunctionId,
+    symbol: String,
+    name: String,
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<Found>,
+    near_names: Vec<String>,
+}
+
+fn search(module: &Module, query: &str) -> Result<Search> {
+    let mut had_body = BTreeSet::new();
+    let tracker = module.replay(|step| {
+        let added = step.changes.iter().filter(|change| !change.old.is_defined());
+        had_body.extend(added.map(|change| change.function));
+    })?;
+    let (mut search, mut others) = (Search::default(), Vec::new());
+    for function in had_body {
+        let symbol = tracker.names().symbol(function);
+        let name = demangle::function(tracker.names(), function);
+        match fit(query, symbol, &name) {
+            Some(fit) => {
+                let symbol = before_linking(symbol).to_owned();
+                search.found.push(Found { fit, function, symbol, name: name.full });
+            }
+            None => others.push(name.short),
+        }
+    }
+    if search.found.is_empty() {
+        let near = suggest::near_names(query, others.iter().map(String::as_str));
+        search.near_names = near.into_iter().map(str::to_owned).collect();
+    }
+    Ok(search)
+}
+
+/// One function, in each module that has it and whose label contains `module`. Never empty.
+pub fn find<'a>(
+    recording: &'a Recording,
+    query: &str,
+    module: Option<&str>,
+) -> Result<Vec<(&'a Module, FunctionId)>> {
+    let part = module.unwrap_or_default();
+    let labels = || recording.modules().iter().map(|module| module.label.as_str());
+    if !labels().any(|label| label.contains(part)) {
+        bail!(
+            "no module's name contains `{}`.{}",
+            printable(part, NAME_CHARS),
+            suggest::did_you_mean(part, labels())
+        );
+    }
+    let mut best: Vec<(&Module, Found)> = Vec::new();
+    let mut near_names = BTreeSet::new();
+    recording.for_each_module(
+        |module| match module.label.contains(part) {
+            true => search(module, query),
+            false => Ok(Search::default()),
+        },
+        |module, search| {
+            near_names.extend(search.near_names);
+            for found in search.found {
+                if best.first().is_some_and(|(_, known)| found.fit < known.fit) {
+                    best.clear();
+                }
+                if best.first().is_none_or(|(_, known)| found.fit == known.fit) {
+                    best.push((module, found));
+                }
+            }
+            Ok(())
+        },
+    )?;
+    let query = printable(query, NAME_CHARS);
+    let distinct: BTreeMap<_, _> =
+        best.iter().map(|(_, found)| (found.symbol.as_str(), found.name.as_str())).collect();
+    match distinct.len() {
+        0 => bail!(
+            "no function matches `{query}`.{}",
+            suggest::did_you_mean(&query, near_names.iter().map(String::as_str))
+        ),
+        1 => Ok(best.iter().map(|(module, found)| (*module, found.function)).collect()),
+        count => bail!(
+            "`{query}` fits {count} functions; give one of these names or symbols:{}",
+            listing(&distinct)
+        ),
+    }
+}
+
+fn listing(names_by_symbol: &BTreeMap<&str, &str>) -> String {
+    let mut text = String::new();
+    for (&symbol, &name) in names_by_symbol.iter().take(LISTED) {
+        text += &format!("\n  {}", printable(name, NAME_CHARS));
+        if symbol != name {
+            text += &format!("\n      {}", printable(symbol, 10 * NAME_CHARS));
+        }
+    }
+    if names_by_symbol.len() > LISTED {
+        text += &format!("\n  and {} more", names_by_symbol.len() - LISTED);
+    }
+    text
+}

@@ -1,0 +1,21 @@
+//! What a recording says about functions, passes and time. Every view reads this.
+
+pub mod change;
+pub mod comparison;
+pub mod curve;
+pub mod filter_matches;
+pub mod function;
+pub mod gate;
+pub mod generics;
+pub mod growth;
+pub mod history;
+pub mod interruption;
+pub mod lookup;
+mod lto;
+pub mod module;
+mod module_reader;
+pub mod read;
+pub mod run_details;
+pub mod summary;
+pub mod top;
+pub mod totals;

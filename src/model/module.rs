@@ -1,0 +1,33 @@
+//! One module's statistics.
+
+use super::curve::Point;
+use super::growth::{Name, PassGrowth};
+use super::totals::{PassTotals, Size};
+use crate::recording::Module;
+
+/// One pipeline run.
+pub struct ModuleSummary<'a> {
+    pub module: &'a Module,
+    pub size: Size,
+    /// The pass that reached the peak, unless the module was largest at its start.
+    pub peak_pass: Option<Name>,
+    pub totals: PassTotals,
+    /// Whether another pipeline takes this one's output, so that its end is not final.
+    pub is_continued: bool,
+    /// Only with [`Detail::Timelines`]; thinned if it is long.
+    pub curve: Vec<Point>,
+}
+
+/// A slow pass run, and what had made its input large.
+pub struct SlowRun<'a> {
+    pub module: &'a Module,
+    pub number: u64,
+    pub pass: Name,
+    pub time: u64,
+    /// `None` for a run on the whole module.
+    pub function: Option<String>,
+    /// Of the function or module, before the run.
+    pub instructions: u64,
+    /// The pass that had added most by then, if the size was above that at the start.
+    pub grown_by: Option<PassGrowth>,
+}

@@ -1,0 +1,300 @@
+//! Follows one module's replay, and adds up what each pass did to it and to each function.
+
+use std::collections::BTreeMap;
+
+use passdelta::engine::event::{FunctionId, TextId};
+use passdelta::engine::flow::Flow;
+use passdelta::engine::names::Names;
+use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
+
+use super::curve::{Curve, Point};
+use super::function::{Callee, Detail, FunctionSummary};
+use super::growth::{GrowthByPass, Name, PassGrowth};
+use super::module::{ModuleSummary, SlowRun};
+use super::run_details;
+use super::top::TopList;
+use super::totals::{PassTotals, Size, add_time};
+use crate::recording::Module;
+use crate::support::{demangle, figures, symbols};
+
+pub struct ModuleStats<'a> {
+    pub summary: ModuleSummary<'a>,
+    /// Both in the order of their first runs.
+    pub passes: Vec<(Name, PassTotals)>,
+    pub stages: Vec<(Name, PassTotals)>,
+    pub functions: Vec<FunctionSummary<'a>>,
+    pub slowest: Vec<SlowRun<'a>>,
+    /// False if the source left out runs that changed nothing.
+    pub has_every_run: bool,
+}
+
+/// TotalsByName by the id of a pass or a stage.
+#[derive(Default)]
+struct TotalsById {
+    positions: Vec<Option<usize>>,
+    entries: Vec<(Name, PassTotals)>,
+}
+
+impl TotalsById {
+    #[inline]
+    fn position<'t>(&mut self, id: usize, name: impl FnOnce() -> &'t str) -> usize {
+        if self.positions.len() <= id {
+            self.positions.resize(id + 1, None);
+        }
+        *self.positions[id].get_or_insert_with(|| {
+            self.entries.push((name().into(), PassTotals::default()));
+            self.entries.len() - 1
+        })
+    }
+
+    fn finish(mut self) -> Vec<(Name, PassTotals)> {
+        self.entries.retain(|(_, totals)| totals.runs > 0);
+        self.entries
+    }
+}
+
+#[derive(Default)]
+struct Function {
+    size: Size,
+    moved_in: u64,
+    time: Option<u64>,
+    growth_by_pass: GrowthByPass,
+    inherited: GrowthByPass,
+    callees: BTreeMap<TextId, i64>,
+    timeline: Vec<Point>,
+}
+
+pub struct ModuleReader<'a> {
+    detail: Detail,
+    summary: ModuleSummary<'a>,
+    passes: TotalsById,
+    stages: TotalsById,
+    functions: Vec<Function>,
+    slowest: TopList<(Option<FunctionId>, SlowRun<'a>)>,
+    curve: Curve,
+    last_number: u64,
+    has_every_run: bool,
+}
+
+fn function_at(functions: &mut Vec<Function>, id: FunctionId) -> &mut Function {
+    if functions.len() <= id.index() {
+        functions.resize_with(id.index() + 1, Function::default);
+    }
+    &mut functions[id.index()]
+}
+
+/// Moved code takes its past along, or a loop unrolled in a callee would count against the inliner.
+fn inherit_blame(functions: &mut Vec<Function>, step: &Step, flow: Flow) {
+    let moves = step.changes.iter().map(|change| (change, flow.moved_in(change)));
+    let mut past = GrowthByPass::default();
+    for (change, moved_in) in moves.clone().filter(|&(_, moved_in)| moved_in < 0) {
+        let source = function_at(functions, change.function);
+        for growth_by_pass in [&source.growth_by_pass, &source.inherited] {
+            past.add_part(growth_by_pass, moved_in.unsigned_abs(), change.old.instructions);
+        }
+    }
+    for (change, moved_in) in moves.filter(|&(_, moved_in)| moved_in > 0) {
+        function_at(functions, change.function).inherited.add_part(
+            &past,
+            moved_in as u64,
+            flow.moved,
+        );
+    }
+}
+
+impl<'a> ModuleReader<'a> {
+    /// Keeps the `top` slowest runs, and a curve of about so many `points`.
+    pub fn new(module: &'a Module, detail: Detail, top: usize, points: usize) -> Self {
+        Self {
+            detail,
+            summary: ModuleSummary {
+                module,
+                size: Size::default(),
+                peak_pass: None,
+                totals: PassTotals::default(),
+                is_continued: false,
+                curve: Vec::new(),
+            },
+            passes: TotalsById::default(),
+            stages: TotalsById::default(),
+            functions: Vec::new(),
+            slowest: TopList::new(top),
+            curve: Curve::new(points),
+            last_number: 0,
+            has_every_run: true,
+        }
+    }
+
+    /// For a view that asks only about growth.
+    pub fn for_growth(module: &'a Module) -> Self {
+        Self::new(module, Detail::Survivors, 0, 0)
+    }
+
+    /// A function's sizes so far, and what each pass has done to them.
+    pub fn function(&mut self, id: FunctionId) -> (Size, GrowthByPass) {
+        let function = function_at(&mut self.functions, id);
+        (function.size, function.growth_by_pass.clone())
+    }
+
+    /// Each pass so far, in the order of their first runs.
+    pub fn passes(&self) -> &[(Name, PassTotals)] {
+        &self.passes.entries
+    }
+
+    #[inline]
+    pub fn read(&mut self, step: &Step) {
+        let Step { run, names, .. } = step;
+        let pass = self.passes.position(run.pass.index(), || names.pass(run.pass));
+        let stage = self.stages.position(run.stage.index(), || names.text(run.stage));
+        let flow = if step.is_baseline { Flow::default() } else { Flow::of(step.changes) };
+        if step.is_baseline {
+            let start = step.new.instructions;
+            self.summary.size = Size { start, peak: start, end: start };
+        } else {
+            self.has_every_run &= run.number <= self.last_number.saturating_add(1);
+            self.time_run(step, pass);
+            let idle_runs = u64::from(step.changes.is_empty());
+            let totals = PassTotals { runs: 1, idle_runs, flow, time: run.duration };
+            self.passes.entries[pass].1.add(&totals);
+            self.stages.entries[stage].1.add(&totals);
+        }
+        self.last_number = run.number;
+        for (caller, callee, added) in run_details::inlined_callees(step) {
+            let sum = function_at(&mut self.functions, caller).callees.entry(callee).or_default();
+            *sum = sum.saturating_add(added);
+        }
+        if !step.changes.is_empty() || self.detail == Detail::Timelines {
+            self.follow_sizes(step, flow, pass, stage);
+        }
+    }
+
+    #[inline]
+    fn time_run(&mut self, step: &Step, pass: usize) {
+        let Some(time) = step.run.duration else { return };
+        let function = step.run.function.map(|id| {
+            let function = function_at(&mut self.functions, id);
+            add_time(&mut function.time, Some(time));
+            &*function
+        });
+        self.slowest.offer(time, || {
+            let size = function.map_or(self.summary.size, |function| function.size);
+            let grown_by = match function {
+                Some(function) => function.growth_by_pass.most_added().cloned(),
+                None => largest_grower(&self.passes.entries),
+            };
+            let run = SlowRun {
+                module: self.summary.module,
+                number: step.run.number,
+                pass: self.passes.entries[pass].0.clone(),
+                time,
+                function: None,
+                instructions: size.end,
+                grown_by: grown_by.filter(|_| size.growth() > 0),
+            };
+            (step.run.function, run)
+        });
+    }
+
+    fn follow_sizes(&mut self, step: &Step, flow: Flow, pass: usize, stage: usize) {
+        let (pass, stage) = (&self.passes.entries[pass].0, &self.stages.entries[stage].0);
+        let point = |old, instructions| Point {
+            number: step.run.number,
+            pass: pass.clone(),
+            stage: stage.clone(),
+            instructions,
+            growth: if step.is_baseline { 0 } else { figures::difference(old, instructions) },
+            moved_in: 0,
+            opcodes: String::new(),
+        };
+        let size = &mut self.summary.size;
+        size.end = step.new.instructions;
+        if size.end > size.peak {
+            size.peak = size.end;
+            self.summary.peak_pass = Some(pass.clone());
+        }
+        let has_timelines = self.detail == Detail::Timelines;
+        if has_timelines {
+            self.curve.push(point(step.old.instructions, size.end));
+        }
+        if flow.moved > 0 {
+            inherit_blame(&mut self.functions, step, flow);
+        }
+        for change in step.changes.iter().filter(|change| change.growth() != 0) {
+            let function = function_at(&mut self.functions, change.function);
+            let moved_in = flow.moved_in(change);
+            function.resize(change, (!step.is_baseline).then_some(pass), moved_in);
+            if has_timelines {
+                let opcodes = run_details::opcode_changes(step, change);
+                let point = point(change.old.instructions, change.new.instructions);
+                function.timeline.push(Point { moved_in, opcodes, ..point });
+            }
+        }
+    }
+
+    pub fn finish(mut self, tracker: &Tracker) -> ModuleStats<'a> {
+        let (names, module) = (tracker.names(), self.summary.module);
+        let is_wanted = |function: &Function| match self.detail {
+            Detail::Survivors => function.size.end > 0,
+            Detail::EveryFunction | Detail::Timelines => function.size.peak > 0,
+        };
+        let functions =
+            names.functions().zip(self.functions).filter(|(_, function)| is_wanted(function));
+        let functions =
+            functions.map(|(id, function)| function.into_summary(module, names, id)).collect();
+        let named = |(function, run): (Option<FunctionId>, _)| SlowRun {
+            function: function.map(|id| demangle::function(names, id).full),
+            ..run
+        };
+        let passes = self.passes.finish();
+        passes.iter().for_each(|(_, totals)| self.summary.totals.add(totals));
+        self.summary.curve = self.curve.finish();
+        ModuleStats {
+            summary: self.summary,
+            passes,
+            stages: self.stages.finish(),
+            functions,
+            slowest: self.slowest.finish().into_iter().map(named).collect(),
+            has_every_run: self.has_every_run,
+        }
+    }
+}
+
+fn largest_grower(passes: &[(Name, PassTotals)]) -> Option<PassGrowth> {
+    let (pass, totals) = passes.iter().max_by_key(|(_, totals)| totals.net())?;
+    Some(PassGrowth { pass: pass.clone(), net: totals.net(), runs: totals.runs - totals.idle_runs })
+}
+
+impl Function {
+    /// The baseline has no pass.
+    fn resize(&mut self, change: &FunctionChange, pass: Option<&Name>, moved_in: i64) {
+        self.size.end = change.new.instructions;
+        self.size.peak = self.size.peak.max(self.size.end);
+        self.moved_in += moved_in.max(0) as u64;
+        match pass {
+            Some(pass) => self.growth_by_pass.add(pass, change.growth(), 1),
+            None => self.size.start = self.size.end,
+        }
+    }
+
+    fn into_summary<'a>(
+        self,
+        module: &'a Module,
+        names: &Names,
+        id: FunctionId,
+    ) -> FunctionSummary<'a> {
+        let (symbol, name) = (names.symbol(id), demangle::function(names, id));
+        FunctionSummary {
+            symbol: symbol.to_owned(),
+            generic: symbols::generic_name(symbol, &name.short),
+            name,
+            module,
+            size: self.size,
+            moved_in: self.moved_in,
+            time: self.time,
+            growth_by_pass: self.growth_by_pass,
+            inherited: self.inherited,
+            callees: Callee::named(self.callees, names),
+            timeline: self.timeline,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Replays a recording once, on all cores, for all that a view needs of it.
+
+use anyhow::Result;
+use passdelta::engine::rows::NameFilter;
+use passdelta::engine::tables::{Collector, Tally};
+
+use super::filter_matches::FilterMatches;
+use super::function::{Detail, FunctionSummary};
+use super::lto;
+use super::module_reader::ModuleReader;
+use super::summary::{Summary, SummaryBuilder};
+use crate::recording::Recording;
+use crate::support::demangle;
+
+/// How many points the curves of all modules have together, and each at most and at least.
+const CURVE_POINTS: (usize, usize, usize) = (60_000, 1500, 12);
+
+/// Functions and pass runs can outgrow memory, so a view says how many of them to keep.
+pub struct SummaryQuery<'q, 'a> {
+    pub detail: Detail,
+    /// For the rankings of functions and slow runs.
+    pub top: usize,
+    /// Gets every function that `detail` asks for, in a fixed order.
+    pub on_function: &'q mut dyn FnMut(FunctionSummary<'a>) -> Result<()>,
+}
+
+/// The counter tables of the functions that a filter selects.
+#[derive(Default)]
+pub struct Counters {
+    pub tally: Tally,
+    pub matches: FilterMatches,
+}
+
+pub fn summary<'a>(recording: &'a Recording, query: SummaryQuery<'_, 'a>) -> Result<Summary<'a>> {
+    let (summary, _) = model(recording, Some(query), None)?;
+    Ok(summary.expect("it was asked for"))
+}
+
+pub fn counters(recording: &Recording, filter: &NameFilter) -> Result<Counters> {
+    Ok(model(recording, None, Some(filter))?.1)
+}
+
+/// The summary if there is a query, and the counters if there is a filter.
+pub fn model<'a>(
+    recording: &'a Recording,
+    mut query: Option<SummaryQuery<'_, 'a>>,
+    filter: Option<&NameFilter>,
+) -> Result<(Option<Summary<'a>>, Counters)> {
+    if query.is_some() {
+        recording.require_every_change()?;
+    }
+    let links = lto::plan(recording.modules())?;
+    let roles = lto::roles(&links);
+    let (all_points, most, least) = CURVE_POINTS;
+    let points = (all_points / links.len()).clamp(least, most);
+    let wanted = query.as_ref().map(|query| (query.detail, query.top));
+    let mut builder = SummaryBuilder::new(&links, wanted.map_or(0, |(_, top)| top));
+    let mut counters = Counters::default();
+    recording.for_each_module(
+        |module| {
+            let mut reader =
+                wanted.map(|(detail, top)| ModuleReader::new(module, detail, top, points));
+            let mut collector = filter.map(|filter| {
+                Collector::new(
+                    &module.label,
+                    module.info.unit(),
+                    filter.clone(),
+                    demangle::function,
+                )
+                .with_role(roles[module.position])
+            });
+            let tracker = module.replay(|step| {
+                reader.iter_mut().for_each(|reader| reader.read(step));
+                collector.iter_mut().for_each(|collector| collector.step(step));
+            })?;
+            let counters = collector.zip(filter).map(|(collector, filter)| Counters {
+                tally: collector.finish(&tracker),
+                matches: FilterMatches::in_module(tracker.names(), filter),
+            });
+            Ok((reader.map(|reader| reader.finish(&tracker)), counters))
+        },
+        |module, (stats, more)| {
+            if let Some(Counters { tally, matches }) = more {
+                counters.tally.merge(tally);
+                counters.matches.add(matches);
+            }
+            let Some((stats, query)) = stats.zip(query.as_mut()) else { return Ok(()) };
+            builder
+                .add(stats, links[module.position])
+                .into_iter()
+                .try_for_each(&mut *query.on_function)
+        },
+    )?;
+    let is_complete = recording.is_complete()?;
+    Ok((query.map(|_| builder.finish(is_complete)), counters))
+}

@@ -1,0 +1,36 @@
+//! What one pass run did to one function, beyond its size.
+
+use std::collections::BTreeMap;
+
+use passdelta::engine::counter_kind::CounterKind;
+use passdelta::engine::event::{FunctionId, TextId};
+use passdelta::engine::tracker::{FunctionChange, Step};
+
+use crate::support::figures;
+
+const OPCODES_NAMED: usize = 3;
+
+/// Such as `call +23, add +22, br -2`: the opcodes that changed most. The baseline changes none.
+pub fn opcode_changes(step: &Step, change: &FunctionChange) -> String {
+    if step.is_baseline {
+        return String::new();
+    }
+    let mut changes: BTreeMap<&str, i64> = BTreeMap::new();
+    for (counts, sign) in [(&change.old, -1), (&change.new, 1)] {
+        for &(opcode, count) in &counts.opcodes {
+            *changes.entry(step.names.opcode(opcode)).or_default() += sign * count as i64;
+        }
+    }
+    let mut changes: Vec<_> = changes.into_iter().filter(|&(_, amount)| amount != 0).collect();
+    changes.sort_by_key(|&(_, amount)| -amount.abs());
+    let describe = |&(name, amount): &(&str, i64)| format!("{name} {}", figures::change(amount));
+    changes.iter().take(OPCODES_NAMED).map(describe).collect::<Vec<_>>().join(", ")
+}
+
+/// Each caller, the symbol of a callee that was inlined into it, and the instructions that added.
+pub fn inlined_callees(step: &Step) -> impl Iterator<Item = (FunctionId, TextId, i64)> {
+    let callees = step.counters_of(CounterKind::InlinedCallee);
+    callees.filter_map(|counter| {
+        Some((counter.function?, *counter.keys.first()?, *counter.values.get(1)?))
+    })
+}

@@ -1,0 +1,222 @@
+//! Adds modules up, each unit apart.
+//!
+//! The size at the start plus the net of all passes is the size at the end, also across a link.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use passdelta::engine::event::MERGED_LOOP_PASSES;
+use passdelta::engine::flow::Flow;
+use passdelta::engine::module_info::{Unit, fact};
+
+use super::function::FunctionSummary;
+use super::generics::{Generic, Generics};
+use super::growth::Name;
+use super::lto::{self, LINKING, LtoLink};
+use super::module::{ModuleSummary, SlowRun};
+use super::module_reader::ModuleStats;
+use super::top::TopList;
+use super::totals::{PassTotals, Size};
+
+pub struct Summary<'a> {
+    /// The main one first.
+    pub units: Vec<UnitSummary<'a>>,
+    pub is_complete: bool,
+}
+
+/// The modules that count one kind of instruction.
+pub struct UnitSummary<'a> {
+    pub name: Unit<'a>,
+    pub modules: Vec<ModuleSummary<'a>>,
+    /// The peak is the sum of the modules' own peaks.
+    pub size: Size,
+    pub totals: PassTotals,
+    /// By net growth, highest first.
+    pub passes: Vec<(Name, PassTotals)>,
+    /// In pipeline order.
+    pub stages: Vec<(Name, PassTotals)>,
+    /// The top few: those that grew most from start to end, then those that grew only for a while.
+    pub functions: Vec<FunctionSummary<'a>>,
+    pub generics: Vec<Generic>,
+    /// The top few.
+    pub slowest: Vec<SlowRun<'a>>,
+    /// False if the source left out runs that changed nothing.
+    pub has_every_run: bool,
+}
+
+impl UnitSummary<'_> {
+    pub fn has_merged_loop_passes(&self) -> bool {
+        self.passes.iter().any(|(pass, _)| &**pass == MERGED_LOOP_PASSES)
+    }
+
+    /// `None` if the source does not tell.
+    pub fn idle_runs(&self, totals: &PassTotals) -> Option<u64> {
+        self.has_every_run.then_some(totals.idle_runs)
+    }
+}
+
+/// Takes the modules in their order. Those of one LTO group wait for one another.
+pub struct SummaryBuilder<'a> {
+    top: usize,
+    /// By group: how many of its modules are still to come.
+    missing: Vec<usize>,
+    /// By group: its pre-link and its post-link modules.
+    waiting: HashMap<usize, [Vec<ModuleStats<'a>>; 2]>,
+    sums: BTreeMap<Unit<'a>, Sums<'a>>,
+}
+
+impl<'a> SummaryBuilder<'a> {
+    pub fn new(links: &[LtoLink], top: usize) -> Self {
+        let mut missing = vec![0; links.len()];
+        links.iter().for_each(|link| missing[link.group] += 1);
+        Self { top, missing, waiting: HashMap::new(), sums: BTreeMap::new() }
+    }
+
+    /// Returns the functions whose statistics are now final.
+    pub fn add(&mut self, stats: ModuleStats<'a>, link: LtoLink) -> Vec<FunctionSummary<'a>> {
+        let unit = stats.summary.module.info.unit();
+        self.waiting.entry(link.group).or_default()[usize::from(link.continues)].push(stats);
+        self.missing[link.group] -= 1;
+        if self.missing[link.group] > 0 {
+            return Vec::new();
+        }
+        let [earlier, later] = self.waiting.remove(&link.group).unwrap_or_default();
+        let sums = self.sums.entry(unit).or_insert_with(|| Sums::new(self.top));
+        let functions = sums.add_group(earlier, later);
+        for summary in &functions {
+            sums.generics.add(summary);
+            sums.functions.offer(rank(summary.size), || summary.clone());
+        }
+        functions
+    }
+
+    pub fn finish(self, is_complete: bool) -> Summary<'a> {
+        let mut units: Vec<_> =
+            self.sums.into_iter().map(|(name, sums)| sums.finish(name)).collect();
+        // Machine code and the like are further parts of a compile whose main module has no part.
+        units.sort_by_key(|unit| {
+            let is_extra =
+                unit.modules.iter().all(|summary| summary.module.info.get(fact::PART).is_some());
+            (is_extra, Reverse(unit.size.start))
+        });
+        Summary { units, is_complete }
+    }
+}
+
+fn rank(size: Size) -> u64 {
+    match size.growth() {
+        growth @ 1.. => (1 << 63) + growth as u64,
+        _ if size.end > 0 => size.peak - size.start,
+        _ => 0,
+    }
+}
+
+/// TotalsByName by name, in the order of first appearance.
+#[derive(Default)]
+struct TotalsByName {
+    positions: HashMap<Name, usize>,
+    entries: Vec<(Name, PassTotals)>,
+}
+
+impl TotalsByName {
+    fn add(&mut self, name: &Name, totals: &PassTotals) {
+        let position = *self.positions.entry(name.clone()).or_insert(self.entries.len());
+        if position == self.entries.len() {
+            self.entries.push((name.clone(), PassTotals::default()));
+        }
+        self.entries[position].1.add(totals);
+    }
+}
+
+struct Sums<'a> {
+    modules: Vec<ModuleSummary<'a>>,
+    size: Size,
+    passes: TotalsByName,
+    stages: TotalsByName,
+    functions: TopList<FunctionSummary<'a>>,
+    generics: Generics,
+    slowest: TopList<SlowRun<'a>>,
+    has_every_run: bool,
+}
+
+impl<'a> Sums<'a> {
+    fn new(top: usize) -> Self {
+        Self {
+            modules: Vec::new(),
+            size: Size::default(),
+            passes: TotalsByName::default(),
+            stages: TotalsByName::default(),
+            functions: TopList::new(top),
+            generics: Generics::default(),
+            slowest: TopList::new(top),
+            has_every_run: true,
+        }
+    }
+
+    fn add_group(
+        &mut self,
+        earlier: Vec<ModuleStats<'a>>,
+        later: Vec<ModuleStats<'a>>,
+    ) -> Vec<FunctionSummary<'a>> {
+        if earlier.is_empty() || later.is_empty() {
+            let (size, functions) =
+                self.add_modules(if later.is_empty() { earlier } else { later }, false);
+            self.size.add(size);
+            return functions;
+        }
+        let (before, earlier) = self.add_modules(earlier, true);
+        let arrived = later.iter().map(|stats| stats.summary.size.start).sum::<u64>();
+        if arrived != before.end {
+            let (added, removed) =
+                (arrived.saturating_sub(before.end), before.end.saturating_sub(arrived));
+            let totals =
+                PassTotals { flow: Flow { added, removed, moved: 0 }, ..PassTotals::default() };
+            self.passes.add(&LINKING.into(), &totals);
+            self.stages.add(&LINKING.into(), &totals);
+        }
+        let (after, later) = self.add_modules(later, false);
+        self.size.add(Size {
+            start: before.start,
+            peak: before.peak.max(after.peak),
+            end: after.end,
+        });
+        lto::join(earlier, later)
+    }
+
+    fn add_modules(
+        &mut self,
+        modules: Vec<ModuleStats<'a>>,
+        is_continued: bool,
+    ) -> (Size, Vec<FunctionSummary<'a>>) {
+        let (mut size, mut functions) = (Size::default(), Vec::new());
+        for stats in modules {
+            stats.passes.iter().for_each(|(pass, totals)| self.passes.add(pass, totals));
+            stats.stages.iter().for_each(|(stage, totals)| self.stages.add(stage, totals));
+            stats.slowest.into_iter().for_each(|run| self.slowest.offer(run.time, || run));
+            self.has_every_run &= stats.has_every_run;
+            size.add(stats.summary.size);
+            functions.extend(stats.functions);
+            self.modules.push(ModuleSummary { is_continued, ..stats.summary });
+        }
+        (size, functions)
+    }
+
+    fn finish(self, name: Unit<'a>) -> UnitSummary<'a> {
+        let mut passes = self.passes.entries;
+        passes.sort_by(|a, b| (Reverse(a.1.net()), &a.0).cmp(&(Reverse(b.1.net()), &b.0)));
+        let mut totals = PassTotals::default();
+        passes.iter().for_each(|(_, of_pass)| totals.add(of_pass));
+        UnitSummary {
+            name,
+            modules: self.modules,
+            size: self.size,
+            totals,
+            passes,
+            stages: self.stages.entries,
+            functions: self.functions.finish(),
+            generics: self.generics.finish(),
+            slowest: self.slowest.finish(),
+            has_every_run: self.has_every_run,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Sizes, and what passes did to them.
+
+use passdelta::engine::flow::Flow;
+
+use crate::support::figures;
+
+/// Instructions.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Size {
+    pub start: u64,
+    pub peak: u64,
+    pub end: u64,
+}
+
+impl Size {
+    pub fn growth(self) -> i64 {
+        figures::difference(self.start, self.end)
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.start = self.start.saturating_add(other.start);
+        self.peak = self.peak.saturating_add(other.peak);
+        self.end = self.end.saturating_add(other.end);
+    }
+}
+
+/// Adds nanoseconds that may not have been measured.
+#[inline]
+pub fn add_time(sum: &mut Option<u64>, more: Option<u64>) {
+    if let Some(more) = more {
+        *sum = Some(sum.unwrap_or(0).saturating_add(more));
+    }
+}
+
+/// What some pass runs did.
+#[derive(Clone, Copy, Default)]
+pub struct PassTotals {
+    pub runs: u64,
+    /// Runs that changed no count of blocks, instructions or opcodes.
+    pub idle_runs: u64,
+    pub flow: Flow,
+    pub time: Option<u64>,
+}
+
+impl PassTotals {
+    pub fn net(&self) -> i64 {
+        figures::difference(self.flow.removed, self.flow.added)
+    }
+
+    #[inline]
+    pub fn add(&mut self, other: &Self) {
+        self.runs += other.runs;
+        self.idle_runs += other.idle_runs;
+        self.flow.added = self.flow.added.saturating_add(other.flow.added);
+        self.flow.removed = self.flow.removed.saturating_add(other.flow.removed);
+        self.flow.moved = self.flow.moved.saturating_add(other.flow.moved);
+        add_time(&mut self.time, other.time);
+    }
+}

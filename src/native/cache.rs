@@ -1,0 +1,125 @@
+//! The user's own folder of built probes. Its files get loaded into compilers, so no one else may
+//! be able to write there.
+
+use std::env;
+use std::fs::{self, DirBuilder, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use etcetera::BaseStrategy;
+
+use super::embedded::{INTERPOSER, PROBE_SOURCES};
+use crate::session::toolchain::Toolchain;
+use crate::support::scratch::Scratch;
+use crate::support::{message, output};
+
+/// The environment variables that choose how probes are built.
+const BUILD_SETTINGS: [&str; 2] = ["PASSDELTA_CXX", "PASSDELTA_LLVM_INCLUDE"];
+
+pub struct Cache {
+    folder: PathBuf,
+    /// For files that are needed only while a probe is built or tried.
+    scratch: Scratch,
+}
+
+/// A short name for whatever decides a cached file's content.
+pub fn key(parts: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    parts.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+impl Cache {
+    /// Without a usable cache, probes are built for this run alone.
+    pub fn open() -> Result<Self> {
+        let scratch = Scratch::new()?;
+        let folder = private_folder().unwrap_or_else(|error| {
+            message::warn(format_args!(
+                "no probe is cached: {error:#}; set PASSDELTA_CACHE_DIR to a folder of your own"
+            ));
+            scratch.path().to_owned()
+        });
+        Ok(Self { folder, scratch })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The library to preload. It stays in the cache, since a build may leave daemons behind.
+    pub fn interposer(&self) -> Result<PathBuf> {
+        ensure!(cfg!(target_os = "linux"), "running a compiler is supported on Linux only");
+        // LD_PRELOAD has no quoting.
+        let is_listable = |folder: &&Path| !folder.to_string_lossy().contains([' ', ':']);
+        let folder = [self.folder(), self.scratch()].into_iter().find(is_listable);
+        let folder = folder.context("set TMPDIR to a path without spaces or colons")?;
+        let path = folder.join(format!("interposer-{}.so", key(INTERPOSER)));
+        if !fs::read(&path).is_ok_and(|bytes| bytes == INTERPOSER) {
+            write_atomically(&path, INTERPOSER)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(path)
+    }
+
+    /// What `prepare` gave for this build of a compiler and of the probes, if it gave a probe.
+    /// Asking a compiler for its version costs more than all the counting in a small compile.
+    pub fn toolchain(
+        &self,
+        program: &Path,
+        prepare: impl FnOnce() -> Result<Toolchain>,
+    ) -> Result<Toolchain> {
+        let file = fs::metadata(program)?;
+        let identity = (program, file.ino(), file.size(), file.mtime(), file.mtime_nsec());
+        let name = key((identity, BUILD_SETTINGS.map(env::var_os), PROBE_SOURCES, INTERPOSER));
+        let path = self.folder.join(format!("compiler-{name}.json"));
+        let saved = serde_json::from_slice::<Toolchain>(&fs::read(&path).unwrap_or_default());
+        if let Ok(known) = saved
+            && known.probe.as_ref().is_ok_and(|probe| Path::new(&probe.library).is_file())
+        {
+            return Ok(known);
+        }
+        let toolchain = prepare()?;
+        if toolchain.probe.is_ok() {
+            // A failure only costs time in the next run.
+            let _ = write_atomically(&path, &serde_json::to_vec(&toolchain)?);
+        }
+        Ok(toolchain)
+    }
+}
+
+fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(output::parent(path))?;
+    file.write_all(bytes)?;
+    // Readable, so that a step of the build that runs as another user is at worst unobserved.
+    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn private_folder() -> Result<PathBuf> {
+    let folder = match env::var_os("PASSDELTA_CACHE_DIR").filter(|path| !path.is_empty()) {
+        Some(path) => PathBuf::from(path),
+        None => etcetera::choose_base_strategy()?.cache_dir().join("passdelta"),
+    };
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    created.with_context(|| format!("cannot create {}", folder.display()))?;
+    let folder = fs::canonicalize(folder)?;
+    let metadata = fs::metadata(&folder)?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() {
+        bail!("{} belongs to another user", folder.display());
+    }
+    if metadata.mode() & 0o022 != 0 {
+        bail!("other users can write to {}", folder.display());
+    }
+    if metadata.mode() & 0o777 != 0o700 {
+        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+    }
+    Ok(folder)
+}

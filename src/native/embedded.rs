@@ -1,0 +1,6 @@
+//! What build.rs has put into this executable.
+
+pub const INTERPOSER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/interposer.so"));
+
+/// The path within `src`, and the text, of each file of each probe.
+pub const PROBE_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/probe_sources.rs"));

@@ -1,0 +1,6 @@
+//! The C and C++ that passdelta puts into other processes: the interposer, what all probes share,
+//! and the cache that they are built into and loaded from.
+
+pub mod cache;
+mod embedded;
+pub mod probe_build;

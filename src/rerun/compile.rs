@@ -1,0 +1,77 @@
+//! A recorded compile, ready to run here.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use passdelta::engine::module_info::{ModuleInfo, fact};
+
+use crate::compilers::compiler::Compiler;
+use crate::compilers::rerun::{Compile, RerunScope, Rerunner};
+use crate::compilers::{provenance, registry};
+use crate::recording::signature::content_hash;
+use crate::support::message::{self, printable};
+
+const NAME_CHARS: usize = 300;
+
+pub struct Rerun {
+    pub compiler: &'static dyn Compiler,
+    pub rerunner: &'static dyn Rerunner,
+    pub compile: Compile,
+}
+
+/// What each compiler that can be run again covers.
+pub fn scopes() -> Vec<RerunScope> {
+    let rerunners = registry::compilers().filter_map(|compiler| compiler.rerun());
+    let mut scopes: Vec<_> = rerunners.map(|rerunner| rerunner.scope()).collect();
+    scopes.dedup();
+    scopes
+}
+
+impl Rerun {
+    /// It will write only into `outputs`.
+    pub fn of(info: &ModuleInfo, outputs: &Path) -> Result<Self> {
+        let name = info.get(fact::ARGUMENT).context(
+            "this module was read from a file or written by the library, so there is no compile \
+             to run again; record one with `passdelta --record DIR -- COMMAND`",
+        )?;
+        let directory = PathBuf::from(info.get(fact::DIRECTORY).unwrap_or_default());
+        ensure!(directory.is_dir(), "the compile ran in {}, which is gone", directory.display());
+        let program = find_compiler(info, name)?;
+        let known = registry::compiler_at(&program);
+        let Some((compiler, rerunner)) = known.and_then(|known| Some((known, known.rerun()?)))
+        else {
+            let tools: Vec<_> = scopes().iter().map(|scope| scope.tools).collect();
+            bail!("explain runs only {}, not {}", tools.join(", and "), program.display());
+        };
+        let pairs = info.all(fact::ENVIRONMENT).filter_map(|pair| pair.split_once('='));
+        let needed = pairs.filter(|(name, _)| provenance::is_needed_variable(name));
+        let environment = needed.map(|(name, value)| (name.into(), value.into())).collect();
+        let words = info.all(fact::ARGUMENT).map(OsString::from).collect();
+        let mut compile = Compile { program, directory, words, environment };
+        rerunner.redirect(&mut compile, info.name(), outputs)?;
+        Ok(Self { compiler, rerunner, compile })
+    }
+}
+
+/// On another machine the compiler may be elsewhere.
+fn find_compiler(info: &ModuleInfo, name: &str) -> Result<PathBuf> {
+    let recorded = Path::new(info.get(fact::PROGRAM).unwrap_or_default());
+    let by_name = || which::which(Path::new(name).file_name()?).ok();
+    let found = recorded.is_file().then(|| recorded.to_owned()).or_else(by_name);
+    let found = found.with_context(|| format!("the compiler, {}, is gone", recorded.display()))?;
+    Ok(fs::canonicalize(found)?)
+}
+
+pub fn warn_of_changed_sources(info: &ModuleInfo, directory: &Path) {
+    for (hash, source) in info.all(fact::SOURCE).filter_map(|text| text.split_once(' ')) {
+        let state = match content_hash(&directory.join(source)) {
+            Some(current) if current == hash => continue,
+            Some(_) => "has changed",
+            None => "has been removed",
+        };
+        let source = printable(source, NAME_CHARS);
+        message::warn(format_args!("the source {source} {state} since the recording"));
+    }
+}

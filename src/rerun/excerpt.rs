@@ -1,0 +1,102 @@
+//! Takes the IR on both sides of one change.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use passdelta::engine::module_info::{LtoPhase, Route};
+
+use super::compile::Rerun;
+use crate::compilers::rerun::{Compile, Excerpt, compile_fails};
+use crate::model::change::{Change, Chosen};
+use crate::native::cache::Cache;
+use crate::record::supervisor::{self, Build};
+use crate::recording::{Module, Recording};
+use crate::session::settings::Settings;
+use crate::support::scratch::Scratch;
+
+pub fn take(
+    rerun: &Rerun,
+    chosen: &Chosen,
+    route: Option<Route>,
+    cache: &Cache,
+    needs_module: bool,
+) -> Result<Option<Excerpt>> {
+    let Rerun { compiler, rerunner, compile } = rerun;
+    let toolchain = compiler.prepare(&compile.program, route, cache)?;
+    match toolchain.probe.is_ok() || route == Some(Route::Probe) {
+        true => by_probe(compile, chosen),
+        false => rerunner.excerpt_from_dumps(compile, &chosen.wanted, &toolchain, needs_module),
+    }
+}
+
+/// The probe's side of this is in its `excerpt.h`.
+fn by_probe(compile: &Compile, chosen: &Chosen) -> Result<Option<Excerpt>> {
+    let mut number = chosen.change.number;
+    // The first run finds the change's number, if it is not the recorded one.
+    for _ in 0..2 {
+        let folder = Scratch::new()?;
+        let Some((change, modules)) = run(compile, chosen, number, &folder)? else { break };
+        if std::mem::replace(&mut number, change.number) != change.number {
+            continue;
+        }
+        let text = |name: &str| {
+            let bytes = fs::read(folder.path().join(name)).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let saved = |name| text(name).context("the probe saved no IR; is the disk full?");
+        return Ok(Some(Excerpt {
+            pass: change.pass,
+            sizes: (change.old, change.new),
+            before: saved("before.ll")?,
+            after: saved("after.ll")?,
+            module: saved("module.ll")?,
+            pipeline_name: text("pipeline-name").filter(|name| !name.is_empty()),
+            bisect_limit: text("bisect-limit").and_then(|limit| limit.parse().ok()),
+            has_several_modules: modules > 1,
+        }));
+    }
+    Ok(None)
+}
+
+/// The chosen change as this run has it, and how many modules the run had.
+fn run(
+    compile: &Compile,
+    chosen: &Chosen,
+    number: u64,
+    folder: &Scratch,
+) -> Result<Option<(Change, usize)>> {
+    let log = folder.path().join("stderr");
+    let stderr = File::create(&log)?;
+    let is_thin = |module: &Module| module.info.lto_phase() == LtoPhase::Thin;
+    let wanted = chosen.module;
+    let adjust = |command: &mut Command| {
+        compile.set_up(command);
+        command.stderr(stderr.try_clone().map_or(Stdio::null(), Stdio::from));
+        command.env("PASSDELTA_EXCERPT_FOLDER", folder.path());
+        command.env("PASSDELTA_EXCERPT_MODULE", wanted.info.name());
+        command.env("PASSDELTA_EXCERPT_THIN", if is_thin(wanted) { "1" } else { "0" });
+        command.env("PASSDELTA_EXCERPT_SYMBOL", &chosen.wanted.symbol);
+        command.env("PASSDELTA_EXCERPT_PASS", number.to_string());
+    };
+    let recorded = supervisor::record(&Build {
+        program: Some(&compile.program),
+        command: &compile.words,
+        settings: &Settings { route: Some(Route::Probe), ..Settings::default() },
+        timeout: None,
+        adjust: &adjust,
+    })?;
+    if recorded.modules == 0 {
+        return Err(compile_fails(&String::from_utf8_lossy(&fs::read(log)?)));
+    }
+    let recording = Recording::open(&[recorded.folder], vec![recorded.scratch])?;
+    for module in recording.modules() {
+        if module.info.name() == wanted.info.name()
+            && is_thin(module) == is_thin(wanted)
+            && let Some(change) = chosen.find_in(module)?
+        {
+            return Ok(Some((change, recorded.modules)));
+        }
+    }
+    Ok(None)
+}

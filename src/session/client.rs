@@ -1,0 +1,83 @@
+//! A shim's end of the session.
+
+use std::env;
+use std::fs::{self, File};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+
+use super::environment::{FOLDER_VARIABLE, SETTINGS_FILE, TRACES_FOLDER};
+use super::protocol::{Job, Request, receive, send, socket_path};
+use super::settings::Settings;
+use super::toolchain::Toolchain;
+use crate::recording::TraceOutput;
+
+pub struct Session {
+    folder: PathBuf,
+    pub settings: Settings,
+    supervisor: i32,
+}
+
+impl Session {
+    /// `None` outside a session, and after its end.
+    pub fn join() -> Option<Self> {
+        let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
+        let saved = fs::read(folder.join(SETTINGS_FILE)).ok()?;
+        let (settings, supervisor) = serde_json::from_slice(&saved).ok()?;
+        Some(Self { folder, settings, supervisor })
+    }
+
+    /// Private, and removed when the build ends.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether this process is the command that the user gave, not one that it started.
+    pub fn is_wrapped_command(&self) -> bool {
+        std::os::unix::process::parent_id() as i32 == self.supervisor
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        let exchange = || {
+            let stream = UnixStream::connect(socket_path(&File::open(&self.folder)?))?;
+            send(&stream, request)?;
+            receive(&stream)
+        };
+        exchange().context("cannot reach the supervisor")
+    }
+
+    /// For a compiler that has a probe. Waits while a probe is built.
+    pub fn toolchain(&self, program: &Path) -> Result<Toolchain> {
+        let request = Request::Toolchain(program.into());
+        self.ask::<Result<_, String>>(&request)?.map_err(|error| anyhow!(error))
+    }
+
+    /// Announces a compile.
+    pub fn begin_job(&self, job: Job) -> Result<TraceOutput> {
+        let number: usize = self.ask(&Request::Job(job))?;
+        Ok(TraceOutput::new(self.folder.join(TRACES_FOLDER).join(number.to_string())))
+    }
+
+    /// Tells the user something, once however many compiles say it. A shim never writes to its own
+    /// standard error, which build tools parse and cache.
+    pub fn note(&self, text: impl Into<String>) {
+        let _ = self.ask::<()>(&Request::Note(text.into()));
+    }
+
+    /// Warns that one compiler of the build is left out, for this reason.
+    pub fn skipped(&self, reason: impl Into<String>) {
+        let _ = self.ask::<()>(&Request::Skipped(reason.into()));
+    }
+
+    /// Marks the recording as incomplete, for this reason.
+    pub fn lost(&self, reason: impl Into<String>) {
+        let _ = self.ask::<()>(&Request::Lost(reason.into()));
+    }
+
+    /// Makes this the run's only message. For a wrapped compiler that will not be started.
+    pub fn refuse(&self, reason: impl Into<String>) {
+        let _ = self.ask::<()>(&Request::Refuse(reason.into()));
+    }
+}

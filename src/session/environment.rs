@@ -1,0 +1,27 @@
+//! The variables and files by which the processes of one build find each other.
+
+/// The session's folder.
+pub const FOLDER_VARIABLE: &str = "PASSDELTA_SESSION";
+/// This executable. Without it the interposer leaves every process alone.
+pub const SHIM_VARIABLE: &str = "PASSDELTA_SHIM";
+/// The names of the executables to send through the shim, with spaces between them. A name that
+/// starts with `-` is a first argument with which they are left alone.
+pub const EXECUTABLES_VARIABLE: &str = "PASSDELTA_EXECUTABLES";
+/// The executable that the shim started last, and so the only one that may load the probe.
+pub const HOST_VARIABLE: &str = "PASSDELTA_HOST";
+/// The library that the interposer loads.
+pub const PROBE_VARIABLE: &str = "PASSDELTA_PROBE";
+/// The start of the paths of a probe's traces.
+pub const TRACE_VARIABLE: &str = "PASSDELTA_TRACE";
+/// The names of captures and other switches, with commas between them.
+pub const SWITCHES_VARIABLE: &str = "PASSDELTA_SWITCHES";
+
+pub const SETTINGS_FILE: &str = "settings.json";
+/// Four bytes that a probe overwrites with the errno that stopped it.
+pub const HEALTH_FILE: &str = "health";
+/// Traces in progress.
+pub const TRACES_FOLDER: &str = "traces";
+
+/// The first argument that makes this executable the shim. The interposer has the same. It is not
+/// `argv[0]`, which valgrind and emulators replace.
+pub const SHIM_FLAG: &str = "--passdelta-shim";

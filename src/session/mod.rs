@@ -1,0 +1,7 @@
+//! What the supervisor, the shims and the probes of one build tell each other. It knows no compiler.
+
+pub mod client;
+pub mod environment;
+pub mod protocol;
+pub mod settings;
+pub mod toolchain;

@@ -1,0 +1,64 @@
+//! What a shim asks the supervisor: one line of JSON each way, over a socket.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use passdelta::engine::module_info::ModuleInfo;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// One start of a compiler.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// Added to each of its traces.
+    pub facts: Vec<(String, String)>,
+    pub node: Option<BuildNode>,
+    /// Its probe reports each function in an `(input)` pass of its own.
+    pub has_late_inputs: bool,
+}
+
+impl From<ModuleInfo> for Job {
+    fn from(info: ModuleInfo) -> Self {
+        Self { facts: info.facts, ..Self::default() }
+    }
+}
+
+/// A compile's place in the graph of a build's dependencies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BuildNode {
+    /// What its dependents call it.
+    pub key: String,
+    pub dependencies: Vec<String>,
+    /// What it compiles is a tool of the build, such as a build script.
+    pub runs_at_build_time: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// For the compiler at this path.
+    Toolchain(OsString),
+    Job(Job),
+    Note(String),
+    Skipped(String),
+    Lost(String),
+    Refuse(String),
+}
+
+/// A socket's path may have only 107 bytes, so it goes by way of the open folder.
+pub fn socket_path(folder: &File) -> PathBuf {
+    format!("/proc/self/fd/{}/socket", folder.as_raw_fd()).into()
+}
+
+pub fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+    stream.write_all((serde_json::to_string(message)? + "\n").as_bytes())
+}
+
+pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
+    let mut line = String::new();
+    BufReader::new(stream).read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}

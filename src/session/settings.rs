@@ -1,0 +1,38 @@
+//! What the user asked to have recorded.
+
+use std::process::Command;
+
+use passdelta::engine::capture::Capture;
+use passdelta::engine::module_info::Route;
+use serde::{Deserialize, Serialize};
+
+use super::environment;
+use crate::recording::TraceOutput;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// `None` for each compiler's best.
+    pub route: Option<Route>,
+    pub captures: Vec<Capture>,
+    pub no_merge_loop_passes: bool,
+    pub mir: bool,
+    /// The name filters, for producers that save work by knowing them.
+    pub only_function: Option<String>,
+    pub only_functions: Option<String>,
+    pub only_functions_regex: Option<String>,
+}
+
+impl Settings {
+    pub fn wants(&self, capture: Capture) -> bool {
+        self.captures.contains(&capture)
+    }
+
+    /// Tells a probe where to write and what to capture.
+    pub fn tell_probe(&self, command: &mut Command, traces: &TraceOutput) {
+        let captures = self.captures.iter().map(|capture| capture.name());
+        let switches: Vec<_> =
+            captures.chain(self.no_merge_loop_passes.then_some("no-merge")).collect();
+        command.env(environment::TRACE_VARIABLE, traces.prefix());
+        command.env(environment::SWITCHES_VARIABLE, switches.join(","));
+    }
+}

@@ -1,0 +1,13 @@
+//! Messages, output files, temporary folders, exit statuses and names. Nothing here knows a build.
+
+pub mod demangle;
+pub mod figures;
+pub mod interrupt;
+pub mod message;
+pub mod output;
+pub mod programs;
+pub mod scratch;
+pub mod shorten;
+pub mod status;
+pub mod suggest;
+pub mod symbols;

@@ -1,0 +1,69 @@
+//! What was not measured must not read as an empty table.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use passdelta::engine::capture::Capture;
+use passdelta::engine::rows::NameFilter;
+use passdelta::engine::tables::Topic;
+
+use crate::compilers::registry;
+use crate::recording::{Module, Recording};
+use crate::support::message;
+
+/// The fact of a module that was watched for lost variables, but started with none.
+const NO_DEBUG_VARIABLES: &str = "no-debug-variables";
+
+/// Fails with the reason why this recording cannot fill the topic's tables.
+pub fn check(recording: &Recording, topic: Topic, filter: &NameFilter) -> Result<()> {
+    require_capture(recording, topic)?;
+    match topic {
+        Topic::Passes => recording.require_every_change(),
+        Topic::Variables => require_debug_variables(recording),
+        Topic::Attributes | Topic::Inlining => Ok(()),
+        Topic::Constants => {
+            ensure!(
+                filter.wanted().is_none(),
+                "the constants table describes whole modules, so it is left out under a name filter"
+            );
+            Ok(())
+        }
+    }
+}
+
+pub fn require_capture(recording: &Recording, topic: Topic) -> Result<()> {
+    let Some(capture) = topic.capture() else { return Ok(()) };
+    let (name, flag) = (capture.name(), capture.long_flag().unwrap_or_default());
+    let sources = registry::sources_of(capture);
+    ensure!(
+        recording.captured(capture),
+        "this input has no counters of {name}; record with {flag}, which needs {}",
+        message::alternatives(&sources)
+    );
+    Ok(())
+}
+
+pub fn require_debug_variables(recording: &Recording) -> Result<()> {
+    let has_variables = |module: &Module| {
+        module.info.captured(Capture::Variables) && module.info.get(NO_DEBUG_VARIABLES).is_none()
+    };
+    ensure!(
+        recording.modules().iter().any(has_variables),
+        "the code has no debug variables to lose; compile with -g (for cargo, set \
+         CARGO_PROFILE_RELEASE_DEBUG=true)"
+    );
+    Ok(())
+}
+
+/// Modules of another unit, such as machine code, are not expected to have the capture.
+pub fn warn_if_partial(recording: &Recording, topic: Topic) {
+    let Some(capture) = topic.capture() else { return };
+    let infos = || recording.modules().iter().map(|module| &module.info);
+    let units: HashSet<_> =
+        infos().filter(|info| info.captured(capture)).map(|info| info.unit()).collect();
+    let missing =
+        infos().filter(|info| units.contains(&info.unit()) && !info.captured(capture)).count();
+    if missing > 0 {
+        message::warn(format_args!("{missing} module(s) have no counters of {}", capture.name()));
+    }
+}

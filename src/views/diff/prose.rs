@@ -1,0 +1,147 @@
+//! A comparison for people: in a terminal, or as Markdown.
+
+use crate::support::figures::change;
+
+use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
+use crate::model::gate::Gate;
+use crate::support::figures::{self, count};
+use crate::support::message::printable;
+use crate::views::text_table::{NAME_CHARS, TextTable, code_span};
+
+pub struct Prose {
+    pub is_markdown: bool,
+    /// How many lines each table has at most.
+    pub top: usize,
+}
+
+impl Prose {
+    pub fn comparison(&self, comparison: &Comparison, gate: Option<&Gate>) -> String {
+        let mut parts = Vec::new();
+        for (side, is_complete, alone) in [
+            ("old", comparison.old_is_complete, &comparison.only_old),
+            ("new", comparison.new_is_complete, &comparison.only_new),
+        ] {
+            if !is_complete {
+                parts.push(format!(
+                    "The {side} recording is incomplete: its sizes are not final.\n"
+                ));
+            }
+            parts.extend(alone.iter().map(|unit| {
+                format!("Not compared: only the {side} recording has {}.\n", self.quoted(unit.0))
+            }));
+        }
+        comparison.units.iter().for_each(|unit| parts.extend(self.unit(unit)));
+        parts.extend(gate.map(|gate| self.gate(gate)));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+
+    /// Text from a recording. Plain words are left plain.
+    fn quoted(&self, text: &str) -> String {
+        let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.%()+".contains(c));
+        match self.is_markdown && !is_plain {
+            true => code_span(text),
+            false => printable(text, 3 * NAME_CHARS).into_owned(),
+        }
+    }
+
+    fn strong(&self, text: &str) -> String {
+        if self.is_markdown { format!("**{text}**") } else { text.to_owned() }
+    }
+
+    fn gate(&self, gate: &Gate) -> String {
+        if gate.is_passed() {
+            return format!("{} growth is within {}%.\n", self.strong("Gate passed:"), gate.limit);
+        }
+        let failures: Vec<_> = gate.failures.iter().map(|reason| self.quoted(reason)).collect();
+        format!("{} {}.\n", self.strong("Gate failed:"), failures.join("; "))
+    }
+
+    fn unit(&self, unit: &UnitDiff) -> Vec<String> {
+        let (old, new) = (unit.old.size, unit.new.size);
+        let mut parts = vec![format!(
+            "{} {} → {} at the end ({})\n",
+            self.strong(&format!("{}:", self.quoted(unit.new.name.0))),
+            count(old.end),
+            count(new.end),
+            figures::growth(old.end, new.end)
+        )];
+        if unit.passes.is_empty() && unit.functions.is_empty() {
+            parts.push("No differences: each pass and function ends with the same count.\n".into());
+            return parts;
+        }
+        let mut totals = TextTable::new(&["Size", ">old", ">new", ">change"]);
+        for (when, old, new) in [
+            ("start", old.start, new.start),
+            ("peak", old.peak, new.peak),
+            ("end", old.end, new.end),
+        ] {
+            let growth = change(figures::difference(old, new));
+            totals.row([when.to_owned(), count(old), count(new), growth]);
+        }
+        parts.push(self.table(&totals, 0));
+
+        let mut passes = TextTable::new(&["Pass", ">old net", ">new net", ">change"]);
+        for contribution in unit.passes.iter().take(self.top) {
+            passes.row([
+                contribution.pass.to_string(),
+                change(contribution.old),
+                change(contribution.new),
+                change(contribution.change()),
+            ]);
+        }
+        parts.push(self.table(&passes, unit.passes.len()));
+
+        for (status, title) in [
+            (FunctionStatus::Grew, "Grew"),
+            (FunctionStatus::Appeared, "Appeared"),
+            (FunctionStatus::Shrank, "Shrank"),
+            (FunctionStatus::Vanished, "Vanished"),
+        ] {
+            let functions = unit.functions.iter().filter(|function| function.status == status);
+            let mut table = TextTable::new(&[
+                title,
+                ">old",
+                ">new",
+                ">change",
+                ">instances",
+                "most to blame",
+                "in the moved code",
+            ]);
+            functions.clone().take(self.top).for_each(|function| table.row(cells(function)));
+            parts.push(self.table(&table, functions.count()));
+        }
+        parts
+    }
+
+    /// `all` counts the rows that were left out too.
+    fn table(&self, table: &TextTable, all: usize) -> String {
+        let (text, gap) =
+            if self.is_markdown { (table.markdown(), "\n") } else { (table.text(), "") };
+        match all.saturating_sub(self.top) {
+            more @ 1.. if !text.is_empty() => {
+                format!("{text}{gap}and {} more\n", count(more as u64))
+            }
+            _ => text,
+        }
+    }
+}
+
+fn cells(function: &FunctionDiff) -> [String; 7] {
+    let (old, new) = function.instances;
+    let describe = |contribution: &Contribution| {
+        format!("{} {}", contribution.pass, change(contribution.change()))
+    };
+    [
+        match &function.file {
+            Some(file) => format!("{} in {file}", function.name),
+            None => function.name.clone(),
+        },
+        count(function.old),
+        count(function.new),
+        change(function.change()),
+        if old.max(new) > 1 { format!("{old} → {new}") } else { String::new() },
+        describe(&function.blame),
+        function.origin.as_ref().map(describe).unwrap_or_default(),
+    ]
+}

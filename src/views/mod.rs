@@ -1,0 +1,15 @@
+//! One file or folder for each subcommand. They format what the model has computed.
+
+mod availability;
+pub mod counters;
+pub mod diff;
+pub mod explain;
+pub mod export;
+mod phrases;
+pub mod problems;
+pub mod rows;
+pub mod show;
+pub mod summary;
+mod text_table;
+mod verdict;
+pub mod verify;

@@ -1,0 +1,21 @@
+//! Phrases that several views use.
+
+use crate::model::function::Callee;
+use crate::model::growth::PassGrowth;
+use crate::support::{figures, shorten};
+
+const CALLEE_CHARS: usize = 40;
+
+/// `UnswitchPass +77 in 7 runs`.
+pub fn growth(share: &PassGrowth) -> String {
+    let amount = format!("{} {}", share.pass, figures::change(share.net));
+    if share.runs > 1 { format!("{amount} in {} runs", share.runs) } else { amount }
+}
+
+/// `grow +120, push +31`, short enough for one line.
+pub fn callees(callees: &[Callee]) -> String {
+    let describe = |callee: &Callee| {
+        format!("{} {}", shorten::fitted(&callee.name, CALLEE_CHARS), figures::change(callee.added))
+    };
+    callees.iter().map(describe).collect::<Vec<_>>().join(", ")
+}

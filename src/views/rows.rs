@@ -1,0 +1,132 @@
+//! The CSV of a whole recording.
+
+use std::collections::BTreeSet;
+use std::io::{self, Seek, Write};
+
+use anyhow::{Result, ensure};
+use passdelta::engine::capture::Capture;
+use passdelta::engine::module_info::{Route, fact};
+use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_ROWS, swift};
+use tempfile::SpooledTempFile;
+
+use crate::compilers::compiler::RouteSupport;
+use crate::compilers::registry;
+use crate::model::filter_matches::FilterMatches;
+use crate::recording::{Module, Recording};
+use crate::support::message::{self, printable};
+use crate::support::{demangle, suggest};
+
+/// A module's rows wait in memory up to this size, and in a temporary file beyond it.
+const ROWS_IN_MEMORY: usize = 4 << 20;
+
+struct ModuleRows {
+    text: SpooledTempFile,
+    count: u64,
+    opcodes: Vec<String>,
+    matches: FilterMatches,
+}
+
+pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -> Result<()> {
+    check_captures(recording, options)?;
+    let mut header = CsvWriter::new(&mut *out, options);
+    header.header()?;
+    header.finish()?;
+
+    let (mut count, mut opcodes) = (0, BTreeSet::new());
+    let mut matches = FilterMatches::default();
+    recording.for_each_module(
+        |module| module_rows(module, options),
+        |_, mut rows| {
+            rows.text.rewind()?;
+            io::copy(&mut rows.text, out)?;
+            count += rows.count;
+            opcodes.extend(rows.opcodes);
+            matches.add(rows.matches);
+            Ok(())
+        },
+    )?;
+    out.flush()?;
+
+    note_omissions(recording, options);
+    matches.warning(&options.filter).into_iter().for_each(message::warn);
+    if let Opcodes::Named(names) = &options.opcodes
+        && first_fact(recording, swift::SOME_OPCODES).is_none()
+    {
+        for name in names.iter().filter(|name| !opcodes.contains(*name)) {
+            let hint = suggest::did_you_mean(name, opcodes.iter().map(String::as_str));
+            message::warn(format_args!("no instruction in this recording is a `{name}`.{hint}"));
+        }
+    }
+    if count >= SPREADSHEET_ROWS {
+        message::warn(format_args!(
+            "{count} rows were written, and spreadsheets drop all past line 1,048,576; narrow \
+             them with a name filter or thresholds, or use `passdelta export`"
+        ));
+    }
+    Ok(())
+}
+
+/// What was not measured must not read as zero.
+pub fn check_captures(recording: &Recording, options: &RowOptions) -> Result<()> {
+    ensure!(
+        options.opcodes == Opcodes::None || recording.captured(Capture::Opcodes),
+        "this input has no counts by opcode, which --stats-only-instructions needs"
+    );
+    if options.lost_variables {
+        super::counters::require_variables(recording)?;
+    }
+    Ok(())
+}
+
+fn first_fact<'a>(recording: &'a Recording, key: &'a str) -> Option<&'a str> {
+    recording.modules().iter().find_map(|module| module.info.get(key))
+}
+
+/// Rows that were asked for, but that the recording can give only in part.
+fn note_omissions(recording: &Recording, options: &RowOptions) {
+    let needs_swifts_rows = options.lost_variables || (options.swift_compat && options.functions);
+    for (key, matters) in [
+        (fact::FILTERED, true),
+        (swift::SOME_OPCODES, options.opcodes != Opcodes::None),
+        (swift::SOME_FUNCTIONS, needs_swifts_rows),
+    ] {
+        if let Some(missing) = first_fact(recording, key).filter(|_| matters) {
+            message::warn(format_args!("rows may be missing: {}", printable(missing, 1000)));
+        }
+    }
+    let could_have_churn = |module: &Module| {
+        let is_its_route =
+            |route: &&RouteSupport| route.route == Route::Probe && route.unit == module.info.unit();
+        module.info.route() == Some(Route::Probe)
+            && registry::routes()
+                .find(is_its_route)
+                .is_some_and(|route| route.captures.contains(&Capture::Churn))
+    };
+    if options.dump_all
+        && !recording.captured(Capture::Churn)
+        && recording.modules().iter().any(could_have_churn)
+    {
+        message::note(
+            "created_inst and deleted_inst were not measured, so they have no rows; record with \
+             --stats-dump-all to get them",
+        );
+    }
+}
+
+fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
+    let mut csv = CsvWriter::new(SpooledTempFile::new(ROWS_IN_MEMORY), options);
+    let mut maker = RowMaker::new(options.clone(), demangle::function);
+    let mut count = 0;
+    let tracker = module.try_replay(|step| {
+        Ok(maker.rows(step, |row| {
+            count += 1;
+            csv.row(&module.label, row)
+        })?)
+    })?;
+    Ok(ModuleRows {
+        text: csv.finish()?,
+        count,
+        opcodes: tracker.names().opcodes().to_vec(),
+        matches: FilterMatches::in_module(tracker.names(), &options.filter),
+    })
+}

@@ -1,0 +1,101 @@
+//! `show`: one function's history, pass by pass.
+
+use std::io::Write;
+
+use anyhow::Result;
+use passdelta::engine::event::FunctionId;
+use passdelta::engine::names::Names;
+
+use super::phrases;
+use super::text_table::{NAME_CHARS, TextTable};
+use crate::model::history::{History, Move};
+use crate::model::lookup;
+use crate::recording::{Module, Recording};
+use crate::support::demangle;
+use crate::support::figures::{self, change, count};
+use crate::support::message::{self, printable};
+
+const BAR_CHARS: u64 = 16;
+const PASSES_NAMED: usize = 3;
+const TITLE_CHARS: usize = 1000;
+
+pub struct Options {
+    pub function: String,
+    /// Only modules whose label contains this.
+    pub module: Option<String>,
+}
+
+pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
+    recording.require_every_change()?;
+    let places = lookup::find(recording, &options.function, options.module.as_deref())?;
+    for (index, &(module, function)) in places.iter().enumerate() {
+        let gap = if index == 0 { "" } else { "\n" };
+        write!(out, "{gap}{}", describe(module, function)?)?;
+    }
+    Ok(())
+}
+
+fn describe(module: &Module, function: FunctionId) -> Result<String> {
+    let history = History::read(module, function)?;
+    let names = history.tracker.names();
+    let (symbol, name) = (names.symbol(function), demangle::function(names, function).full);
+    let mut text = format!("{}\n", printable(&name, TITLE_CHARS));
+    if symbol != name {
+        text += &format!("  symbol {}\n", printable(symbol, TITLE_CHARS));
+    }
+    let (unit, label) = (module.info.unit(), &module.label);
+    text += &format!("  {}\n", printable(&format!("{unit} in {label}"), TITLE_CHARS));
+    Ok(text + &overview(&history) + "\n" + &table(&history, names))
+}
+
+fn move_note(moved: &Move, names: &Names) -> String {
+    let name = demangle::function(names, moved.partner).short;
+    let mut place = printable(&name, NAME_CHARS).into_owned();
+    if moved.other_partners > 0 {
+        place += &format!(" and {}", figures::counted(moved.other_partners, "other"));
+    }
+    let (amount, module) = (count(moved.moved_in.unsigned_abs()), change(moved.module_growth));
+    let direction = if moved.moved_in > 0 { "here from" } else { "to" };
+    format!("{amount} only moved {direction} {place}; the module: {module}")
+}
+
+fn overview(History { size, growth_by_pass, .. }: &History) -> String {
+    let mut text = format!("  start {}, peak {}", count(size.start), count(size.peak));
+    text += &format!(", end {} ({})\n", count(size.end), figures::growth(size.start, size.end));
+    for (verb, sign) in [("grown", 1), ("shrunk", -1)] {
+        let leading = growth_by_pass.leading(sign).into_iter().take(PASSES_NAMED);
+        let described: Vec<_> = leading.map(phrases::growth).collect();
+        if !described.is_empty() {
+            text += &format!("  {verb} by {}\n", printable(&described.join(", "), TITLE_CHARS));
+        }
+    }
+    text
+}
+
+fn table(history: &History, names: &Names) -> String {
+    let mut table =
+        TextTable::new(&[">number", "pass", ">size", ">change", "", ">blocks", ">time", "opcodes"])
+            .uncut();
+    let peak = history.size.peak.max(1);
+    let mut stage = None;
+    for entry in &history.entries {
+        if stage.replace(entry.run.stage) != Some(entry.run.stage) && !entry.is_baseline {
+            table.note(format!("{}:", names.text(entry.run.stage)));
+        }
+        table.row([
+            entry.run.number.to_string(),
+            names.pass(entry.run.pass).to_owned(),
+            count(entry.instructions),
+            if entry.is_baseline { String::new() } else { change(entry.growth) },
+            "█".repeat((BAR_CHARS * entry.instructions).div_ceil(peak) as usize),
+            count(entry.blocks),
+            entry.run.duration.map(message::duration).unwrap_or_default(),
+            entry.opcodes.clone(),
+        ]);
+        let moved = entry.moved.as_ref().map(|moved| move_note(moved, names));
+        let inlined = Some(&entry.callees).filter(|callees| !callees.is_empty());
+        let inlined = inlined.map(|callees| format!("inlined: {}", phrases::callees(callees)));
+        moved.into_iter().chain(inlined).for_each(|note| table.note(format!("          {note}")));
+    }
+    table.text()
+}

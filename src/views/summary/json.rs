@@ -1,0 +1,95 @@
+//! The summary as JSON. docs/views.md lists the fields.
+
+use serde_json::{Value, json};
+
+use crate::model::function::FunctionSummary;
+use crate::model::generics::Generic;
+use crate::model::growth::Name;
+use crate::model::module::SlowRun;
+use crate::model::summary::{Summary, UnitSummary};
+use crate::model::totals::PassTotals;
+
+/// With at most `top` generics.
+pub fn summary(summary: &Summary, top: usize) -> Value {
+    json!({
+        "complete": summary.is_complete,
+        "units": summary.units.iter().map(|summary| unit(summary, top)).collect::<Value>(),
+    })
+}
+
+fn unit(unit: &UnitSummary, top: usize) -> Value {
+    let totals_by_name = |key: &str, totals_by_name: &[(Name, PassTotals)]| -> Value {
+        let named = |(name, sums): &(Name, PassTotals)| {
+            let mut fields = totals(unit, sums);
+            fields[key] = json!(**name);
+            fields
+        };
+        totals_by_name.iter().map(named).collect()
+    };
+    json!({
+        "unit": unit.name.0,
+        "modules": unit.modules.len(),
+        "start": unit.size.start,
+        "peak": unit.size.peak,
+        "end": unit.size.end,
+        "total": totals(unit, &unit.totals),
+        "merged_loop_passes": unit.has_merged_loop_passes(),
+        "passes": totals_by_name("pass", &unit.passes),
+        "stages": totals_by_name("stage", &unit.stages),
+        "functions": unit.functions.iter().map(function).collect::<Value>(),
+        "generics": unit.generics.iter().take(top).map(generic).collect::<Value>(),
+        "slowest_runs": unit.slowest.iter().map(slow_run).collect::<Value>(),
+    })
+}
+
+fn totals(unit: &UnitSummary, totals: &PassTotals) -> Value {
+    json!({
+        "added": totals.flow.added,
+        "removed": totals.flow.removed,
+        "net": totals.net(),
+        "moved": totals.flow.moved,
+        "duration": totals.time,
+        "runs": totals.runs,
+        "unchanged_runs": unit.idle_runs(totals),
+    })
+}
+
+pub fn function(summary: &FunctionSummary) -> Value {
+    json!({
+        "name": summary.name.full,
+        "symbol": summary.symbol,
+        "module": summary.module.label,
+        "start": summary.size.start,
+        "peak": summary.size.peak,
+        "end": summary.size.end,
+        "change": summary.size.growth(),
+        "moved_in": summary.moved_in,
+        "duration": summary.time,
+        "blame": summary.growth_by_pass.most_added(),
+        "moved_code_grown_by": summary.origin(),
+        "inlined_callees": summary.callees,
+    })
+}
+
+fn generic(generic: &Generic) -> Value {
+    json!({
+        "name": generic.name,
+        "instances": generic.instances,
+        "start": generic.size.start,
+        "end": generic.size.end,
+        "change": generic.size.growth(),
+        "blame": generic.growth_by_pass.most_added(),
+    })
+}
+
+fn slow_run(run: &SlowRun) -> Value {
+    json!({
+        "pass": *run.pass,
+        "pass_number": run.number,
+        "module": run.module.label,
+        "function": run.function,
+        "duration": run.time,
+        "instructions": run.instructions,
+        "grown_by": run.grown_by,
+    })
+}

@@ -1,0 +1,249 @@
+//! The summary on one screen.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use crate::support::figures::change;
+
+use crate::model::function::FunctionSummary;
+use crate::model::growth::{Name, PassGrowth};
+use crate::model::summary::{Summary, UnitSummary};
+use crate::model::totals::PassTotals;
+use crate::support::figures::{self, count, counted};
+use crate::support::message::{self, printable};
+use crate::views::phrases;
+use crate::views::text_table::{NAME_CHARS, TextTable};
+
+/// How many lines each table has.
+struct Lines {
+    passes: usize,
+    stages: usize,
+    functions: usize,
+    others: usize,
+}
+
+/// A pass is listed for its time alone if it took one part in this many.
+const SLOW_PART: u64 = 20;
+/// A second pass to blame is named only if both fit in this many characters.
+const BLAME_CHARS: usize = 48;
+const MAIN_UNIT: Lines = Lines { passes: 8, stages: 8, functions: 5, others: 3 };
+const FURTHER_UNIT: Lines = Lines { passes: 4, stages: 0, functions: 2, others: 0 };
+
+pub fn summary(summary: &Summary, top: Option<usize>) -> String {
+    let mut parts = Vec::new();
+    if !summary.is_complete {
+        parts.push("The recording is incomplete: these are the passes that finished.\n".to_owned());
+    }
+    for (index, unit) in summary.units.iter().enumerate() {
+        let lines = match top {
+            Some(top) => Lines { passes: top, stages: top, functions: top, others: top },
+            None if index == 0 => MAIN_UNIT,
+            None => FURTHER_UNIT,
+        };
+        parts.extend([
+            headline(unit),
+            totals_by_name(unit, ("Pass", "other passes"), &unit.passes, lines.passes),
+            totals_by_name(unit, ("Stage", "other stages"), &unit.stages, lines.stages),
+            functions(unit, lines.functions),
+            generics(unit, lines.others),
+            slowest(unit, lines.others),
+        ]);
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn headline(unit: &UnitSummary) -> String {
+    let (size, totals) = (unit.size, &unit.totals);
+    let (modules, peak_pass) = match &unit.modules[..] {
+        [only] => (printable(&only.module.label, 60).into_owned(), only.peak_pass.as_ref()),
+        several => (counted(several.len() as u64, "module"), None),
+    };
+    let mut text = format!("{} in {modules}\n", printable(unit.name.0, NAME_CHARS));
+    text += &format!("  start {}, peak {}", count(size.start), count(size.peak));
+    text.extend(peak_pass.map(|pass| format!(" (after {})", printable(pass, NAME_CHARS))));
+    text += &format!(", end {} ({})\n", count(size.end), figures::growth(size.start, size.end));
+    text += &format!("  {}", counted(totals.runs, "pass run"));
+    text.extend(totals.time.map(|time| format!(" in {}", message::duration(time))));
+    text += &match idle_share(unit, totals) {
+        _ if !unit.has_every_run => {
+            "; this input leaves out runs that changed nothing\n".to_owned()
+        }
+        Some(share) => format!("; {share} changed no count\n"),
+        None => "\n".to_owned(),
+    };
+    if totals.flow.moved > 0 {
+        let (added, moved) = (totals.flow.added, totals.flow.moved);
+        text += &format!(
+            "  of {} added, {} only moved between functions and {} are new code\n",
+            count(added),
+            count(moved),
+            count(added - moved)
+        );
+    }
+    if unit.has_merged_loop_passes() {
+        text += "  some loop passes were merged; record with --no-merge-loop-passes to part them\n";
+    }
+    text
+}
+
+fn idle_share(unit: &UnitSummary, totals: &PassTotals) -> Option<String> {
+    // Rounded down, so that 100% means that no run changed anything.
+    Some(format!("{}%", (100 * unit.idle_runs(totals)?).checked_div(totals.runs)?))
+}
+
+/// The positions of those that added most, changed most and took longest; or all, if they fit.
+fn notable(totals_by_name: &[(Name, PassTotals)], lines: usize, all_time: u64) -> BTreeSet<usize> {
+    if totals_by_name.len() <= lines {
+        return (0..totals_by_name.len()).collect();
+    }
+    let mut chosen = BTreeSet::new();
+    let mut choose = |until: usize, score: &dyn Fn(&PassTotals) -> u64| {
+        let mut ranked: Vec<_> =
+            (0..totals_by_name.len()).filter(|&at| score(&totals_by_name[at].1) > 0).collect();
+        ranked.sort_by_key(|&at| Reverse(score(&totals_by_name[at].1)));
+        for at in ranked {
+            if chosen.len() < until {
+                chosen.insert(at);
+            }
+        }
+    };
+    let changed = |totals: &PassTotals| totals.flow.added.max(totals.flow.removed);
+    choose(lines.div_ceil(2), &|totals| totals.net().max(0) as u64);
+    choose(lines - lines / 4, &changed);
+    choose(lines, &|totals| totals.time.filter(|&time| time >= all_time / SLOW_PART).unwrap_or(0));
+    choose(lines, &changed);
+    chosen
+}
+
+fn totals_by_name(
+    unit: &UnitSummary,
+    titles: (&str, &str),
+    totals_by_name: &[(Name, PassTotals)],
+    lines: usize,
+) -> String {
+    // A dump names no stages.
+    if totals_by_name.iter().all(|(name, _)| name.is_empty()) {
+        return String::new();
+    }
+    let mut table = TextTable::new(&[
+        titles.0,
+        ">added",
+        ">removed",
+        ">net",
+        ">moved",
+        ">time",
+        ">runs",
+        ">no change",
+    ]);
+    let mut add_row = |name: &str, totals: &PassTotals| {
+        table.row([
+            name.to_owned(),
+            count(totals.flow.added),
+            count(totals.flow.removed),
+            change(totals.net()),
+            count_if_any(totals.flow.moved),
+            totals.time.map(message::duration).unwrap_or_default(),
+            count_if_any(totals.runs),
+            idle_share(unit, totals).unwrap_or_default(),
+        ]);
+    };
+    let chosen = notable(totals_by_name, lines, unit.totals.time.unwrap_or(0));
+    let mut rest = PassTotals::default();
+    for (at, (name, totals)) in totals_by_name.iter().enumerate() {
+        if chosen.contains(&at) { add_row(name, totals) } else { rest.add(totals) }
+    }
+    if (1..totals_by_name.len()).contains(&chosen.len()) {
+        add_row(&format!("({}: {})", titles.1, totals_by_name.len() - chosen.len()), &rest);
+    }
+    table.text()
+}
+
+fn count_if_any(number: u64) -> String {
+    if number > 0 { count(number) } else { String::new() }
+}
+
+fn blame(share: Option<&PassGrowth>) -> String {
+    share.map(phrases::growth).unwrap_or_default()
+}
+
+/// The pass that added most, and the next if it added at least half as much.
+fn culprits(summary: &FunctionSummary) -> String {
+    let Some(first) = summary.growth_by_pass.most_added() else { return String::new() };
+    let others = summary.growth_by_pass.all().iter().filter(|growth| growth.pass != first.pass);
+    let second = others.max_by_key(|growth| growth.net).filter(|growth| growth.net > first.net / 2);
+    let both =
+        second.map(|second| format!("{}, {}", phrases::growth(first), phrases::growth(second)));
+    both.filter(|both| both.len() <= BLAME_CHARS).unwrap_or_else(|| phrases::growth(first))
+}
+
+fn functions(unit: &UnitSummary, lines: usize) -> String {
+    let mut table = TextTable::new(&[
+        "Function that grew",
+        ">start",
+        ">peak",
+        ">end",
+        ">change",
+        ">moved in",
+        "most to blame",
+    ]);
+    let listed = &unit.functions[..lines.min(unit.functions.len())];
+    for summary in listed {
+        table.row([
+            distinct_name(summary, listed),
+            count(summary.size.start),
+            count(summary.size.peak),
+            count(summary.size.end),
+            change(summary.size.growth()),
+            count_if_any(summary.moved_in),
+            culprits(summary),
+        ]);
+        if let Some(origin) = summary.origin() {
+            table.note(format!("  the moved code had been grown by {}", phrases::growth(origin)));
+        }
+        if !summary.callees.is_empty() {
+            table.note(format!("  inlined: {}", phrases::callees(&summary.callees)));
+        }
+    }
+    table.text()
+}
+
+/// With its module, if another line has the same name in another one.
+fn distinct_name(summary: &FunctionSummary, listed: &[FunctionSummary]) -> String {
+    let is_namesake = |other: &FunctionSummary| {
+        other.name == summary.name && other.module.label != summary.module.label
+    };
+    match listed.iter().any(is_namesake) {
+        true => format!("{} in {}", summary.name.full, summary.module.label),
+        false => summary.name.full.clone(),
+    }
+}
+
+fn generics(unit: &UnitSummary, lines: usize) -> String {
+    let mut table =
+        TextTable::new(&["Generic or template", ">instances", ">start", ">end", "most to blame"]);
+    for generic in unit.generics.iter().take(lines) {
+        table.row([
+            generic.name.clone(),
+            count(generic.instances),
+            count(generic.size.start),
+            count(generic.size.end),
+            blame(generic.growth_by_pass.most_added().filter(|_| generic.size.growth() > 0)),
+        ]);
+    }
+    table.text()
+}
+
+fn slowest(unit: &UnitSummary, lines: usize) -> String {
+    let mut table = TextTable::new(&["Slowest run", ">time", "on", ">size", "grown to that by"]);
+    for run in unit.slowest.iter().take(lines) {
+        table.row([
+            run.pass.to_string(),
+            message::duration(run.time),
+            run.function.clone().unwrap_or_else(|| format!("all of {}", run.module.label)),
+            count(run.instructions),
+            blame(run.grown_by.as_ref()),
+        ]);
+    }
+    table.text()
+}

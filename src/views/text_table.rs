@@ -1,0 +1,126 @@
+//! A table for a terminal or for Markdown, whose cells may hold any text.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table};
+
+use crate::support::message::printable;
+use crate::support::shorten::fitted;
+
+/// The most characters of a name in a sentence, and the most in a cell.
+pub const NAME_CHARS: usize = 80;
+/// Long cells are cut until a line fits this width, but no shorter than `LEAST_CHARS`.
+const WIDTH: usize = 110;
+const LEAST_CHARS: usize = 28;
+const GAP: usize = 2;
+
+pub struct TextTable {
+    /// Each with whether it holds numbers.
+    columns: Vec<(String, bool)>,
+    rows: Vec<Vec<String>>,
+    /// Lines that span all columns, each with how many rows come before it.
+    notes: Vec<(usize, String)>,
+    least_chars: usize,
+}
+
+impl TextTable {
+    /// A `>` before a title marks a column of numbers.
+    pub fn new(titles: &[&str]) -> Self {
+        let column =
+            |title: &&str| (title.trim_start_matches('>').to_owned(), title.starts_with('>'));
+        Self {
+            columns: titles.iter().map(column).collect(),
+            rows: Vec::new(),
+            notes: Vec::new(),
+            least_chars: LEAST_CHARS,
+        }
+    }
+
+    /// Lets lines grow past the width, rather than cut cells of a usual length.
+    pub fn uncut(self) -> Self {
+        Self { least_chars: NAME_CHARS, ..self }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    pub fn note(&mut self, line: String) {
+        self.notes.push((self.rows.len(), line));
+    }
+
+    /// A column without any value was not measured, or has nothing to say.
+    fn used_columns(&self) -> Vec<usize> {
+        let is_used = |&column: &usize| self.rows.iter().any(|row| !row[column].is_empty());
+        (0..self.columns.len()).filter(is_used).collect()
+    }
+
+    fn longest_cell(&self, columns: &[usize]) -> usize {
+        let width = |&column: &usize| {
+            let cells = self.rows.iter().map(|row| &row[column]).chain([&self.columns[column].0]);
+            cells.map(|cell| printable(cell, NAME_CHARS).chars().count()).max().unwrap_or(0)
+        };
+        let widths: Vec<_> = columns.iter().map(width).collect();
+        let fits = |most: &usize| {
+            widths.iter().map(|width| width.min(most) + GAP).sum::<usize>() <= WIDTH + GAP
+        };
+        (self.least_chars..=NAME_CHARS).rev().find(fits).unwrap_or(self.least_chars)
+    }
+
+    /// Empty if there are no rows.
+    pub fn text(&self) -> String {
+        if self.rows.is_empty() {
+            return String::new();
+        }
+        let columns = self.used_columns();
+        let most = self.longest_cell(&columns);
+        let mut table = Table::new();
+        table.load_style(NOTHING).set_header(columns.iter().map(|&at| &self.columns[at].0));
+        for row in &self.rows {
+            table.add_row(columns.iter().map(|&at| fitted(&row[at], most)));
+        }
+        for (column, &at) in table.column_iter_mut().zip(&columns) {
+            column.set_padding((0, GAP as u16));
+            if self.columns[at].1 {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        let mut notes = self.notes.iter().peekable();
+        let mut text = String::new();
+        for (rows_written, line) in table.lines().enumerate() {
+            text.extend([line.trim_end(), "\n"]);
+            while let Some((_, note)) = notes.next_if(|(after, _)| *after == rows_written) {
+                text.extend([&printable(note, 3 * WIDTH), "\n"]);
+            }
+        }
+        text
+    }
+
+    /// Without the notes, and empty if there are no rows.
+    pub fn markdown(&self) -> String {
+        if self.rows.is_empty() {
+            return String::new();
+        }
+        let columns = self.used_columns();
+        let line = |cell: &dyn Fn(usize) -> String| {
+            format!("| {} |\n", columns.iter().map(|&at| cell(at)).collect::<Vec<_>>().join(" | "))
+        };
+        let is_number = |at: usize| self.columns[at].1;
+        let mut text = line(&|at| self.columns[at].0.clone());
+        text += &line(&|at| if is_number(at) { "--:" } else { "---" }.to_owned());
+        for row in &self.rows {
+            text += &line(&|at| match is_number(at) || row[at].is_empty() {
+                true => row[at].clone(),
+                false => code_span(&row[at]).replace('|', "\\|"),
+            });
+        }
+        text
+    }
+}
+
+/// In a code span, text is neither markup nor a mention of someone.
+pub fn code_span(text: &str) -> String {
+    let text = printable(text, 2 * NAME_CHARS);
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
