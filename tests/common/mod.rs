@@ -1,19 +1,25 @@
-//! What the tests share.
-#![allow(dead_code, reason = "each test crate uses a part of this")]
+//! What the test binaries share. A helper that only one of them needs is in that one's folder.
+#![allow(dead_code, reason = "each test binary uses a part of this")]
 
-pub mod faulty;
+#[cfg(feature = "cli")]
+pub mod counter_tables;
+#[cfg(feature = "cli")]
+pub mod gcc;
+pub mod llvm_oracle;
+pub mod mir_oracle;
+#[cfg(feature = "cli")]
 pub mod odd_text;
-pub mod oracle;
 mod rows;
 mod seeded;
-pub mod traces;
+#[cfg(feature = "cli")]
+pub mod trace_builder;
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-#[allow(unused_imports, reason = "each test crate uses a part of this")]
+#[allow(unused_imports, reason = "each test binary uses a part of this")]
 pub use {rows::*, seeded::seeded};
 
 #[cfg(feature = "cli")]
@@ -66,6 +72,13 @@ impl Sandbox {
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Another process writes the file. If this one held it open while a second test forked, the
+    /// child would inherit the descriptor, and running the script would fail with `ETXTBSY`.
+    pub fn write_script(&self, name: &str, text: &str) {
+        let write = r#"mkdir -p "$(dirname "$0")" && printf %s "$1" >"$0" && chmod +x "$0""#;
+        self.command("sh").args(["-c", write, name, text]).ok();
     }
 
     pub fn bytes(&self, name: impl AsRef<Path>) -> Vec<u8> {

@@ -1,0 +1,146 @@
+//! Recordings that are old, merged, damaged or past a limit.
+
+use std::fs;
+use std::io::Write;
+
+use crate::common::{CommandExt, PASSDELTA, Sandbox, fixture, modules, names_in};
+use crate::traces::trace;
+
+const SIZES: [(u64, u64); 4] = [(1, 10), (2, 200), (3, 400), (1, 50)];
+
+#[test]
+fn the_frozen_recording_of_format_1_opens_whole() {
+    let sandbox = Sandbox::with_fixture("recordings/v1");
+    let flags = "--stats-dump-all --stats-only-instructions all --stats-lost-variables recording";
+    let run = sandbox.passdelta(flags).ok();
+    assert_eq!(run.stderr, "");
+    assert!(run.stdout == fs::read_to_string(fixture("recordings/v1/rows.csv")).unwrap());
+    for table in ["passes", "attributes", "inlining", "constants", "variables"] {
+        let run = sandbox.passdelta(&format!("counters recording --table {table} --csv")).ok();
+        assert!(run.stdout.lines().count() > 1 && run.stderr.is_empty(), "{run:?}");
+    }
+    sandbox.passdelta("diff recording recording --fail-on-growth 0").ok();
+    sandbox.passdelta("crashed").ok().assert_says("TriggerCrashFunctionPass");
+}
+
+#[test]
+fn recordings_merged_by_copying_read_as_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.trace", trace("a.c", &SIZES));
+    sandbox.write("b.trace", trace("b.c", &SIZES[..3]));
+    let rows = |inputs: &str| sandbox.passdelta(&format!("--stats-dump-all {inputs}")).ok().rows();
+    let apart = [rows("--record one a.trace"), rows("--record two b.trace")].concat();
+    sandbox.line("sh -c").arg("mkdir flat nested; cp two/* one/* flat; cp -R one two nested").ok();
+    for merged in ["flat", "nested", "two one"] {
+        assert_eq!(rows(merged), apart);
+    }
+    sandbox.write("flat/again.trace", trace("a.c", &SIZES[..2]));
+    assert_eq!(modules(&rows("flat")), ["a.c", "a.c #2", "b.c"]);
+}
+
+#[test]
+fn recording_again_replaces_a_recording() {
+    let sandbox = Sandbox::new();
+    for name in ["a", "b"] {
+        sandbox.write(format!("{name}.trace"), trace(name, &SIZES));
+        sandbox.passdelta(&format!("--stats-modules --record deep/kept/ {name}.trace")).ok();
+    }
+    assert_eq!(modules(&sandbox.passdelta("--stats-modules deep/kept").ok().rows()), ["b"]);
+    assert_eq!(names_in(sandbox.path("deep")), ["kept"]);
+}
+
+#[test]
+fn damage_costs_only_the_rest_of_its_module_and_fails_a_gate() {
+    let whole = trace("a", &SIZES);
+    let third = whole.find("s 0 3 400").unwrap();
+    let packed = zstd::encode_all(whole.as_bytes(), 3).unwrap();
+    for (name, bytes, line, last_pass) in [
+        ("a.trace", &whole.as_bytes()[..third + 5], "line 18", Some("p1")),
+        ("a.trace", whole.replace("s 0 3 400", "s 7 3 400").as_bytes(), "line 18", Some("p1")),
+        (
+            "a.trace",
+            whole.replace(" 400", " 99999999999999999999").as_bytes(),
+            "line 18",
+            Some("p1"),
+        ),
+        ("a.trace", whole.replace("\ne\n", "\n").as_bytes(), "line 23", Some("p3")),
+        (
+            "a.trace",
+            whole.replace("s 0 3 400", "O add\ns 0 3 400").as_bytes(),
+            "line 18",
+            Some("p1"),
+        ),
+        ("a.trace", b"", "line 1", None),
+        ("a.trace", b"\xff\xfe\0garbage\n", "line 1", None),
+        ("a.trace.zst", &packed[..packed.len() / 2], "line 1", None),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(format!("kept/{name}"), bytes);
+        sandbox.write("kept/b.trace", trace("b", &SIZES));
+        let run = sandbox.passdelta("--stats-modules kept").ok();
+        run.assert_says(&format!("kept/{name}, {line}:"));
+        let rows = run.rows();
+        let last =
+            |module| rows.iter().rfind(|row| row.module == module).map(|row| &*row.transform);
+        assert_eq!((last("a"), last("b")), (last_pass, Some("p3")));
+        sandbox.passdelta("diff kept kept --fail-on-growth 1000").exits(3);
+    }
+}
+
+#[test]
+fn a_windows_checkout_reads_the_same() {
+    let sandbox = Sandbox::new();
+    sandbox.write("clean.trace", trace("a", &SIZES));
+    sandbox
+        .write("saved.trace", format!("\u{feff}{}\r\n", trace("a", &SIZES).replace('\n', "\r\n")));
+    let rows = |name| sandbox.passdelta("--stats-dump-all").arg(name).ok().stdout;
+    assert_eq!(rows("saved.trace"), rows("clean.trace"));
+}
+
+#[test]
+fn a_newer_format_is_refused_with_both_versions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.csv", "earlier");
+    sandbox.write("a.trace", trace("a", &SIZES).replace("trace 1", "trace 9"));
+    let run = sandbox.passdelta("--stats-modules --stats-output-file s.csv a.trace").exits(1);
+    run.assert_says("format version 9").assert_says("up to version 1");
+    assert_eq!(sandbox.read("s.csv"), "earlier");
+}
+
+/// A small file that decompresses to a header and `copies` of a megabyte of `filler`.
+fn bomb(filler: &str, copies: usize) -> Vec<u8> {
+    let mut bytes = zstd::encode_all(&b"passdelta-trace 1\nT s\nP p\ng 0\n"[..], 1).unwrap();
+    let frame = zstd::encode_all(filler.repeat((1 << 20) / filler.len()).as_bytes(), 1).unwrap();
+    (0..copies).for_each(|_| bytes.write_all(&frame).unwrap());
+    bytes
+}
+
+#[test]
+fn input_past_a_limit_is_refused_within_bounded_memory_and_time() {
+    let long_name = format!("T {}\n", "x".repeat(60_000));
+    for (bytes, message) in [
+        (bomb("x", 4096), "this line is over the limit of 16 MiB"),
+        (bomb(&long_name, 1024), "the decompressed trace is over the limit"),
+        (bomb("T \n", 20), "over the limit of 512 MiB"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("a.trace.zst", bytes);
+        let capped = format!("ulimit -v 1200000; ulimit -t 30; exec {} a.trace.zst", PASSDELTA);
+        sandbox.line("sh -c").arg(capped).exits(1).assert_says(message);
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("d/".repeat(20) + "a.trace", trace("a", &SIZES));
+    sandbox.passdelta("d").exits(1).assert_says("limit of 16 folders");
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let sandbox = Sandbox::new();
+    let sizes: Vec<_> = (1..3000).map(|size| (size, size)).collect();
+    sandbox.write("a.trace", trace("a", &sizes));
+    for view in ["--stats-dump-all a.trace", "show a.trace f", "counters a.trace --csv"] {
+        let script = format!("set -o pipefail; {} {view} | head -n 1", PASSDELTA);
+        let run = sandbox.line("bash -c").arg(script).ok();
+        assert_eq!((run.stdout.lines().count(), &*run.stderr), (1, ""));
+    }
+}

@@ -1,0 +1,23 @@
+//! The command with real compilers and build tools. Needs what scripts/setup installs.
+
+// Helpers.
+#[path = "../common/mod.rs"]
+mod common;
+mod faulty;
+
+// Tests.
+mod c_builds;
+mod cargo_builds;
+mod cases;
+mod crashes;
+mod explain;
+mod gcc;
+mod gcc_faults;
+mod investigations;
+mod llvm_captures;
+mod llvm_dump_route;
+mod llvm_probe;
+mod mir;
+mod odd_text;
+mod probe_lines;
+mod views;

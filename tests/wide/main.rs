@@ -1,0 +1,17 @@
+//! The slow tests: large sources, older compilers, installing, a browser and a spreadsheet. Needs
+//! what `scripts/setup --wide` installs.
+
+// Helpers.
+#[path = "../common/mod.rs"]
+mod common;
+
+// Tests.
+mod export;
+mod gcc;
+mod install;
+mod llvm_captures;
+mod llvm_dump_route;
+mod llvm_probe;
+mod mir;
+mod read_back;
+mod verify;
