@@ -34,8 +34,8 @@ fn read(log: impl AsRef<[u8]>) -> Run {
 }
 
 fn changes<'a>(rows: &'a [Row], symbol: &str) -> Vec<(&'a str, i64, i64)> {
-    let own = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
-    own.map(|row| (&*row.transform, row.old, row.new)).collect()
+    let of_symbol = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
+    of_symbol.map(|row| (&*row.transform, row.old, row.new)).collect()
 }
 
 #[track_caller]

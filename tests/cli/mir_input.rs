@@ -59,9 +59,10 @@ fn each_change_is_that_between_the_dumps_of_its_pass() {
             expected.push((format!("demo.{item}"), pass.to_owned(), old, new));
         }
     }
-    let own = changes(&rows).filter(|row| row.symbol.starts_with("demo.") && row.old > 0);
-    let mut found: Vec<_> =
-        own.map(|row| (row.symbol.clone(), row.transform.clone(), row.old, row.new)).collect();
+    let demo_rows = changes(&rows).filter(|row| row.symbol.starts_with("demo.") && row.old > 0);
+    let mut found: Vec<_> = demo_rows
+        .map(|row| (row.symbol.clone(), row.transform.clone(), row.old, row.new))
+        .collect();
     found.sort();
     expected.sort();
     assert_eq!(found, expected);
@@ -197,8 +198,8 @@ proptest! {
         let rows = sandbox.passdelta(EVERYTHING).ok().rows();
         let mut found = BTreeMap::new();
         for (number, state) in (0..).zip(&states) {
-            let own = rows.iter().filter(|row| row.kind == "function_history" && row.pass_number == number);
-            found.extend(own.map(|row| (row.counter.clone(), row.new)));
+            let history = rows.iter().filter(|row| row.kind == "function_history" && row.pass_number == number);
+            found.extend(history.map(|row| (row.counter.clone(), row.new)));
             found.retain(|_, count| *count > 0);
             let mut expected = BTreeMap::from([("block".to_owned(), state.len() as i64)]);
             for (_, kind) in state.iter().flat_map(|(lines, last)| lines.iter().chain([last])) {

@@ -41,9 +41,9 @@ fn assert_filtering_reproduces_swift(program: &str) {
         let needs_kinds = |flag: &String| flag.contains("instructions") || flag.contains("lost");
         let recording = if flags.iter().any(needs_kinds) { "all_kinds" } else { "all" };
         let run = sandbox.passdelta("--swift-compat").arg(recording).args(&flags).ok();
-        let (own, theirs) = (repeatable(&run.stdout), repeatable(&saved(&file)));
-        assert_eq!(own.iter().zip(&theirs).find(|(own, theirs)| own != theirs), None, "{file}");
-        assert_eq!((own.len(), &*run.stderr), (theirs.len(), ""), "{file}");
+        let (ours, theirs) = (repeatable(&run.stdout), repeatable(&saved(&file)));
+        assert_eq!(ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs), None, "{file}");
+        assert_eq!((ours.len(), &*run.stderr), (theirs.len(), ""), "{file}");
     }
 }
 
@@ -179,7 +179,7 @@ fn a_filtered_file_converts_but_has_no_totals() {
         let rows = run.assert_says(missing).rows();
         let theirs = swift_rows(&saved(&file));
         let changes = theirs.iter().filter(|row| row.figures.len() == 3 && row.number != "0");
-        for change in changes.map(|own| (&own.kind, &own.transform, &own.symbol, own.old_and_new()))
+        for change in changes.map(|row| (&row.kind, &row.transform, &row.symbol, row.old_and_new()))
         {
             let is_same =
                 |row: &Row| (&row.kind, &row.transform, &row.symbol, (row.old, row.new)) == change;

@@ -121,7 +121,7 @@ fn the_flag_reference_matches_the_help() {
     let with_default = regex::Regex::new(r"(--[a-z-]+) <[^\[]*?\[default: (\d+)").unwrap();
     let mut checked = 0;
     for (_, [flag, default]) in
-        with_default.captures_iter(&top.replace("\n      --", "[\n--")).map(|own| own.extract())
+        with_default.captures_iter(&top.replace("\n      --", "[\n--")).map(|found| found.extract())
     {
         let row = table_rows.iter().find(|row| row[0].starts_with(&format!("| `{flag} "))).unwrap();
         assert_eq!(row[1], default, "{flag}");

@@ -27,8 +27,9 @@ pub fn table(sandbox: &Sandbox, arguments: &str) -> Vec<Fields> {
 
 /// Some columns of one table's rows, with `|` between them.
 pub fn lines(rows: &[Fields], table: &str, columns: &str) -> Vec<String> {
-    let own = rows.iter().filter(|row| row.get("table").is_none_or(|name| name == table));
-    own.map(|row| columns.split(' ').map(|name| &*row[name]).collect::<Vec<_>>().join("|"))
+    let of_table = rows.iter().filter(|row| row.get("table").is_none_or(|name| name == table));
+    of_table
+        .map(|row| columns.split(' ').map(|name| &*row[name]).collect::<Vec<_>>().join("|"))
         .collect()
 }
 
@@ -50,7 +51,9 @@ pub fn remarks(yaml: &str) -> Vec<Fields> {
 #[track_caller]
 pub fn assert_callees_match(rows: &[Fields], remarks: &[Fields]) {
     let mut expected = BTreeMap::new();
-    for remark in remarks.iter().filter(|own| own["kind"] == "Passed" && own["Pass"] == "inline") {
+    for remark in
+        remarks.iter().filter(|remark| remark["kind"] == "Passed" && remark["Pass"] == "inline")
+    {
         let number = |key| remark.get(key).map(|text: &String| text.parse::<i64>().unwrap());
         let entry = expected.entry((&remark["Caller"], &remark["Callee"])).or_insert((0, None));
         *entry = (entry.0 + 1, entry.1.max(number("Cost").zip(number("Threshold"))));
@@ -86,8 +89,9 @@ pub fn assert_churn_balances(rows: &[Row]) {
 
 /// The function, pass, old and new count of each change to machine instructions.
 pub fn machine_changes(rows: &[Row]) -> Vec<String> {
-    let own = rows.iter().filter(|row| row.is("function", "inst"));
-    own.filter(|row| row.module.contains("machine code"))
+    let function_rows = rows.iter().filter(|row| row.is("function", "inst"));
+    function_rows
+        .filter(|row| row.module.contains("machine code"))
         .map(|row| format!("{}|{}|{}|{}", row.symbol, row.transform, row.old, row.new))
         .collect()
 }
@@ -98,7 +102,9 @@ pub fn reported_machine_changes(sandbox: &Sandbox, command: &str) -> Vec<String>
     let pattern = r"remark: (.+): Function: (.+): MI Instruction count changed from (\d+) to (\d+)";
     let pattern = regex::Regex::new(pattern).unwrap();
     let changes = pattern.captures_iter(&printed);
-    changes.map(|own| format!("{}|{}|{}|{}", &own[2], &own[1], &own[3], &own[4])).collect()
+    changes
+        .map(|found| format!("{}|{}|{}|{}", &found[2], &found[1], &found[3], &found[4]))
+        .collect()
 }
 
 /// With every capture on, a command must write the same files and messages as it does alone.

@@ -56,11 +56,11 @@ pub fn true_changes(sandbox: &Sandbox, command: &str) -> Vec<Change> {
 
 /// The same from the rows of `--stats-dump-all`.
 pub fn reported_changes(rows: &[Row]) -> Vec<Change> {
-    let mut own: Vec<_> = rows.iter().filter(|row| row.is("function", "inst")).collect();
-    own.sort_by_key(|row| (row.pass_number, &row.symbol));
+    let mut function_rows: Vec<_> = rows.iter().filter(|row| row.is("function", "inst")).collect();
+    function_rows.sort_by_key(|row| (row.pass_number, &row.symbol));
     let change = |row: &Row| {
         let pass = if row.transform.ends_with("Adaptor") { BETWEEN } else { &row.transform };
         (pass.to_owned(), row.symbol.clone(), row.old, row.new)
     };
-    own.into_iter().map(change).collect()
+    function_rows.into_iter().map(change).collect()
 }

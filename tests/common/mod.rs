@@ -201,12 +201,14 @@ impl Case {
             let of_pass = rows.iter().filter(|row| row.transform == self.pass);
             of_pass.filter(|row| row.is("function", "inst") && row.symbol == symbol).collect()
         };
-        let own = blamed(self.symbol.as_deref().unwrap());
+        let of_symbol = blamed(self.symbol.as_deref().unwrap());
         if self.old == self.new {
-            return assert_eq!(own, Vec::<&Row>::new());
+            return assert_eq!(of_symbol, Vec::<&Row>::new());
         }
-        let found = own.iter().find(|row| (Some(row.old), Some(row.new)) == (self.old, self.new));
-        let number = found.unwrap_or_else(|| panic!("{self:?} is not in {own:#?}")).pass_number;
+        let found =
+            of_symbol.iter().find(|row| (Some(row.old), Some(row.new)) == (self.old, self.new));
+        let number =
+            found.unwrap_or_else(|| panic!("{self:?} is not in {of_symbol:#?}")).pass_number;
         for (symbol, &counts) in &self.also_changed {
             let rows = blamed(symbol);
             let is_expected =

@@ -26,7 +26,7 @@ pub const MODULE: &str = "'=odd, \"pa\nth\" \\xFF.ll";
 pub fn record(sandbox: &Sandbox, flags: &str) {
     let long = |last: u8| [vec![b'x'; 99_999], vec![last]].concat();
     let mut module = String::new();
-    for symbol in SYMBOLS.iter().map(|own| own.0.to_vec()).chain([long(b'1'), long(b'2')]) {
+    for symbol in SYMBOLS.iter().map(|symbol| symbol.0.to_vec()).chain([long(b'1'), long(b'2')]) {
         let escaped: String = symbol.iter().map(|byte| format!("\\{byte:02X}")).collect();
         module +=
             &format!("define i32 @\"{escaped}\"(i32 %x) {{\n%y = add i32 %x, 0\nret i32 %y\n}}\n");

@@ -22,10 +22,11 @@ fn isolated(sandbox: &Sandbox, arguments: &str) -> Command {
 fn assert_nothing_is_left(sandbox: &Sandbox) {
     assert_eq!(names_in(sandbox.path("tmp")), [""; 0]);
     let folders = fs::read_dir("/proc").unwrap().flatten();
-    let here = folders
-        .filter(|own| fs::read_link(own.path().join("cwd")).is_ok_and(|cwd| cwd == sandbox.root()));
+    let here = folders.filter(|process| {
+        fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == sandbox.root())
+    });
     assert_eq!(
-        here.map(|own| own.path()).collect::<Vec<_>>(),
+        here.map(|process| process.path()).collect::<Vec<_>>(),
         [""; 0].map(std::path::PathBuf::from)
     );
 }
@@ -197,17 +198,17 @@ fn earlier_results_survive_a_failed_run() {
     sandbox.write("bad.c", "syntax error");
     sandbox.write("a.c", faulty::victim("is_killed"));
     sandbox.passdelta(&format!("{KEEP} -- clang-22 -O2 -c good.c")).ok();
-    let earlier = (sandbox.read("s.csv"), names_in(sandbox.path("kept")));
+    let first_outputs = (sandbox.read("s.csv"), names_in(sandbox.path("kept")));
     let now = |csv, folder| (sandbox.read(csv), names_in(sandbox.path(folder)));
 
     for command in ["clang-22 -c bad.c", "true", "clang-22 -O1 -c good.c bad.c"] {
         sandbox.passdelta(&format!("{KEEP} -- {command}")).exits(1);
-        assert_eq!(now("s.csv", "kept"), earlier, "{command}");
+        assert_eq!(now("s.csv", "kept"), first_outputs, "{command}");
     }
     assert_eq!(modules(&sandbox.rows("s.partial.csv")), ["good.c"]);
     sandbox.passdelta("--stats-modules kept.partial").ok().assert_says("failed with status 1");
 
     sandbox.passdelta(&format!("{KEEP} -- {}", faulty::compile("a.c"))).exits(137);
     assert_eq!(modules(&sandbox.rows("s.csv")), ["a.c"]);
-    assert_eq!(now("s.previous.csv", "kept.previous"), earlier);
+    assert_eq!(now("s.previous.csv", "kept.previous"), first_outputs);
 }

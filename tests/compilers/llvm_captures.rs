@@ -75,11 +75,13 @@ fn printed_attributes(ir: &str) -> BTreeMap<(&'static str, String, String), Stri
         // No function here has a second argument.
         places.push((arguments, 1, &parts[4]));
         for (position, index, text) in places {
-            for own in
-                attribute.captures_iter(text).filter(|own| !["ptr", "void"].contains(&&own[1]))
+            for matched in attribute
+                .captures_iter(text)
+                .filter(|matched| !["ptr", "void"].contains(&&matched[1]))
             {
-                let value = own.get(2).map_or("", |value| value.as_str()).to_owned();
-                found.insert((position, format!("{} {index}", &parts[3]), own[1].into()), value);
+                let value = matched.get(2).map_or("", |value| value.as_str()).to_owned();
+                found
+                    .insert((position, format!("{} {index}", &parts[3]), matched[1].into()), value);
             }
         }
     }
@@ -115,7 +117,7 @@ fn attributes_are_the_difference_between_the_ir_before_and_after() {
     let named =
         "nounwind nosync nofree willreturn noreturn returned nonnull noalias dereferenceable align";
     for name in named.split(' ') {
-        assert!(all.iter().any(|(_, own)| own == name), "{name} is not exercised");
+        assert!(all.iter().any(|(_, attribute)| attribute == name), "{name} is not exercised");
     }
     let filtered = table(&sandbox, "attributes --stats-only-function read");
     assert!(lines(&filtered, "", "count position attribute").contains(&"1|arguments|align".into()));
@@ -140,8 +142,9 @@ fn inlining_agrees_with_the_remarks_file() {
     let rows = table(&sandbox, "inlining");
     assert_callees_match(&rows, &remarks);
 
-    let too_costly: Vec<_> = remarks.iter().filter(|own| own["Name"] == "TooCostly").collect();
-    let places: BTreeSet<_> = too_costly.iter().map(|own| &own["DebugLoc"]).collect();
+    let too_costly: Vec<_> =
+        remarks.iter().filter(|remark| remark["Name"] == "TooCostly").collect();
+    let places: BTreeSet<_> = too_costly.iter().map(|remark| &remark["DebugLoc"]).collect();
     assert!(places.len() == 2 && too_costly.len() > 2, "a call must be refused twice");
     assert_eq!(
         lines(&rows, "not_inlined", "count reason"),
@@ -201,8 +204,10 @@ fn a_profile_gives_the_executions_of_calls_that_were_not_inlined() {
     for (reason, name) in
         [("noinline function attribute", "NeverInline"), ("too costly", "TooCostly")]
     {
-        let own = remarks.iter().filter(|own| own["Name"] == name && own["Function"] == "main");
-        let sites: BTreeMap<_, _> = own.map(|own| (&own["DebugLoc"], &own["Hotness"])).collect();
+        let of_main =
+            remarks.iter().filter(|remark| remark["Name"] == name && remark["Function"] == "main");
+        let sites: BTreeMap<_, _> =
+            of_main.map(|remark| (&remark["DebugLoc"], &remark["Hotness"])).collect();
         let hotness: i64 = sites.values().map(|count| count.parse::<i64>().unwrap()).sum();
         let row = rows.iter().find(|row| row["reason"] == reason).unwrap();
         assert_eq!(row["count"], sites.len().to_string());

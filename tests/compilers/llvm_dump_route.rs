@@ -29,8 +29,8 @@ fn assert_routes_agree(sandbox: &Sandbox, command: &str) -> Vec<Row> {
     let [dump, probe] = ["dump", "probe"].map(|route| record(sandbox, route, command));
     let lines =
         |rows: &[Row]| -> BTreeSet<_> { rows.iter().map(|row| format!("{row:?}")).collect() };
-    let (own, right) = (lines(&dump), lines(&probe));
-    let differing: Vec<_> = own.symmetric_difference(&right).take(6).collect();
+    let (dumped, right) = (lines(&dump), lines(&probe));
+    let differing: Vec<_> = dumped.symmetric_difference(&right).take(6).collect();
     assert!(differing.is_empty() && !dump.is_empty(), "{differing:#?}");
     dump
 }
@@ -41,15 +41,19 @@ fn assert_never_wrong(reported: &[Change], truth: &[Change], what: &str) {
     let named: Vec<_> = reported.iter().filter(|change| change.0 != UNATTRIBUTED).collect();
     assert!(!named.is_empty(), "{what}");
     for (pass, symbol, old, new) in named {
-        let own: Vec<_> = truth.iter().filter(|change| change.1 == *symbol).collect();
+        let true_steps: Vec<_> = truth.iter().filter(|change| change.1 == *symbol).collect();
         // A log does not tell that the inliner leaves a stub, which is erased between passes.
         let is_by_pass = |change: &&&Change| {
             change.0 == *pass || (pass == "InlinerPass" && (change.2, change.3) == (1, 0))
         };
-        let is_true = (0..own.len())
-            .filter(|&start| own[start].2 == *old)
-            .any(|start| own[start..].iter().take_while(is_by_pass).any(|change| change.3 == *new));
-        assert!(is_true, "{what}: {pass} took {symbol} from {old} to {new}, against {own:?}");
+        let is_true =
+            (0..true_steps.len()).filter(|&start| true_steps[start].2 == *old).any(|start| {
+                true_steps[start..].iter().take_while(is_by_pass).any(|change| change.3 == *new)
+            });
+        assert!(
+            is_true,
+            "{what}: {pass} took {symbol} from {old} to {new}, against {true_steps:?}"
+        );
     }
 }
 

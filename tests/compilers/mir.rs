@@ -61,8 +61,8 @@ fn a_name_filter_is_passed_down_and_loses_no_row() {
     let compile = format!("{RUSTC} --emit=metadata,mir demo.rs");
     sandbox.passdelta(&format!("--mir --record all -- {compile}")).ok();
     let essence = |rows: Vec<Row>| -> Vec<_> {
-        let own = of_mir(rows).into_iter().filter(|row| row.kind != "module");
-        own.map(|row| (row.name, row.transform, row.counter, row.new)).collect()
+        let function_rows = of_mir(rows).into_iter().filter(|row| row.kind != "module");
+        function_rows.map(|row| (row.name, row.transform, row.counter, row.new)).collect()
     };
     for (filter, bodies) in [
         ("--stats-only-function demo::shapes::Pair<T>::first", 1),

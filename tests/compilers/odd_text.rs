@@ -12,7 +12,10 @@ fn symbols_and_paths_stay_text() {
     assert_eq!(modules(&rows), [MODULE]);
     let changed: Vec<_> = rows.iter().filter(|row| row.is("function", "inst")).collect();
     let (odd, long) = changed.split_at(SYMBOLS.len());
-    assert_eq!(odd.iter().map(|row| &*row.symbol).collect::<Vec<_>>(), SYMBOLS.map(|own| own.1));
+    assert_eq!(
+        odd.iter().map(|row| &*row.symbol).collect::<Vec<_>>(),
+        SYMBOLS.map(|symbol| symbol.1)
+    );
     assert!(long[0].symbol != long[1].symbol);
     assert!(long.iter().all(|row| (31_900..=32_000).contains(&row.symbol.len())));
 

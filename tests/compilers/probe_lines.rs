@@ -22,7 +22,8 @@ int main() {
 #[test]
 fn numbers_of_every_length_are_whole_across_the_end_of_the_buffer() {
     let around = |power: u32| [-1, 0, 1].map(|step| 10_i64.pow(power) + step);
-    let mut numbers: Vec<_> = (0..19).flat_map(around).flat_map(|own| [own, -own]).collect();
+    let mut numbers: Vec<_> =
+        (0..19).flat_map(around).flat_map(|number| [number, -number]).collect();
     numbers.extend((0..100_000_000).step_by(9973));
     let line = |(first, length): (usize, usize)| {
         let fields = numbers.iter().cycle().skip(first).take(length);

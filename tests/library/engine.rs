@@ -126,19 +126,19 @@ proptest! {
                 module[*function as usize] = counts(body);
             }
             prop_assert_eq!(step.new, Totals {
-                functions: module.iter().filter(|own| own.blocks > 0).count() as u64,
-                blocks: module.iter().map(|own| own.blocks).sum(),
-                instructions: module.iter().map(|own| own.instructions).sum(),
+                functions: module.iter().filter(|counts| counts.blocks > 0).count() as u64,
+                blocks: module.iter().map(|counts| counts.blocks).sum(),
+                instructions: module.iter().map(|counts| counts.instructions).sum(),
             });
             for opcode in (0..4).map(OpcodeId) {
-                let recount: u64 = module.iter().map(|own| own.opcode(opcode)).sum();
+                let recount: u64 = module.iter().map(|counts| counts.opcode(opcode)).sum();
                 prop_assert_eq!(step.tracker.opcode_total(opcode), recount);
             }
             let mut changes: Vec<_> =
-                step.changes.iter().map(|own| (own.function.index(), &own.old, &own.new)).collect();
+                step.changes.iter().map(|change| (change.function.index(), &change.old, &change.new)).collect();
             changes.sort_by_key(|change| change.0);
             let expected = (0..5).map(|index| (index, &before[index], &module[index]));
-            prop_assert_eq!(changes, expected.filter(|own| own.1 != own.2).collect::<Vec<_>>());
+            prop_assert_eq!(changes, expected.filter(|change| change.1 != change.2).collect::<Vec<_>>());
         }
         prop_assert!(finished.next().is_none() && tracker.ending() == Ending::Finished);
     }

@@ -36,7 +36,8 @@ fn apply(toy: &mut Toy, edit: Edit) -> Vec<(u32, bool)> {
     let has = |id| toy.functions.contains_key(&id);
     match edit {
         Edit::Define(id, blocks) => {
-            let is_free = |name: &String| toy.functions.values().all(|own| own.name != *name);
+            let is_free =
+                |name: &String| toy.functions.values().all(|function| function.name != *name);
             let name = (0..).map(|number| format!("f{number}")).find(is_free).unwrap();
             toy.functions.entry(id).or_insert(Function::new(&name, 0)).blocks = blocks;
             vec![(id, true)]
@@ -173,9 +174,9 @@ fn with_statistics_off_nothing_is_counted_or_allocated() {
     passes.module_pass("module", |_, pass| Ok(say_everything(pass)));
     passes.function_pass("function", |_, _, pass| Ok(say_everything(pass)));
     let mut cost = |options: Options| {
-        let earlier = ALLOCATIONS.get();
+        let allocations_before = ALLOCATIONS.get();
         toy.compile(&options, &mut passes).unwrap();
-        (ALLOCATIONS.get() - earlier, toy.recounts.take())
+        (ALLOCATIONS.get() - allocations_before, toy.recounts.take())
     };
     // This run also sizes the manager's list of functions to visit, which it keeps.
     assert!(matches!(cost(Options::new().counters()), (1.., 8)));

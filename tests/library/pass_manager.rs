@@ -184,7 +184,7 @@ fn two_compilations_on_two_threads_keep_separate_numbers() {
         toy.compile(&everything().counters(), &mut passes).unwrap()
     };
     let reports = std::thread::scope(|scope| {
-        [1, 100].map(|size| scope.spawn(move || compile(size))).map(|own| own.join().unwrap())
+        [1, 100].map(|size| scope.spawn(move || compile(size))).map(|thread| thread.join().unwrap())
     });
     for (report, size) in reports.iter().zip([1, 100]) {
         assert_eq!((report.value(&VISITED), report.value(&LONGEST)), (3 * size, 2 * size));

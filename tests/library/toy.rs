@@ -92,11 +92,12 @@ pub fn rows(csv: &str) -> Vec<Row> {
 
 /// The `function` rows of one counter, as `STAGE PASS NUMBER SYMBOL OLD>NEW`.
 pub fn function_rows(csv: &str, counter: &str) -> Vec<String> {
-    let own = rows(csv).into_iter().filter(|row| row.kind == "function" && row.counter == counter);
+    let of_counter =
+        rows(csv).into_iter().filter(|row| row.kind == "function" && row.counter == counter);
     let spell = |Row { stage, transform, pass_number, symbol, old, new, .. }| {
         format!("{stage} {transform} {pass_number} {symbol} {old}>{new}")
     };
-    own.map(spell).collect()
+    of_counter.map(spell).collect()
 }
 
 /// The lines of a table, with single spaces between their words.

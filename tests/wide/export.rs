@@ -48,7 +48,7 @@ fn the_page_sorts_searches_and_opens_timelines_and_names_stay_text() {
     let script = "
         const seen = { title: document.title, images: all('img').length, byChange: names() };
         seen.stageIsMarked = texts('.chart text').includes('Loops');
-        all('[aria-label=Functions] th button').find((own) => own.textContent === 'End').click();
+        all('[aria-label=Functions] th button').find((button) => button.textContent === 'End').click();
         seen.byEnd = names();
         const [search] = all('[aria-label=Functions] input');
         search.value = 'SCRIPT img';
@@ -88,7 +88,7 @@ fn text_has_enough_contrast_in_light_and_dark() {
             return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
         };
         const paper = luminance(getComputedStyle(all('section')[0]).backgroundColor);
-        const inks = all('section :is(td, span, button, small)').map((own) => luminance(getComputedStyle(own).color));
+        const inks = all('section :is(td, span, button, small)').map((element) => luminance(getComputedStyle(element).color));
         return [paper > 0.5, Math.min(...inks.map((ink) => Math.max(ink / paper, paper / ink))) >= 4.5];";
     for (scheme, is_light) in [(0, false), (1, true)] {
         let flags = format!("--blink-settings=preferredColorScheme={scheme}");
@@ -105,7 +105,7 @@ fn the_page_for_sqlite_is_small_and_whole() {
     assert!(sandbox.bytes("report.html").len() < 5_000_000);
     let script = "
         const { functions, all_functions } = data.units[0];
-        const timelines = functions.filter((own) => own.timeline).length;
+        const timelines = functions.filter((entry) => entry.timeline).length;
         return [names().length, all('.chart .line').length, timelines > 2000, timelines === all_functions];";
     assert_eq!(in_browser(&sandbox, "", script), json!([12, 1, true, true]));
 }
@@ -136,6 +136,10 @@ fn libreoffice_reads_the_rows_of_the_csv_with_their_types() {
     assert!(sandbox.read("book-passes.csv").contains("\"Unroll\",440,0,440,"));
 
     let totals = part(&sandbox, "xl/worksheets/sheet1.xml");
-    assert!(["state=\"frozen\"", "<autoFilter", "<drawing"].iter().all(|own| totals.contains(own)));
+    assert!(
+        ["state=\"frozen\"", "<autoFilter", "<drawing"]
+            .iter()
+            .all(|markup| totals.contains(markup))
+    );
     assert!(part(&sandbox, "xl/charts/chart1.xml").contains("<c:v>560</c:v>"));
 }

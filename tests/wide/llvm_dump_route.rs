@@ -36,7 +36,7 @@ fn a_real_file_ends_at_its_true_size() {
         let rows = sandbox.rows("s.csv");
         assert_chains_and_sums(&rows);
         let is_instruction =
-            |line: &&str| line.strip_prefix("  ").is_some_and(|own| !own.starts_with([' ', ']']));
+            |line: &&str| line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with([' ', ']']));
         let true_size = sandbox.read("lstring.ll").lines().filter(is_instruction).count();
         let last = rows.iter().rfind(|row| row.is("module", "inst")).unwrap();
         assert_eq!(last.new, true_size as i64, "{version}");
@@ -84,7 +84,8 @@ fn an_endless_module_is_refused_within_a_cap_on_memory() {
     input.write_all(b"*** IR Dump At Start ***\n").unwrap();
     let name = "x".repeat(1 << 20);
     let function = |number| format!("define void @\"{number}{name}\"() {{\n  ret void\n}}\n");
-    let taken = (0..1000).take_while(|&own| input.write_all(function(own).as_bytes()).is_ok());
+    let taken =
+        (0..1000).take_while(|&number| input.write_all(function(number).as_bytes()).is_ok());
     assert!(taken.count() < 1000);
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));

@@ -76,7 +76,7 @@ pub fn assert_counts_agree(sandbox: &Sandbox, command: &str) -> (usize, usize) {
         let path = file.unwrap().path();
         let [pass, number] =
             [0, 1].map(|part| path.to_str().unwrap().rsplit('.').nth(part).unwrap());
-        if LOWERING.split(' ').any(|own| own == pass) {
+        if LOWERING.split(' ').any(|lowering| lowering == pass) {
             continue;
         }
         let is_rtl = number.ends_with('r');
@@ -90,9 +90,11 @@ pub fn assert_counts_agree(sandbox: &Sandbox, command: &str) -> (usize, usize) {
         }
         for (symbol, size) in dumped {
             compared[usize::from(is_rtl)] += 1;
-            let own = recorded.get(&(is_rtl, pass.to_owned(), symbol.to_owned()));
-            if own != Some(&size) {
-                differences.push(format!("{number}.{pass} {symbol}: {size:?}, recorded {own:?}"));
+            let recorded_size = recorded.get(&(is_rtl, pass.to_owned(), symbol.to_owned()));
+            if recorded_size != Some(&size) {
+                differences.push(format!(
+                    "{number}.{pass} {symbol}: {size:?}, recorded {recorded_size:?}"
+                ));
             }
         }
     }

@@ -34,8 +34,8 @@ fn numbers(line: &str) -> Vec<f64> {
 
 /// Each function's share is rounded to a thousandth.
 #[track_caller]
-fn assert_near(own: f64, dumped: f64) {
-    assert!((own - dumped).abs() < 0.01 + dumped * 1e-7, "{own} is not {dumped}");
+fn assert_near(reported: f64, dumped: f64) {
+    assert!((reported - dumped).abs() < 0.01 + dumped * 1e-7, "{reported} is not {dumped}");
 }
 
 /// On `fixtures/gcc/shapes`. `flags` may ask for LTO.
@@ -51,7 +51,8 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
     sandbox.passdelta(&format!("--stats-inlining --stats-modules --record rec -- {command}")).ok();
     sandbox.line(&format!("{command} -fdump-ipa-inline-details")).ok();
     let files = std::fs::read_dir(sandbox.root()).unwrap().map(|file| file.unwrap().path());
-    let dumps = files.filter(|path| path.extension().is_some_and(|own| own == "inline"));
+    let dumps =
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "inline"));
     let mut dumps = dumps.map(|path| sandbox.read(path));
     let dump = dumps.find(|text| text.contains("Why inlining failed?")).unwrap();
     let csv = sandbox.passdelta("counters rec --table inlining --csv --raw-text").ok().stdout;
@@ -60,8 +61,8 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
 
     assert_reasons_agree(&records, &dump);
     let figure = |description: &str| {
-        let found = records.iter().find(|own| own["description"] == description);
-        found.map(|own| number(own, "value"))
+        let found = records.iter().find(|record| record["description"] == description);
+        found.map(|record| number(record, "value"))
     };
     let estimates: Vec<_> = dump.lines().filter(|line| line.starts_with("Overall time")).collect();
     assert_eq!(estimates.len(), 2);
@@ -75,7 +76,7 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
     assert!(figure("calls inlined earlier, by einline").unwrap() >= 1.0);
 
     let calls = |(outcome, kind): (&str, &str)| {
-        records.iter().find(|own| own["outcome"] == outcome && own["kind"] == kind)
+        records.iter().find(|record| record["outcome"] == outcome && record["kind"] == kind)
     };
     if !has_profile {
         assert_eq!(calls(("inlined", "formerly indirect")).unwrap()["executions"], "");
@@ -83,7 +84,10 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
     }
     let is_kinds = |line: &&str| line.contains("+ previously indirect");
     let dumped: Vec<_> = dump.lines().filter(is_kinds).flat_map(numbers).collect();
-    assert_eq!(KINDS.map(|kind| calls(kind).map_or(0.0, |own| number(own, "executions"))), *dumped);
+    assert_eq!(
+        KINDS.map(|kind| calls(kind).map_or(0.0, |record| number(record, "executions"))),
+        *dumped
+    );
     if !flags.is_empty() {
         // With the whole program in view, GCC resolves some kinds before the inliner meets them.
         return;
@@ -100,10 +104,10 @@ fn assert_reasons_agree(records: &[Record], dump: &str) {
     let line = Regex::new(r"(?m)^(.+?) *: +(\d+ calls, +[\d.]+ freq, \d+ count)$").unwrap();
     let dumped: BTreeMap<_, _> =
         line.captures_iter(dump).map(|found| (found[1].to_owned(), numbers(&found[2]))).collect();
-    let own: Vec<_> = records.iter().filter(|own| !own["reason"].is_empty()).collect();
+    let reasons: Vec<_> = records.iter().filter(|record| !record["reason"].is_empty()).collect();
     assert!(dumped.len() >= 2, "{dumped:?}");
-    assert_eq!(own.len(), dumped.len(), "{own:?} {dumped:?}");
-    for record in own {
+    assert_eq!(reasons.len(), dumped.len(), "{reasons:?} {dumped:?}");
+    for record in reasons {
         for (column, &value) in
             ["count", "frequency", "executions"].iter().zip(&dumped[&record["reason"]])
         {

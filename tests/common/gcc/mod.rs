@@ -32,8 +32,8 @@ pub fn faithful_rows(sandbox: &Sandbox, command: &str) -> Vec<Row> {
 
 /// The passes that changed a function's GIMPLE size, with the old and the new one.
 pub fn changes<'a>(rows: &'a [Row], symbol: &str) -> Vec<(&'a str, i64, i64)> {
-    let own = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
-    let gimple = own.filter(|row| !row.module.ends_with("RTL)"));
+    let of_symbol = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
+    let gimple = of_symbol.filter(|row| !row.module.ends_with("RTL)"));
     gimple.map(|row| (&*row.transform, row.old, row.new)).collect()
 }
 
