@@ -15,12 +15,25 @@ fn the_frozen_recording_of_format_1_opens_whole() {
     let run = sandbox.passdelta(flags).ok();
     assert_eq!(run.stderr, "");
     assert!(run.stdout == fs::read_to_string(fixture("recordings/v1/rows.csv")).unwrap());
-    for table in ["passes", "attributes", "inlining", "constants", "variables"] {
-        let run = sandbox.passdelta(&format!("counters recording --table {table} --csv")).ok();
-        assert!(run.stdout.lines().count() > 1 && run.stderr.is_empty(), "{run:?}");
-    }
     sandbox.passdelta("diff recording recording --fail-on-growth 0").ok();
     sandbox.passdelta("crashed").ok().assert_says("TriggerCrashFunctionPass");
+}
+
+/// Each line of `views/commands` names a file, and the arguments for which release 0.1.0 printed it.
+#[test]
+fn every_view_of_the_frozen_recording_is_as_released() {
+    let sandbox = Sandbox::with_fixture("recordings/v1");
+    let verdict = sandbox.read("views/crashed.stderr");
+    let mut compared = vec!["commands".to_owned(), "crashed.stderr".to_owned()];
+    for line in sandbox.read("views/commands").lines() {
+        let (file, arguments) = line.split_once(' ').unwrap();
+        let run = sandbox.passdelta(arguments).ok();
+        assert_eq!(run.stdout, sandbox.read(format!("views/{file}")), "{line}");
+        assert_eq!(run.stderr, if arguments.contains("crashed") { &verdict } else { "" }, "{line}");
+        compared.push(file.to_owned());
+    }
+    compared.sort();
+    assert_eq!(compared, names_in(sandbox.path("views")));
 }
 
 #[test]
