@@ -1,22 +1,17 @@
 //! Saved logs, as people attach them to bug reports. `fixtures/logs/commands` made them.
 
 use std::fs::File;
-use std::io::BufReader;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
 
 use crate::common::{
-    CommandExt, PASSDELTA, Row, Run, Sandbox, assert_chains_and_sums, fixture, modules, seeded,
+    CommandExt, PASSDELTA, Row, Run, Sandbox, UNATTRIBUTED, assert_chains_and_sums, changes,
+    modules, seeded, unpacked_fixture,
 };
 
-const UNATTRIBUTED: &str = "(unattributed)";
-
 fn unpack(name: &str) -> String {
-    let mut packed = BufReader::new(File::open(fixture(&format!("logs/{name}.log.xz"))).unwrap());
-    let mut text = Vec::new();
-    lzma_rs::xz_decompress(&mut packed, &mut text).unwrap();
-    String::from_utf8(text).unwrap()
+    unpacked_fixture(&format!("logs/{name}.log"))
 }
 
 static CHANGED: LazyLock<String> = LazyLock::new(|| unpack("changed"));
@@ -31,11 +26,6 @@ fn read(log: impl AsRef<[u8]>) -> Run {
     let sandbox = Sandbox::new();
     sandbox.write("saved.log", log);
     sandbox.passdelta("--stats-dump-all saved.log").run()
-}
-
-fn changes<'a>(rows: &'a [Row], symbol: &str) -> Vec<(&'a str, i64, i64)> {
-    let of_symbol = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
-    of_symbol.map(|row| (&*row.transform, row.old, row.new)).collect()
 }
 
 #[track_caller]
@@ -172,7 +162,7 @@ proptest! {
         run.assert_says("saved.log is cut off");
         let rows = run.rows();
         for symbol in ["ramp", "scaled", "twice"] {
-            prop_assert!(changes(&WHOLE, symbol).starts_with(&changes(&rows, symbol)), "{symbol}");
+            prop_assert!(changes(&*WHOLE, symbol).starts_with(&changes(&rows, symbol)), "{symbol}");
         }
     }
 

@@ -1,18 +1,12 @@
 //! The saved output of Swift's compiler, and a reading of it that shares no code with passdelta.
 
-use std::fs::File;
-use std::io::BufReader;
-
-use crate::common::{Sandbox, fixture};
+use crate::common::{Sandbox, unpacked_fixture};
 
 pub const PROGRAMS: [&str; 3] = ["closures", "generics", "loops_g"];
 
 /// A file such as `closures/all.csv`.
 pub fn saved(name: &str) -> String {
-    let mut packed = BufReader::new(File::open(fixture(&format!("swift/{name}.xz"))).unwrap());
-    let mut text = Vec::new();
-    lzma_rs::xz_decompress(&mut packed, &mut text).unwrap();
-    String::from_utf8(text).unwrap()
+    unpacked_fixture(&format!("swift/{name}"))
 }
 
 /// Holding that file as `in.csv`.

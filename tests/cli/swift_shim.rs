@@ -1,7 +1,7 @@
 //! Recording a Swift build, with a copy of the shell in the frontend's place. scripts/try-swift
 //! does it with the real compiler.
 
-use crate::common::{CommandExt, Row, Sandbox, assert_chains_and_sums};
+use crate::common::{CommandExt, Sandbox, assert_chains_and_sums, modules};
 use crate::swift_output::SMALL;
 
 /// Writes the saved rows once for each primary file, as a frontend does.
@@ -25,12 +25,6 @@ fn build(sandbox: &Sandbox, flags: &str, script: &str) -> std::process::Command 
     let mut command = sandbox.passdelta(&format!("{flags} -- sh -c"));
     command.arg(script);
     command
-}
-
-fn modules(rows: &[Row]) -> Vec<&str> {
-    let mut modules: Vec<_> = rows.iter().map(|row| &*row.module).collect();
-    modules.dedup();
-    modules
 }
 
 #[test]

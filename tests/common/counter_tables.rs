@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::common::{CommandExt, Row, Sandbox};
+use crate::common::{CommandExt, Row, Sandbox, parse_csv};
 
 pub const EVERY_CAPTURE: &str =
     "--stats-lost-variables --stats-attributes --stats-inlining --stats-constants --stats-dump-all";
@@ -22,7 +22,7 @@ pub fn record(sandbox: &Sandbox, flags: &str, command: &str) {
 /// `arguments` start with the table's name.
 pub fn table(sandbox: &Sandbox, arguments: &str) -> Vec<Fields> {
     let csv = sandbox.passdelta(&format!("counters rec --csv --raw-text --table {arguments}")).ok();
-    csv::Reader::from_reader(csv.stdout.as_bytes()).deserialize().map(Result::unwrap).collect()
+    parse_csv(&csv.stdout)
 }
 
 /// Some columns of one table's rows, with `|` between them.

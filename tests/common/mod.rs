@@ -29,6 +29,14 @@ pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
 }
 
+/// The text of `fixtures/PATH.xz`.
+pub fn unpacked_fixture(path: &str) -> String {
+    let packed = fs::read(fixture(&format!("{path}.xz"))).unwrap();
+    let mut text = Vec::new();
+    lzma_rs::xz_decompress(&mut &packed[..], &mut text).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
 /// Shared by all tests, so that each probe is built once.
 pub fn probe_cache() -> PathBuf {
     std::env::var_os("PASSDELTA_CACHE_DIR")
@@ -54,6 +62,13 @@ impl Sandbox {
     pub fn with_fixture(folder: &str) -> Self {
         let sandbox = Self::new();
         sandbox.copy_in(&fixture(folder));
+        sandbox
+    }
+
+    /// Holding a copy of a [`real_source`].
+    pub fn with_real_source(name: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.copy_in(&real_source(name));
         sandbox
     }
 
@@ -191,6 +206,23 @@ impl Case {
     pub fn open(name: &str) -> (Self, Sandbox) {
         let sandbox = Sandbox::with_fixture(&format!("cases/{name}"));
         (serde_json::from_str(&sandbox.read("expected.json")).unwrap(), sandbox)
+    }
+
+    /// Compiles without passdelta, then under each set of flags, and asserts that the output stays
+    /// the same. Gives the last run.
+    #[cfg(feature = "cli")]
+    #[track_caller]
+    pub fn observe_unchanged(&self, sandbox: &Sandbox, flag_sets: &[&str]) -> Run {
+        let output = self.command.last().unwrap();
+        sandbox.command(&self.command[0]).args(&self.command[1..]).ok();
+        let plain = sandbox.bytes(output);
+        let mut last = None;
+        for flags in flag_sets {
+            fs::remove_file(sandbox.path(output)).unwrap();
+            last = Some(sandbox.passdelta(flags).arg("--").args(&self.command).ok());
+            assert!(sandbox.bytes(output) == plain, "the output of {:?} changed", self.command);
+        }
+        last.unwrap()
     }
 
     /// Asserts that one run of the guilty pass has all the expected rows, or none for a case whose

@@ -1,5 +1,7 @@
 //! The CSV, read back.
 
+pub const UNATTRIBUTED: &str = "(unattributed)";
+
 #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
 pub struct Row {
     pub kind: String,
@@ -24,6 +26,10 @@ impl Row {
 }
 
 pub fn parse_rows(csv: &str) -> Vec<Row> {
+    parse_csv(csv)
+}
+
+pub fn parse_csv<T: serde::de::DeserializeOwned>(csv: &str) -> Vec<T> {
     csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
@@ -65,4 +71,14 @@ pub fn modules(rows: &[Row]) -> Vec<&str> {
     let mut modules: Vec<_> = rows.iter().map(|row| row.module.as_str()).collect();
     modules.dedup();
     modules
+}
+
+/// The passes that changed a function's instruction count, with the old and the new one.
+pub fn changes<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+    symbol: &str,
+) -> Vec<(&'a str, i64, i64)> {
+    let of_symbol =
+        rows.into_iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
+    of_symbol.map(|row| (&*row.transform, row.old, row.new)).collect()
 }

@@ -47,7 +47,7 @@ fn make_with_an_absolute_compiler_gives_the_same_rows_and_program_at_any_j() {
 }
 
 #[test]
-fn cmake_and_ninja_keep_no_mark_and_configure_probes_stay_out() {
+fn cmake_and_ninja_keep_no_mark_and_configure_tests_stay_out() {
     let sandbox = project();
     let lists = format!(
         "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\ninclude(CheckIncludeFile)\n\

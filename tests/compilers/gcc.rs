@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::common::gcc::{changes, dumps, faithful_rows, inliner, survivors};
 use crate::common::{Case, CommandExt, Row, Sandbox, real_source, stable};
 
-fn modules(rows: &[Row]) -> Vec<&str> {
+fn sorted_modules(rows: &[Row]) -> Vec<&str> {
     rows.iter().map(|row| &*row.module).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
@@ -14,7 +14,7 @@ fn complete_unrolling_is_blamed() {
     let (case, sandbox) = Case::open("gcc_cunroll");
     let rows = faithful_rows(&sandbox, &case.command[..case.command.len() - 2].join(" "));
     case.assert_blamed(&rows);
-    assert_eq!(modules(&rows), ["input.c", "input.c (RTL)"]);
+    assert_eq!(sorted_modules(&rows), ["input.c", "input.c (RTL)"]);
     assert!(rows.iter().all(|row| row.transform != "expand" || row.counter == "memory"));
 }
 
@@ -81,7 +81,9 @@ fn recorded_options_and_messages_leave_the_plugin_out() {
         "-fcompare-debug -fdump-passes -pipe",
     ] {
         let rows = faithful_rows(&sandbox, &format!("gcc-12 -O2 {flags} -c clones.c"));
-        assert!(modules(&rows).iter().all(|name| ["clones.c", "clones.c (RTL)"].contains(name)));
+        assert!(
+            sorted_modules(&rows).iter().all(|name| ["clones.c", "clones.c (RTL)"].contains(name))
+        );
     }
 }
 
@@ -110,7 +112,7 @@ fn a_link_continues_the_compiles_and_counts_each_function_once() {
         ("-flto -flto-partition=none", "out.lto (full LTO)"),
     ] {
         let rows = faithful_rows(&sandbox, &format!("gcc-12 -O2 {flags} clones.c main.c"));
-        assert!(modules(&rows).contains(&expected), "{:?}", modules(&rows));
+        assert!(sorted_modules(&rows).contains(&expected), "{:?}", sorted_modules(&rows));
         assert_eq!(
             survivors(&rows, |module| module == "main.c"),
             ["main", "never_called", "report"]
@@ -149,7 +151,7 @@ fn a_parallel_build_gives_the_same_rows_every_time() {
         "clones.c [fast/clones.o]",
         "main.c",
     ];
-    assert_eq!(modules(&serial), expected);
+    assert_eq!(sorted_modules(&serial), expected);
 }
 
 #[test]

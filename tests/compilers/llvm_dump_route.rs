@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::common::llvm_oracle::{Change, reported_changes, true_changes};
 use crate::common::{
-    Case, CommandExt, Row, Sandbox, assert_chains_and_sums, modules, odd_text, real_source,
+    Case, CommandExt, Row, Sandbox, UNATTRIBUTED, assert_chains_and_sums, modules, odd_text,
+    real_source,
 };
 use crate::faulty;
-
-const UNATTRIBUTED: &str = "(unattributed)";
 
 fn flags(route: &str) -> String {
     format!("--route {route} --stats-dump-all --stats-output-file s.csv")
@@ -59,13 +58,8 @@ fn assert_never_wrong(reported: &[Change], truth: &[Change], what: &str) {
 
 fn check_case(name: &str) {
     let (case, sandbox) = Case::open(name);
-    let output = case.command.last().unwrap();
-    sandbox.command(&case.command[0]).args(&case.command[1..]).ok();
-    let plain = sandbox.bytes(output);
-    std::fs::remove_file(sandbox.path(output)).unwrap();
-    let run = sandbox.passdelta(&(flags("dump") + " --")).args(&case.command).ok();
+    let run = case.observe_unchanged(&sandbox, &[&flags("dump")]);
     assert_eq!((&*run.stdout, &*run.stderr), ("", ""));
-    assert!(sandbox.bytes(output) == plain, "the output of {name} changed");
     let rows = sandbox.rows("s.csv");
     case.assert_blamed(&rows);
     assert_chains_and_sums(&rows);

@@ -35,8 +35,7 @@ fn gcc_11_inlining_figures_agree_with_its_dump() {
 
 #[test]
 fn all_of_lua_links_to_the_same_library() {
-    let sandbox = Sandbox::new();
-    sandbox.copy_in(&real_source("lua"));
+    let sandbox = Sandbox::with_real_source("lua");
     let build = "gcc-12 -O2 -flto=2 -shared -fPIC *.c -o out";
     sandbox.command("sh").args(["-c", build]).ok();
     let plain = sandbox.bytes("out");

@@ -3,14 +3,13 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::common::{CommandExt, Sandbox, assert_chains_and_sums, llvm_oracle, real_source};
+use crate::common::{CommandExt, Sandbox, assert_chains_and_sums, llvm_oracle};
 
 const ALL: &str = "--route probe --stats-dump-all --stats-output-file s.csv";
 
 #[test]
 fn function_rows_equal_the_printed_ir_on_real_c() {
-    let sandbox = Sandbox::new();
-    sandbox.copy_in(&real_source("lua"));
+    let sandbox = Sandbox::with_real_source("lua");
     for command in ["-O2 -c lzio.c", "-O3 -c lmem.c", "-Os -c lfunc.c"] {
         let command = format!("clang-22 {command}");
         sandbox.passdelta(&format!("{ALL} -- {command}")).ok();

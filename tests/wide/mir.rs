@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::common::mir_oracle::{assert_ends_as_emitted, of_mir};
-use crate::common::{CommandExt, Row, Sandbox, assert_chains_and_sums, real_source};
+use crate::common::{CommandExt, Row, Sandbox, assert_chains_and_sums};
 
 #[test]
 fn every_change_in_regex_syntax_has_its_pass_and_most_names_are_llvms() {
-    let sandbox = Sandbox::new();
-    sandbox.copy_in(&real_source("regex-syntax"));
+    let sandbox = Sandbox::with_real_source("regex-syntax");
     let compile = "rustc --edition=2021 -O -Cno-prepopulate-passes --crate-type=lib --crate-name=regex_syntax --cap-lints=allow src/lib.rs";
     let flags = "--mir --stats-dump-all --stats-only-instructions all --stats-output-file rows.csv";
     sandbox.passdelta(&format!("{flags} -- {compile} --emit=mir,llvm-ir")).ok();

@@ -1,7 +1,7 @@
 //! `--verify` on real code, at every level and on every supported LLVM, with unchanged objects.
 
 use crate::common::{
-    CommandExt, Sandbox, assert_chains_and_sums, fixture, modules, names_in, real_source, stable,
+    CommandExt, Sandbox, assert_chains_and_sums, fixture, modules, names_in, stable,
 };
 
 const LEVELS: [&str; 7] = ["-O0", "-O1", "-O2", "-O3", "-Os", "-O2 -g", "-O2 -fsanitize=address"];
@@ -17,15 +17,9 @@ fn verify(sandbox: &Sandbox, compile: &str) {
     assert_chains_and_sums(&sandbox.rows("s.csv"));
 }
 
-fn sandbox_with(source: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.copy_in(&real_source(source));
-    sandbox
-}
-
 #[test]
 fn lua() {
-    let sandbox = sandbox_with("lua");
+    let sandbox = Sandbox::with_real_source("lua");
     for level in LEVELS {
         for file in ["lvm.c", "lparser.c", "lgc.c", "lstrlib.c"] {
             verify(&sandbox, &format!("clang-22 {level} -c {file}"));
@@ -35,7 +29,7 @@ fn lua() {
 
 #[test]
 fn zstd() {
-    let sandbox = sandbox_with("zstd");
+    let sandbox = Sandbox::with_real_source("zstd");
     for level in LEVELS {
         for file in ["compress/huf_compress.c", "decompress/zstd_decompress.c"] {
             verify(&sandbox, &format!("clang-22 {level} -c {file}"));
@@ -53,7 +47,7 @@ fn cpp_with_the_stl_and_coroutines() {
 
 #[test]
 fn a_rust_crate() {
-    let sandbox = sandbox_with("regex-syntax");
+    let sandbox = Sandbox::with_real_source("regex-syntax");
     let rustc = "rustc --edition=2021 --crate-type=rlib --crate-name=regex_syntax --cap-lints=allow src/lib.rs";
     for level in ["0", "1", "2 -g", "3", "s"] {
         verify(&sandbox, &format!("{rustc} -Copt-level={level}"));
@@ -62,7 +56,7 @@ fn a_rust_crate() {
 
 #[test]
 fn older_llvms() {
-    let sandbox = sandbox_with("lua");
+    let sandbox = Sandbox::with_real_source("lua");
     for folder in ["cpp", "cases/arg_promotion", "cases/sroa_aggregate"] {
         sandbox.copy_in(&fixture(folder));
     }
@@ -95,7 +89,7 @@ fn older_llvms() {
 
 #[test]
 fn compilers_of_several_versions_share_a_build_even_without_headers() {
-    let sandbox = sandbox_with("lua");
+    let sandbox = Sandbox::with_real_source("lua");
     let script = "clang-14 -O2 -c lzio.c && clang-19 -O2 -c lmem.c && clang-22 -O2 -c lfunc.c";
     sandbox.line("sh -c").arg(script).ok();
     let objects = || ["lzio.o", "lmem.o", "lfunc.o"].map(|name| sandbox.bytes(name));
@@ -112,7 +106,7 @@ fn compilers_of_several_versions_share_a_build_even_without_headers() {
 #[test]
 fn clean_builds_of_lua_give_the_same_csv_at_j1_and_j4() {
     let rows = |jobs| {
-        let sandbox = sandbox_with("lua");
+        let sandbox = Sandbox::with_real_source("lua");
         let sources = names_in(sandbox.root()).into_iter().filter(|name| name.ends_with(".c"));
         let objects: Vec<_> = sources.map(|name| name.replace(".c", ".o")).collect();
         sandbox.write(

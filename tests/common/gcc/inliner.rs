@@ -1,9 +1,10 @@
 //! Compares `--stats-inlining` with `-fdump-ipa-inline-details`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use regex::Regex;
 
+use crate::common::counter_tables::{Fields, table};
 use crate::common::{CommandExt, Sandbox};
 
 /// In the order of GCC's two lines of counts.
@@ -22,9 +23,7 @@ const KINDS: [(&str, &str); 12] = [
     ("not inlined", "still indirect, polymorphic"),
 ];
 
-type Record = HashMap<String, String>;
-
-fn number(record: &Record, column: &str) -> f64 {
+fn number(record: &Fields, column: &str) -> f64 {
     record[column].parse().unwrap_or(0.0)
 }
 
@@ -55,9 +54,7 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
         files.filter(|path| path.extension().is_some_and(|extension| extension == "inline"));
     let mut dumps = dumps.map(|path| sandbox.read(path));
     let dump = dumps.find(|text| text.contains("Why inlining failed?")).unwrap();
-    let csv = sandbox.passdelta("counters rec --table inlining --csv --raw-text").ok().stdout;
-    let records: Vec<Record> =
-        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let records = table(&sandbox, "inlining");
 
     assert_reasons_agree(&records, &dump);
     let figure = |description: &str| {
@@ -100,7 +97,7 @@ pub fn assert_figures_agree(compiler: &str, flags: &str, has_profile: bool) {
     assert_eq!(figure("removed speculations, weighted by profile"), Some(2000.0));
 }
 
-fn assert_reasons_agree(records: &[Record], dump: &str) {
+fn assert_reasons_agree(records: &[Fields], dump: &str) {
     let line = Regex::new(r"(?m)^(.+?) *: +(\d+ calls, +[\d.]+ freq, \d+ count)$").unwrap();
     let dumped: BTreeMap<_, _> =
         line.captures_iter(dump).map(|found| (found[1].to_owned(), numbers(&found[2]))).collect();

@@ -32,9 +32,7 @@ pub fn faithful_rows(sandbox: &Sandbox, command: &str) -> Vec<Row> {
 
 /// The passes that changed a function's GIMPLE size, with the old and the new one.
 pub fn changes<'a>(rows: &'a [Row], symbol: &str) -> Vec<(&'a str, i64, i64)> {
-    let of_symbol = rows.iter().filter(|row| row.is("function", "inst") && row.symbol == symbol);
-    let gimple = of_symbol.filter(|row| !row.module.ends_with("RTL)"));
-    gimple.map(|row| (&*row.transform, row.old, row.new)).collect()
+    super::changes(rows.iter().filter(|row| !row.module.ends_with("RTL)")), symbol)
 }
 
 /// The functions that have a size at the end, in the modules that `is_wanted` selects.
