@@ -1,6 +1,7 @@
 //! Each reported kind of problem is blamed on its pass, through the probe.
 
-use crate::common::{Case, assert_chains_and_sums};
+use crate::case::Case;
+use crate::common::assert_chains_and_sums;
 
 fn check(name: &str) {
     let (case, sandbox) = Case::open(name);

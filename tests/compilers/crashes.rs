@@ -5,7 +5,8 @@ use std::os::unix::process::CommandExt as _;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::common::{Case, CommandExt, PASSDELTA, Run, Sandbox, modules, names_in};
+use crate::case::Case;
+use crate::common::{CommandExt, PASSDELTA, Run, Sandbox, modules, names_in};
 use crate::faulty;
 
 const KEEP: &str = "--route probe --stats-dump-all --stats-output-file s.csv --record kept";

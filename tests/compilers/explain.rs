@@ -1,6 +1,7 @@
 //! `explain` against the real compilers.
 
-use crate::common::{Case, CommandExt, Run, Sandbox, names_in};
+use crate::case::Case;
+use crate::common::{CommandExt, Run, Sandbox, names_in};
 
 fn recorded(case: &str, route: &str) -> (Case, Sandbox) {
     let (case, sandbox) = Case::open(case);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::case::Case;
 use crate::common::gcc::{changes, dumps, faithful_rows, inliner, survivors};
-use crate::common::{Case, CommandExt, Row, Sandbox, real_source, stable};
+use crate::common::{CommandExt, Row, Sandbox, real_source, stable};
 
 fn sorted_modules(rows: &[Row]) -> Vec<&str> {
     rows.iter().map(|row| &*row.module).collect::<BTreeSet<_>>().into_iter().collect()

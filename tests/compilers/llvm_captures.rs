@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::case::Case;
 use crate::common::counter_tables::*;
-use crate::common::{Case, CommandExt, Sandbox, assert_chains_and_sums, real_source, stable};
+use crate::common::{CommandExt, Sandbox, assert_chains_and_sums, real_source, stable};
 
 fn sandbox() -> Sandbox {
     Sandbox::with_fixture("counters")

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::case::Case;
 use crate::common::llvm_oracle::{Change, reported_changes, true_changes};
 use crate::common::{
-    Case, CommandExt, Row, Sandbox, UNATTRIBUTED, assert_chains_and_sums, modules, odd_text,
-    real_source,
+    CommandExt, Row, Sandbox, UNATTRIBUTED, assert_chains_and_sums, modules, odd_text, real_source,
 };
 use crate::faulty;
 

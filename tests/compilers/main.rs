@@ -1,6 +1,7 @@
 //! The command with real compilers and build tools. Needs what scripts/setup installs.
 
 // Helpers.
+mod case;
 #[path = "../common/mod.rs"]
 mod common;
 mod faulty;

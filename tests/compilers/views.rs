@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::case::Case;
 use crate::common::trace_builder::{assert_line, fields, json_of};
-use crate::common::{Case, CommandExt, Sandbox};
+use crate::common::{CommandExt, Sandbox};
 
 struct Views {
     summary: String,
