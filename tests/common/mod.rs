@@ -1,19 +1,25 @@
-//! What the tests share.
-#![allow(dead_code, reason = "each test crate uses a part of this")]
+//! What the test binaries share. A module that only one of them needs is in that one's folder.
+#![allow(dead_code, reason = "each test binary uses a part of this")]
 
-pub mod faulty;
+#[cfg(feature = "cli")]
+pub mod counter_tables;
+#[cfg(feature = "cli")]
+pub mod gcc;
+pub mod llvm_oracle;
+pub mod mir_oracle;
+#[cfg(feature = "cli")]
 pub mod odd_text;
-pub mod oracle;
 mod rows;
 mod seeded;
-pub mod traces;
+#[cfg(feature = "cli")]
+pub mod trace_builder;
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-#[allow(unused_imports, reason = "each test crate uses a part of this")]
+#[allow(unused_imports, reason = "each test binary uses a part of this")]
 pub use {rows::*, seeded::seeded};
 
 #[cfg(feature = "cli")]
@@ -21,6 +27,14 @@ pub const PASSDELTA: &str = env!("CARGO_BIN_EXE_passdelta");
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}
+
+/// The text of `fixtures/PATH.xz`.
+pub fn unpacked_fixture(path: &str) -> String {
+    let packed = fs::read(fixture(&format!("{path}.xz"))).unwrap();
+    let mut text = Vec::new();
+    lzma_rs::xz_decompress(&mut &packed[..], &mut text).unwrap();
+    String::from_utf8(text).unwrap()
 }
 
 /// Shared by all tests, so that each probe is built once.
@@ -51,6 +65,13 @@ impl Sandbox {
         sandbox
     }
 
+    /// Holding a copy of a [`real_source`].
+    pub fn with_real_source(name: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.copy_in(&real_source(name));
+        sandbox
+    }
+
     pub fn copy_in(&self, folder: &Path) {
         self.command("cp").args(["-R", "--no-preserve=mode"]).arg(folder.join(".")).arg(".").ok();
     }
@@ -66,6 +87,13 @@ impl Sandbox {
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Another process writes the file. If this one held it open while a second test forked, the
+    /// child would inherit the descriptor, and running the script would fail with `ETXTBSY`.
+    pub fn write_script(&self, name: &str, text: &str) {
+        let write = r#"mkdir -p "$(dirname "$0")" && printf %s "$1" >"$0" && chmod +x "$0""#;
+        self.command("sh").args(["-c", write, name, text]).ok();
     }
 
     pub fn bytes(&self, name: impl AsRef<Path>) -> Vec<u8> {
@@ -158,47 +186,6 @@ impl CommandExt for Command {
             status: output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap()),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
-        }
-    }
-}
-
-/// A folder of `fixtures/cases`, with the guilty pass and the right counts.
-#[derive(Debug, serde::Deserialize)]
-pub struct Case {
-    pub command: Vec<String>,
-    pub pass: String,
-    pub symbol: Option<String>,
-    pub old: Option<i64>,
-    pub new: Option<i64>,
-    #[serde(default)]
-    pub also_changed: std::collections::BTreeMap<String, (i64, i64)>,
-}
-
-impl Case {
-    pub fn open(name: &str) -> (Self, Sandbox) {
-        let sandbox = Sandbox::with_fixture(&format!("cases/{name}"));
-        (serde_json::from_str(&sandbox.read("expected.json")).unwrap(), sandbox)
-    }
-
-    /// Asserts that one run of the guilty pass has all the expected rows, or none for a case whose
-    /// size stays the same. `rows` come from `--stats-dump-all`.
-    #[track_caller]
-    pub fn assert_blamed(&self, rows: &[Row]) {
-        let blamed = |symbol: &str| -> Vec<&Row> {
-            let of_pass = rows.iter().filter(|row| row.transform == self.pass);
-            of_pass.filter(|row| row.is("function", "inst") && row.symbol == symbol).collect()
-        };
-        let own = blamed(self.symbol.as_deref().unwrap());
-        if self.old == self.new {
-            return assert_eq!(own, Vec::<&Row>::new());
-        }
-        let found = own.iter().find(|row| (Some(row.old), Some(row.new)) == (self.old, self.new));
-        let number = found.unwrap_or_else(|| panic!("{self:?} is not in {own:#?}")).pass_number;
-        for (symbol, &counts) in &self.also_changed {
-            let rows = blamed(symbol);
-            let is_expected =
-                |row: &&Row| (row.pass_number, (row.old, row.new)) == (number, counts);
-            assert!(rows.iter().any(is_expected), "{symbol} {counts:?} is not in {rows:#?}");
         }
     }
 }
