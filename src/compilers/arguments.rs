@@ -172,6 +172,8 @@ pub fn described(line: &str, syntax: &Syntax) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     const SYNTAX: Syntax = Syntax {

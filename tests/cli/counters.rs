@@ -2,9 +2,10 @@
 
 use std::fs::File;
 
+use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::emitter::Emitter;
-use passdelta::engine::event::{Counts, Event, counter};
-use passdelta::engine::module_info::{ModuleInfo, fact};
+use passdelta::engine::event::{Counts, Event};
+use passdelta::engine::module_info::{ModuleInfo, Unit, fact};
 use passdelta::engine::trace::TraceWriter;
 
 use crate::common::counter_tables::{lines, table};
@@ -35,9 +36,9 @@ impl Trace {
         self
     }
 
-    fn count(mut self, name: &str, of: Option<&str>, keys: &[&str], values: &[i64]) -> Self {
+    fn count(mut self, kind: CounterKind, of: Option<&str>, keys: &[&str], values: &[i64]) -> Self {
         let function = of.map(|symbol| self.0.function(symbol).unwrap());
-        self.0.counter(name, function, keys, values).unwrap();
+        self.0.counter(kind, function, keys, values).unwrap();
         self
     }
 
@@ -47,7 +48,7 @@ impl Trace {
 }
 
 fn plain(sandbox: &Sandbox, name: &str) -> Trace {
-    Trace::new(sandbox, name, ModuleInfo::new(name, "instructions"))
+    Trace::new(sandbox, name, ModuleInfo::new(name, Unit("instructions")))
 }
 
 #[test]
@@ -58,8 +59,8 @@ fn passes_add_up_over_modules_with_their_named_counters() {
             .pass("unroll", Some("_Z1fi"), &[("_Z1fi", 40)])
             .pass("unroll", Some("g"), &[])
             .pass("merge", None, &[("_Z1fi", 45), ("g", 1)])
-            .count(counter::NAMED_SUM, None, &["unroll", "Loops unrolled"], &[depth])
-            .count(counter::NAMED_MAXIMUM, None, &["unroll", "Deepest nest"], &[depth])
+            .count(CounterKind::NamedSum, None, &["unroll", "Loops unrolled"], &[depth])
+            .count(CounterKind::NamedMaximum, None, &["unroll", "Deepest nest"], &[depth])
             .end();
     }
     assert_eq!(
@@ -94,7 +95,9 @@ count  pass    description
 fn units_are_never_added_together() {
     let sandbox = Sandbox::new();
     for unit in ["statements", "insns"] {
-        Trace::new(&sandbox, unit, ModuleInfo::new("a", unit)).pass("dce", Some("g"), &[]).end();
+        Trace::new(&sandbox, unit, ModuleInfo::new("a", Unit(unit)))
+            .pass("dce", Some("g"), &[])
+            .end();
     }
     let text = sandbox.passdelta("counters rec").ok().stdout;
     assert!(text.contains("Passes (insns)") && text.contains("Passes (statements)"), "{text}");
@@ -106,11 +109,11 @@ fn a_continued_run_gives_the_start_and_its_continuation_the_end() {
     let sandbox = Sandbox::new();
     let runs = [("a", "pre-link", 7, 9), ("a", "thin", 2, 7), ("alone", "pre-link", 100, 200)];
     for (name, phase, uses, at_start) in runs {
-        let info = ModuleInfo::new(name, "instructions").with(fact::LTO, phase);
+        let info = ModuleInfo::new(name, Unit("instructions")).with(fact::LTO, phase);
         Trace::new(&sandbox, &format!("{name}-{phase}"), info)
-            .count(counter::CONSTANT, None, &["1", "i8"], &[uses, at_start])
-            .count(counter::CALLS, Some("g"), &["inlined", "direct"], &[1])
-            .count(counter::CALLS, Some("g"), &["not inlined", "direct"], &[uses])
+            .count(CounterKind::Constant, None, &["1", "i8"], &[uses, at_start])
+            .count(CounterKind::Calls, Some("g"), &["inlined", "direct"], &[1])
+            .count(CounterKind::Calls, Some("g"), &["not inlined", "direct"], &[uses])
             .end();
     }
     assert_eq!(lines(&table(&sandbox, "constants"), "", "count count_at_start"), ["102|209"]);
@@ -122,13 +125,17 @@ fn text_names_the_callees_that_added_most_and_csv_has_all() {
     let sandbox = Sandbox::new();
     let mut trace = plain(&sandbox, "a");
     for added in 1..=6 {
-        trace =
-            trace.count(counter::INLINED_CALLEE, Some("g"), &[&format!("c{added}")], &[1, added]);
+        trace = trace.count(
+            CounterKind::InlinedCallee,
+            Some("g"),
+            &[&format!("c{added}")],
+            &[1, added],
+        );
     }
     trace
-        .count(counter::INLINED_CALLEE, Some("g"), &["_Z1fi"], &[1, 9, 30, 225])
-        .count(counter::INLINED_CALLEE, Some("g"), &["_Z1fi"], &[2, 18, 20, 325])
-        .count(counter::NOT_INLINED, Some("g"), &["too costly"], &[2, 1500])
+        .count(CounterKind::InlinedCallee, Some("g"), &["_Z1fi"], &[1, 9, 30, 225])
+        .count(CounterKind::InlinedCallee, Some("g"), &["_Z1fi"], &[2, 18, 20, 325])
+        .count(CounterKind::NotInlined, Some("g"), &["too costly"], &[2, 1500])
         .end();
     let rows = table(&sandbox, "inlining");
     let callees = lines(&rows, "inlined_callees", "callee count added cost threshold");
@@ -144,12 +151,17 @@ fn odd_counters_stay_text_and_do_not_overflow() {
     let mut trace = plain(&sandbox, "a");
     for _ in 0..10 {
         let huge = 999_999_999_999_999_999;
-        trace = trace.count(counter::LOST_VARIABLES, Some("g"), &["=a\x1b\n"], &[huge]);
+        trace = trace.count(CounterKind::LostVariables, Some("g"), &["=a\x1b\n"], &[huge]);
     }
-    for name in [counter::ATTRIBUTE, counter::CALLS, counter::CONSTANT, counter::INLINED_CALLEE] {
+    for name in [
+        CounterKind::Attribute,
+        CounterKind::Calls,
+        CounterKind::Constant,
+        CounterKind::InlinedCallee,
+    ] {
         trace = trace.count(name, None, &[], &[]).count(name, None, &[], &[-1]);
     }
-    trace.count(counter::LOST_VARIABLES, Some("_Z1fi"), &[], &[2]).pass("dce", None, &[]).end();
+    trace.count(CounterKind::LostVariables, Some("_Z1fi"), &[], &[2]).pass("dce", None, &[]).end();
     for name in ["passes", "attributes", "inlining", "constants"] {
         assert!(!table(&sandbox, name).is_empty());
     }

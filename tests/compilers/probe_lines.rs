@@ -34,7 +34,7 @@ fn numbers_of_every_length_are_whole_across_the_end_of_the_buffer() {
     let sandbox = Sandbox::new();
     sandbox.write("main.cpp", PROGRAM);
     sandbox.write("lines", &expected);
-    let headers = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/src/record/probe/common");
+    let headers = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/src/native/probe");
     sandbox.line("g++ -std=c++17 -fsanitize=undefined main.cpp").arg(headers).ok();
     let run = sandbox.line("sh -c").arg("PASSDELTA_TRACE=t ./a.out <lines").ok();
     assert_eq!(run.stderr, "");

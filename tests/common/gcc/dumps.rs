@@ -21,7 +21,7 @@ fn recorded_sizes(sandbox: &Sandbox) -> HashMap<(bool, String, String), Size> {
     for file in fs::read_dir(sandbox.path("rec")).unwrap() {
         let input = zstd::Decoder::new(File::open(file.unwrap().path()).unwrap()).unwrap();
         let (info, mut reader) = TraceReader::open(BufReader::new(input)).unwrap();
-        let is_rtl = info.unit() == "RTL insns";
+        let is_rtl = info.unit().0 == "RTL insns";
         let mut tracker = Tracker::default();
         while let Some(event) = reader.next_event().unwrap() {
             let Some(step) = tracker.apply(event) else { continue };

@@ -3,15 +3,15 @@
 // GCC's passes do not say whether they changed anything, so a pass's unit is always recounted.
 #pragma once
 
-#include "function_sizes.h"
 #include "inlining.h"
+#include "size_cache.h"
 
 namespace passdelta {
 
 class Observer {
 public:
   explicit Observer(const Settings &settings)
-      : settings(settings), gimple(settings, "GIMPLE statements", nullptr), sizes(gimple),
+      : settings(settings), gimple(settings, "GIMPLE statements", nullptr), cache(gimple),
         verifies(settings.isOn("verify")), watchesInliner(settings.isOn("inlining")) {}
 
   // A pass has ended when GCC turns to the one after it, or to its first sub-pass. Any other pass
@@ -78,7 +78,7 @@ public:
     if (!seen_error()) {
       catchUp(nullptr, lastStage);
       if (!isPreLink() || flag_fat_lto_objects)
-        sizes.dropUnexpanded();
+        cache.dropUnexpanded();
       gimple.endUnattributed(lastStage);
     }
     resume(entered);
@@ -94,7 +94,7 @@ private:
     Stage stage;
     // Both null for a pass over the whole module.
     tree declaration;
-    FunctionSizes::Tracked *function;
+    SizeCache::Tracked *function;
     PassRun run;
     uint64_t ownTime = 0;
   };
@@ -136,7 +136,7 @@ private:
 
   void begin(const opt_pass *pass, KnownPass &known, Stage stage, tree declaration) {
     cgraph_node *node = declaration ? cgraph_node::get(declaration) : nullptr;
-    FunctionSizes::Tracked *function = node && !isRtl(stage) ? &sizes.track(node) : nullptr;
+    SizeCache::Tracked *function = node && !isRtl(stage) ? &cache.track(node) : nullptr;
     FunctionId id = FunctionId::None;
     if (isRtl(stage)) {
       id = rtlSymbol().id;
@@ -145,9 +145,9 @@ private:
       if (stage != Stage::Lowering && !isFresh)
         catchUp(function, stage);
       if (function)
-        id = sizes.idOf(*function);
+        id = cache.idOf(*function);
       if (function && stage == Stage::Expansion)
-        function->state = FunctionSizes::State::Expanded;
+        function->state = SizeCache::State::Expanded;
     }
     forgetWhatIsFresh();
     lastStage = stage;
@@ -156,36 +156,36 @@ private:
   }
 
   // Counts a function, or else the module, before a pass that must not be blamed for the past.
-  void catchUp(FunctionSizes::Tracked *function, Stage stage) {
+  void catchUp(SizeCache::Tracked *function, Stage stage) {
     if (!function) {
-      sizes.invalidateAll();
-    } else if (function->state == FunctionSizes::State::Promised) {
+      cache.invalidateAll();
+    } else if (function->state == SizeCache::State::Promised) {
       return countMadeClone(*function);
-    } else if (function->state == FunctionSizes::State::Unread && !flag_wpa) {
-      function->state = FunctionSizes::State::Counted;
-      sizes.invalidate(*function);
-      sizes.admitArrivals();
+    } else if (function->state == SizeCache::State::Unread && !flag_wpa) {
+      function->state = SizeCache::State::Counted;
+      cache.invalidate(*function);
+      cache.admitArrivals();
     } else {
-      sizes.invalidate(*function);
+      cache.invalidate(*function);
     }
     if (stack.empty() || isRtl(stack.back().stage)) {
-      sizes.admitArrivals();
-      sizes.commit(nullptr);
+      cache.admitArrivals();
+      cache.commit(nullptr);
       return gimple.endUnattributed(stage);
     }
     Frame &outer = stack.back();
-    sizes.commit(outer.known);
+    cache.commit(outer.known);
     if (gimple.writer.hasPendingEvents())
       gimple.writer.passEnd(outer.run, std::exchange(outer.ownTime, 0), nanosecondsNow());
   }
 
   // Making the body changes its parameters and drops dead blocks, as the clone's maker planned.
-  void countMadeClone(FunctionSizes::Tracked &clone) {
-    clone.state = FunctionSizes::State::Counted;
-    sizes.invalidate(clone);
-    sizes.commit(clone.maker);
+  void countMadeClone(SizeCache::Tracked &clone) {
+    clone.state = SizeCache::State::Counted;
+    cache.invalidate(clone);
+    cache.commit(clone.maker);
     if (clone.maker && gimple.writer.hasPendingEvents())
-      gimple.endUntimed(gimple.run(*clone.maker, Stage::IpaTransforms, sizes.idOf(clone)));
+      gimple.endUntimed(gimple.run(*clone.maker, Stage::IpaTransforms, cache.idOf(clone)));
     gimple.endUnattributed(Stage::IpaTransforms);
   }
 
@@ -207,16 +207,16 @@ private:
 
   void countGimple(const Frame &frame) {
     if (frame.function)
-      sizes.invalidate(*frame.function);
+      cache.invalidate(*frame.function);
     if (frame.declaration)
-      sizes.findNewFunctions();
+      cache.findNewFunctions();
     else
-      sizes.invalidateAll();
-    sizes.commit(frame.known);
+      cache.invalidateAll();
+    cache.commit(frame.known);
     // An outer pass may have made changes that are not counted yet.
     if (verifies && stack.empty()) {
-      sizes.verify();
-      sizes.commit(frame.known);
+      cache.verify();
+      cache.commit(frame.known);
     }
     freshFunction = frame.function;
     isModuleFresh = !frame.declaration;
@@ -249,7 +249,7 @@ private:
   Pipeline pipeline;
   ModuleTrace gimple;
   std::optional<ModuleTrace> rtl;
-  FunctionSizes sizes;
+  SizeCache cache;
   RtlCounter rtlCounter;
   Symbol *currentRtl = nullptr;
   int rtlUid = -1;
@@ -261,7 +261,7 @@ private:
   // A transform that has returned. GCC cleans up after it, so it is counted at the next event.
   std::optional<Frame> cleaningUp;
   // What was counted with nothing run since.
-  const FunctionSizes::Tracked *freshFunction = nullptr;
+  const SizeCache::Tracked *freshFunction = nullptr;
   bool isModuleFresh = false;
   Stage lastStage = Stage::Input;
   uint64_t resumedAt = 0;

@@ -81,9 +81,9 @@ private:
     for (opt_pass *pass = first; pass; pass = pass->next) {
       const std::string name = nameOf(*pass);
       stage = stageFrom(*pass, name, stage);
-      const Stage own = pass->type == GIMPLE_PASS && name == "loop" ? Stage::GimpleLoops : stage;
-      passes[pass] = {name, own, {}};
-      learn(pass->sub, own);
+      const Stage inner = pass->type == GIMPLE_PASS && name == "loop" ? Stage::GimpleLoops : stage;
+      passes[pass] = {name, inner, {}};
+      learn(pass->sub, inner);
       if (!pass->next) {
         pass->next = new ListEnd(pass->type == IPA_PASS ? SIMPLE_IPA_PASS : pass->type);
         return;

@@ -14,7 +14,7 @@ public:
 
   // An inliner gives the caller some of the callee's attributes, and that is no deduction.
   // Returns how many attributes were added.
-  int64_t update(const FunctionSizes::Tracked &known, bool isAfterInliner) {
+  int64_t update(const SizeCache::Tracked &known, bool isAfterInliner) {
     if (byFunction.size() <= known.index)
       byFunction.resize(known.index + 1);
     const llvm::AttributeList now = known.function->getAttributes();
@@ -36,7 +36,7 @@ public:
     return total;
   }
 
-  void verify(const FunctionSizes::Tracked &known) {
+  void verify(const SizeCache::Tracked &known) {
     if (const int64_t missed = update(known, false))
       trace.counter("verify_mismatch", known.id(), {"attributes"}, {0, missed});
   }

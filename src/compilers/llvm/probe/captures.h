@@ -16,8 +16,8 @@ class Captures {
 public:
   // Null if none is asked for. Writes facts.
   static std::unique_ptr<Captures> create(const llvm::Module &module, const Settings &settings,
-                                          TraceWriter &trace, FunctionSizes &sizes) {
-    auto own = std::make_unique<Captures>(module, trace, sizes);
+                                          TraceWriter &trace, SizeCache &cache) {
+    auto captures = std::make_unique<Captures>(module, trace, cache);
     bool hasAny = false;
     const auto wants = [&](const char *name) {
       if (!settings.isOn(name))
@@ -27,26 +27,26 @@ public:
     };
     if (wants("variables")) {
       if (Variables::existIn(module))
-        own->variables = std::make_unique<Variables>(trace);
+        captures->variables = std::make_unique<Variables>(trace);
       else
         trace.fact("no-debug-variables", "yes");
     }
     if (wants("attributes"))
-      own->attributes = std::make_unique<Attributes>(trace, own->calls);
+      captures->attributes = std::make_unique<Attributes>(trace, captures->calls);
     if (wants("inlining"))
-      own->inlining = std::make_unique<Inlining>(module, trace, sizes, own->calls);
+      captures->inlining = std::make_unique<Inlining>(module, trace, cache, captures->calls);
     if (wants("constants"))
-      own->constants = std::make_unique<Constants>();
+      captures->constants = std::make_unique<Constants>();
     if (wants("churn"))
-      own->churn = std::make_unique<Churn>();
+      captures->churn = std::make_unique<Churn>();
     if (!hasAny)
       return nullptr;
-    sizes.reportRecountsTo(&own->changed);
-    return own;
+    cache.reportRecountsTo(&captures->changed);
+    return captures;
   }
 
-  Captures(const llvm::Module &module, TraceWriter &trace, FunctionSizes &sizes)
-      : module(module), trace(trace), sizes(sizes) {}
+  Captures(const llvm::Module &module, TraceWriter &trace, SizeCache &cache)
+      : module(module), trace(trace), cache(cache) {}
 
   void passStarts(const PassTraits &traits) {
     if (inlining && traits.inliner != Inliner::None)
@@ -58,31 +58,31 @@ public:
     return inlining && traits.inliner != Inliner::None ? inlining->stopListening() : 0;
   }
 
-  // Comes after the sizes has counted what the pass changed.
+  // Comes after the cache has counted what the pass changed.
   void runEnds(const PassTraits &traits, const IrUnit &unit) {
     if (variables && traits.dropsVariablesSilently)
-      forEachIn(unit, [&](FunctionSizes::Tracked &known) { changed.push_back(&known); });
+      forEachIn(unit, [&](SizeCache::Tracked &known) { changed.push_back(&known); });
     update(traits.inliner != Inliner::None, traits.promotesCalls);
     // Many passes add attributes and report no change. Checking needs no walk over instructions.
     if (attributes && unit.kind != IrUnit::Kind::Loop && !traits.isContainer)
-      forEachIn(unit, [&](FunctionSizes::Tracked &known) { attributes->update(known, false); });
+      forEachIn(unit, [&](SizeCache::Tracked &known) { attributes->update(known, false); });
     if (inlining && traits.inliner != Inliner::None) {
       inlining->write();
       if (traits.inliner != Inliner::ByProfile)
-        forEachIn(unit, [&](FunctionSizes::Tracked &known) {
+        forEachIn(unit, [&](SizeCache::Tracked &known) {
           inlining->refusals.look(known, traits.inliner == Inliner::OnlyAlways);
         });
       inlining->refusals.forgetReasons();
     }
   }
 
-  // Looks at the functions that the sizes has recounted.
+  // Looks at the functions that the cache has recounted.
   void update(bool isAfterInliner = false, bool hasPromotedCalls = false) {
     // Records that named a deleted function have lost their location, wherever they are.
-    if (sizes.takeDeletedFromMetadata() && variables)
-      forEachFunction([&](FunctionSizes::Tracked &known) { updateVariables(known); });
+    if (cache.takeDeletedFromMetadata() && variables)
+      forEachFunction([&](SizeCache::Tracked &known) { updateVariables(known); });
     hasChangedSincePause |= !changed.empty();
-    for (const FunctionSizes::Tracked *known : changed) {
+    for (const SizeCache::Tracked *known : changed) {
       if (!known->function || known->function->getParent() != &module)
         continue;
       if (attributes || inlining)
@@ -96,12 +96,12 @@ public:
     }
     changed.clear();
     if (churn)
-      churn->write(trace, sizes.instructions(), trace.nextPassNumber() == 0);
+      churn->write(trace, cache.instructions(), trace.nextPassNumber() == 0);
   }
 
   void verify() {
     if (variables || attributes)
-      forEachFunction([&](const FunctionSizes::Tracked &known) {
+      forEachFunction([&](const SizeCache::Tracked &known) {
         if (variables && known.symbol)
           variables->verify(known.id(), *known.function);
         if (attributes)
@@ -131,38 +131,38 @@ public:
 private:
   template <typename Visit> void forEachFunction(Visit visit) {
     for (const llvm::Function &function : module)
-      if (FunctionSizes::Tracked *known = sizes.find(function))
+      if (SizeCache::Tracked *known = cache.find(function))
         visit(*known);
   }
 
   template <typename Visit> void forEachIn(const IrUnit &unit, Visit visit) {
     if (unit.kind == IrUnit::Kind::Module)
       return forEachFunction(visit);
-    for (FunctionSizes::Tracked *known : unit.functions)
+    for (SizeCache::Tracked *known : unit.functions)
       if (known->function)
         visit(*known);
   }
 
-  void updateVariables(const FunctionSizes::Tracked &known) {
+  void updateVariables(const SizeCache::Tracked &known) {
     if (known.symbol)
       variables->update(known.id(), *known.function);
   }
 
-  void scanCalls(const FunctionSizes::Tracked &known, bool isAfterInliner, bool hasPromotedCalls) {
+  void scanCalls(const SizeCache::Tracked &known, bool isAfterInliner, bool hasPromotedCalls) {
     const CallSites::Resolved resolved(calls.of(known));
     calls.scan(known, [&](CallSites::Site &site) {
       site.wasIndirect |= hasPromotedCalls || (!isAfterInliner && resolved.includes(site));
       // A pass that emits a library call also gives the declaration its attributes.
       if (attributes && site.callee && site.callee->isDeclaration())
-        if (const FunctionSizes::Tracked *callee = sizes.find(*site.callee))
+        if (const SizeCache::Tracked *callee = cache.find(*site.callee))
           attributes->update(*callee, false);
     });
   }
 
   const llvm::Module &module;
   TraceWriter &trace;
-  FunctionSizes &sizes;
-  std::vector<FunctionSizes::Tracked *> changed;
+  SizeCache &cache;
+  std::vector<SizeCache::Tracked *> changed;
   bool hasChangedSincePause = false;
   CallSites calls;
   std::unique_ptr<Variables> variables;

@@ -1,7 +1,7 @@
 // Counts the instructions that passes create and delete, which a size alone nets out.
 #pragma once
 
-#include "function_sizes.h"
+#include "size_cache.h"
 
 #include "llvm/IR/ValueMap.h"
 

@@ -9,15 +9,15 @@ namespace passdelta {
 
 class Inlining {
 public:
-  Inlining(const llvm::Module &module, TraceWriter &trace, FunctionSizes &sizes, CallSites &calls)
-      : refusals(calls), module(module), trace(trace), sizes(sizes), calls(calls) {}
+  Inlining(const llvm::Module &module, TraceWriter &trace, SizeCache &cache, CallSites &calls)
+      : refusals(calls), module(module), trace(trace), cache(cache), calls(calls) {}
 
   // Remarks cost time in every pass that builds them, so the tap is in only while an inliner runs.
   void listen() {
     llvm::LLVMContext &context = module.getContext();
-    auto own = std::make_unique<Tap>(context, *this);
-    tap = own.get();
-    context.setDiagnosticHandler(std::move(own));
+    auto handler = std::make_unique<Tap>(context, *this);
+    tap = handler.get();
+    context.setDiagnosticHandler(std::move(handler));
     calls.reportDeletionsTo(&deletions);
   }
 
@@ -90,8 +90,8 @@ private:
     const llvm::Function *function = module.getFunction(name);
     if (!function)
       function = module.getFunction(("\1" + name).str());
-    const FunctionSizes::Tracked *source = function ? &sizes.track(*function) : nullptr;
-    const FunctionSizes::Tracked &target = sizes.track(remark.getFunction());
+    const SizeCache::Tracked *source = function ? &cache.track(*function) : nullptr;
+    const SizeCache::Tracked &target = cache.track(remark.getFunction());
     const int64_t before = sizeOf(&target);
     int64_t after = before + std::max<int64_t>(sizeOf(source) - 2, -1);
 
@@ -113,7 +113,7 @@ private:
       callee.price = std::max(callee.price, std::optional(std::pair(cost, threshold)));
   }
 
-  int64_t sizeOf(const FunctionSizes::Tracked *function) const {
+  int64_t sizeOf(const SizeCache::Tracked *function) const {
     if (const auto grown = callers.find(function); grown != callers.end())
       return grown->second.size;
     return function && function->symbol ? function->symbol->counts.instructions : 0;
@@ -132,8 +132,7 @@ private:
 
   // A copy of an indirect call is direct from the start if an argument was a function. So the new
   // calls that the callee's own direct calls do not account for were indirect.
-  int64_t scanAfterInlining(const FunctionSizes::Tracked &caller,
-                            const FunctionSizes::Tracked &callee) {
+  int64_t scanAfterInlining(const SizeCache::Tracked &caller, const SizeCache::Tracked &callee) {
     llvm::SmallDenseMap<const llvm::Function *, int, 16> directCalls;
     bool hasIndirect = false;
     for (const CallSites::Site *site : calls.of(callee)) {
@@ -149,14 +148,14 @@ private:
 
   const llvm::Module &module;
   TraceWriter &trace;
-  FunctionSizes &sizes;
+  SizeCache &cache;
   CallSites &calls;
   // The context owns it.
   Tap *tap = nullptr;
   uint64_t timeSpent = 0;
   std::vector<const CallSites::Site *> deletions;
   // Those that the running pass has inlined into.
-  llvm::MapVector<const FunctionSizes::Tracked *, Caller> callers;
+  llvm::MapVector<const SizeCache::Tracked *, Caller> callers;
 };
 
 } // namespace passdelta

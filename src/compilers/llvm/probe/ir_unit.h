@@ -1,8 +1,8 @@
 // The IR that a pass runs on, noted before the pass because it may not outlive it.
 #pragma once
 
-#include "function_sizes.h"
 #include "pass_traits.h"
+#include "size_cache.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -21,45 +21,45 @@ struct IrUnit {
   enum class Kind : uint8_t { Function, Loop, Scc, Module, Other };
 
   Kind kind = Kind::Other;
-  llvm::SmallVector<FunctionSizes::Tracked *, 1> functions;
+  llvm::SmallVector<SizeCache::Tracked *, 1> functions;
 
-  IrUnit(const llvm::Any &ir, FunctionSizes &sizes) {
+  IrUnit(const llvm::Any &ir, SizeCache &cache) {
     if (const auto *function = unitAs<llvm::Function>(ir)) {
       kind = Kind::Function;
-      functions.push_back(&sizes.visit(*function));
+      functions.push_back(&cache.visit(*function));
     } else if (const auto *loop = unitAs<llvm::Loop>(ir)) {
       kind = Kind::Loop;
-      functions.push_back(&sizes.visit(*loop->getHeader()->getParent()));
+      functions.push_back(&cache.visit(*loop->getHeader()->getParent()));
     } else if (const auto *scc = unitAs<Scc>(ir)) {
       kind = Kind::Scc;
-      add(*scc, sizes);
+      add(*scc, cache);
     } else if (unitAs<llvm::Module>(ir)) {
       kind = Kind::Module;
     }
   }
 
-  void add(const Scc &scc, FunctionSizes &sizes) {
+  void add(const Scc &scc, SizeCache &cache) {
     for (const llvm::LazyCallGraph::Node &node : scc)
-      functions.push_back(&sizes.visit(node.getFunction()));
+      functions.push_back(&cache.visit(node.getFunction()));
   }
 
   // A cycle of functions goes by its first.
-  FunctionId id(const FunctionSizes &sizes) const {
-    return functions.empty() ? FunctionId::None : sizes.idOf(*functions.front());
+  FunctionId id(const SizeCache &cache) const {
+    return functions.empty() ? FunctionId::None : cache.idOf(*functions.front());
   }
 
   // Makes stale all that a pass of this reach may have changed.
-  void invalidate(Reach reach, FunctionSizes &sizes) const {
+  void invalidate(Reach reach, SizeCache &cache) const {
     if (kind == Kind::Module || (kind == Kind::Scc && reach == Reach::Anything))
-      return sizes.invalidateAll();
-    sizes.findAppendedFunctions();
-    for (FunctionSizes::Tracked *known : functions) {
-      sizes.invalidate(*known);
+      return cache.invalidateAll();
+    cache.findAppendedFunctions();
+    for (SizeCache::Tracked *known : functions) {
+      cache.invalidate(*known);
       if (reach == Reach::Callers && known->function)
-        sizes.invalidateCallers(*known->function);
+        cache.invalidateCallers(*known->function);
     }
     if (reach == Reach::NewFunctions)
-      sizes.findNewFunctions();
+      cache.findNewFunctions();
   }
 };
 

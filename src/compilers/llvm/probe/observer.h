@@ -10,7 +10,7 @@ class Observer {
 public:
   Observer(const llvm::Module &module, const Settings &settings, const PipelineShape &shape,
            const Stage &marked, Excerpt &excerpt)
-      : module(module), trace(settings), sizes(module, trace), marked(marked), excerpt(excerpt),
+      : module(module), trace(settings), cache(module, trace), marked(marked), excerpt(excerpt),
         verifies(settings.isOn("verify")),
         mergesLoopPasses(!verifies && !settings.isOn("no-merge")) {
     const uint64_t entered = clock.now();
@@ -21,13 +21,13 @@ public:
       trace.fact("lto", phase);
     if (verifies)
       trace.fact("capture", "verify");
-    captures = Captures::create(module, settings, trace, sizes);
+    captures = Captures::create(module, settings, trace, cache);
     for (size_t index = 0; index < stageIds.size(); ++index)
       stageIds[index] = trace.text(shape.stageName(static_cast<Stage>(index)));
     stage = shape.firstStage();
     excerpt.moduleStarts(name, shape.ltoFact());
-    sizes.invalidateAll();
-    sizes.commit();
+    cache.invalidateAll();
+    cache.commit();
     endUntimed("(input)", stageId(Stage::Input), FunctionId::None, entered);
     if (captures)
       captures->pipelinePauses();
@@ -52,7 +52,7 @@ public:
       return;
     const uint64_t entered = suspend();
     const KnownPass pass = know(name);
-    Frame &frame = stack.emplace_back(name, pass.traits, ir, sizes);
+    Frame &frame = stack.emplace_back(name, pass.traits, ir, cache);
     if (stack.size() > 1) {
       Frame &outer = stack[stack.size() - 2];
       frame.isNested = outer.isNested || !outer.traits.isContainer;
@@ -60,7 +60,7 @@ public:
     }
     if (pass.traits.isInlinerPipeline && stage == Stage::ModuleSimplification)
       stage = Stage::InlinerPipeline;
-    frame.run = {pass.id, stageId(stage), frame.unit.id(sizes)};
+    frame.run = {pass.id, stageId(stage), frame.unit.id(cache)};
     if (pass.traits.isLoopAdaptor)
       walkedInLoops = 0;
     if (captures)
@@ -105,8 +105,8 @@ private:
   };
 
   struct Frame {
-    Frame(llvm::StringRef name, const PassTraits &traits, const llvm::Any &ir, FunctionSizes &sizes)
-        : name(name), traits(traits), unit(ir, sizes) {}
+    Frame(llvm::StringRef name, const PassTraits &traits, const llvm::Any &ir, SizeCache &cache)
+        : name(name), traits(traits), unit(ir, cache) {}
 
     llvm::StringRef name;
     PassTraits traits;
@@ -169,8 +169,8 @@ private:
       return;
     outer.ranOthers = true;
     if (!outer.traits.isContainer)
-      inner.invalidate(Reach::Nothing, sizes);
-    sizes.commit();
+      inner.invalidate(Reach::Nothing, cache);
+    cache.commit();
     if (trace.hasPendingEvents())
       endRun(outer, now);
   }
@@ -187,8 +187,8 @@ private:
     const bool matters = captures || !traits.keepsSizes;
     if ((reportsChange && matters) || traits.misreports || frame.ranOthers) {
       if (const Scc *scc = ir && frame.unit.kind == IrUnit::Kind::Scc ? unitAs<Scc>(*ir) : nullptr)
-        frame.unit.add(*scc, sizes);
-      frame.unit.invalidate(reachOf(traits), sizes);
+        frame.unit.add(*scc, cache);
+      frame.unit.invalidate(reachOf(traits), cache);
     }
     const uint64_t walked = commitAndVerify(frame);
     if (isLoopPass)
@@ -209,12 +209,12 @@ private:
     if (hasMergedLoopPasses && !frame.traits.isLoopAdaptor)
       return;
     if (std::exchange(hasMergedLoopPasses, false)) {
-      frame.unit.invalidate(Reach::Nothing, sizes);
-      sizes.commit();
+      frame.unit.invalidate(Reach::Nothing, cache);
+      cache.commit();
       return endUntimed("(merged loop passes)", frame.run.stage, frame.run.function, now);
     }
     if (frame.unit.kind == IrUnit::Kind::Module)
-      sizes.findNewFunctions();
+      cache.findNewFunctions();
     commitAndVerify(frame);
     if (trace.hasPendingEvents())
       endRun(frame, now);
@@ -223,10 +223,10 @@ private:
   }
 
   uint64_t commitAndVerify(const Frame &frame) {
-    const uint64_t walked = sizes.commit();
+    const uint64_t walked = cache.commit();
     if (verifies && !frame.isNested) {
-      sizes.verify();
-      sizes.commit();
+      cache.verify();
+      cache.commit();
     }
     return walked;
   }
@@ -234,7 +234,7 @@ private:
   // What every pass touches is held inline: each pointer followed costs a cache miss.
   const llvm::Module &module;
   TraceWriter trace;
-  FunctionSizes sizes;
+  SizeCache cache;
   std::unique_ptr<Captures> captures;
   // Set by the last marker.
   const Stage &marked;

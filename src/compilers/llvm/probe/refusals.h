@@ -38,7 +38,7 @@ public:
   }
 
   // The function's calls must have been scanned since the inliner ran.
-  void look(const FunctionSizes::Tracked &known, bool inlinesOnlyAlways) {
+  void look(const SizeCache::Tracked &known, bool inlinesOnlyAlways) {
     if (!known.symbol)
       return;
     Look &look = looks[known.id()];
@@ -65,7 +65,7 @@ public:
   void readProfile() {
     for (auto &entry : looks) {
       Look &look = entry.second;
-      if (const FunctionSizes::Tracked *owner = look.symbol->owner; owner && owner->function)
+      if (const SizeCache::Tracked *owner = look.symbol->owner; owner && owner->function)
         if (const auto count = owner->function->getEntryCount())
           look.entries = static_cast<double>(count->getCount());
     }
@@ -121,7 +121,7 @@ private:
   };
 
   struct Look {
-    const FunctionSizes::Symbol *symbol;
+    const SizeCache::Symbol *symbol;
     // By reason and kind of call.
     std::map<std::pair<std::string, std::string_view>, Group> groups;
     // How often the function was called in the profile.

@@ -63,7 +63,7 @@ impl<'a> Row<'a> {
         };
         let kind = field()?;
         let kinds = [RowKind::FunctionHistory, RowKind::Function, RowKind::Module];
-        let kind = kinds.into_iter().find(|kind| kind.as_str() == kind)?;
+        let kind = kinds.into_iter().find(|known| known.as_str() == kind)?;
         let (counter, stage, transform) = (field()?, field()?, field()?);
         let position = Position::parse(field()?)?;
         let mut old = None;

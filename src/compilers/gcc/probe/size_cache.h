@@ -9,7 +9,7 @@
 
 namespace passdelta {
 
-class FunctionSizes {
+class SizeCache {
 public:
   enum class State : uint8_t {
     // Under LTO, a body that has not been read from its object file. It has no size yet.
@@ -33,14 +33,13 @@ public:
     bool isStale = false;
   };
 
-  explicit FunctionSizes(ModuleTrace &trace) : trace(trace) {
+  explicit SizeCache(ModuleTrace &trace) : trace(trace) {
     symtab->add_cgraph_removal_hook(
-        [](cgraph_node *node, void *self) { static_cast<FunctionSizes *>(self)->forget(node); },
-        this);
+        [](cgraph_node *node, void *self) { static_cast<SizeCache *>(self)->forget(node); }, this);
   }
 
-  FunctionSizes(const FunctionSizes &) = delete;
-  FunctionSizes &operator=(const FunctionSizes &) = delete;
+  SizeCache(const SizeCache &) = delete;
+  SizeCache &operator=(const SizeCache &) = delete;
 
   Tracked &track(cgraph_node *node) {
     Tracked *&known = byNode[node];

@@ -14,7 +14,7 @@
 
 namespace passdelta {
 
-class FunctionSizes {
+class SizeCache {
 public:
   struct Tracked;
 
@@ -29,33 +29,33 @@ public:
   // Makes its function stale when the value dies.
   class Watch final : public llvm::CallbackVH {
   public:
-    Watch(FunctionSizes &sizes, Tracked &tracked) : sizes(sizes), tracked(tracked) {}
+    Watch(SizeCache &cache, Tracked &tracked) : cache(cache), tracked(tracked) {}
     void watch(const llvm::Value *value) { setValPtr(const_cast<llvm::Value *>(value)); }
 
   private:
     void deleted() override {
       if (getValPtr() == tracked.function) {
-        sizes.byAddress.erase(tracked.function);
-        sizes.recent = {};
-        sizes.lastInModule = nullptr;
-        function_sizes.hasDeletedFromMetadata |= getValPtr()->isUsedByMetadata();
+        cache.byAddress.erase(tracked.function);
+        cache.recent = {};
+        cache.lastInModule = nullptr;
+        cache.hasDeletedFromMetadata |= getValPtr()->isUsedByMetadata();
         tracked.function = nullptr;
       }
       setValPtr(nullptr);
-      sizes.invalidate(tracked);
+      cache.invalidate(tracked);
     }
 
-    FunctionSizes &sizes;
+    SizeCache &cache;
     Tracked &tracked;
   };
 
   struct Tracked {
-    Tracked(FunctionSizes &sizes, size_t index, const llvm::Function &function)
-        : index(index), function(&function), self(sizes, *this), entryBlock(sizes, *this) {
+    Tracked(SizeCache &cache, size_t index, const llvm::Function &function)
+        : index(index), function(&function), self(cache, *this), entryBlock(cache, *this) {
       self.watch(&function);
     }
 
-    // Counts from 0, for tables beside the sizes.
+    // Counts from 0, for tables beside the cache.
     const size_t index;
     // Null once it is deleted.
     const llvm::Function *function;
@@ -71,7 +71,7 @@ public:
     FunctionId id() const { return symbol ? symbol->id : FunctionId::None; }
   };
 
-  FunctionSizes(const llvm::Module &module, TraceWriter &trace)
+  SizeCache(const llvm::Module &module, TraceWriter &trace)
       : module(module), trace(trace), counter(trace) {}
 
   // A function that was unknown is stale.
