@@ -11,5 +11,5 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 pub const MAX_TRACE_BYTES: u64 = 2 << 30;
 /// The most memory that a trace's names, functions and unfinished pass may take.
 pub const MAX_HELD_BYTES: u64 = 512 << 20;
-/// The largest count of one function. Sums of these cannot overflow below [`MAX_HELD_BYTES`].
+/// The largest count of one function. Sums of these cannot overflow below `MAX_HELD_BYTES`.
 pub const MAX_COUNT: u64 = u32::MAX as u64;
