@@ -1,9 +1,11 @@
 //! The command line. No other file knows clap.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use passdelta::StatsFlags;
 use passdelta::engine::capture::Capture;
@@ -14,8 +16,8 @@ use passdelta::engine::tables::Topic;
 use super::inputs::{RecordOptions, Request};
 use super::main_job::MainJob;
 use crate::session::settings::Settings;
-use crate::views::summary;
-use crate::views::{counters, diff, explain, export, show};
+use crate::support::programs;
+use crate::views::{counters, diff, explain, export, show, summary};
 
 const RECORDING: &str = "Recording";
 
@@ -60,6 +62,9 @@ struct RecordFlags {
     /// RecordFlags to observe an LLVM compiler [default: the probe if it can be built]
     #[arg(long, help_heading = RECORDING)]
     route: Option<RouteName>,
+    /// Treat this executable as an LLVM tool, whatever its name
+    #[arg(long, value_name = "PATH", value_parser = executable, help_heading = RECORDING)]
+    compiler: Vec<PathBuf>,
     /// Also record LLVM's machine passes
     #[arg(long, help_heading = RECORDING)]
     backend: bool,
@@ -201,6 +206,10 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
 }
 
+fn executable(text: &str) -> Result<PathBuf> {
+    Ok(fs::canonicalize(programs::find(text.as_ref())?)?)
+}
+
 fn percent(text: &str) -> Result<f64, &'static str> {
     StatsFlags::parse_percent(text.strip_suffix('%').unwrap_or(text))
 }
@@ -259,6 +268,7 @@ impl RecordFlags {
     fn options(&self, captures: &[Capture], filter: &NameFilter) -> RecordOptions {
         let settings = Settings {
             route: self.route(),
+            compilers: self.compiler.clone(),
             captures: captures
                 .iter()
                 .copied()

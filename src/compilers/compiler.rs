@@ -51,6 +51,11 @@ pub trait Compiler: Sync {
         false
     }
 
+    /// The objects, libraries and programs that it may write under names of its own choosing.
+    fn default_outputs(&self, _: &Arguments) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// `None` if its compiles cannot be run again.
     fn rerun(&self) -> Option<&dyn Rerunner> {
         None
@@ -67,6 +72,8 @@ pub struct RouteSupport {
     /// Of the modules that [`Capture::Backend`] adds.
     pub backend_unit: Option<Unit<'static>>,
     pub captures: &'static [Capture],
+    /// Whether it knows functions by the symbols that the linker sees.
+    pub has_linker_symbols: bool,
 }
 
 impl RouteSupport {

@@ -1,5 +1,7 @@
 //! What one folder of `compilers` gives to the registry.
 
+use std::path::Path;
+
 use super::compiler::{Compiler, RouteSupport};
 use super::importer::Importer;
 use super::source::SourceCommand;
@@ -7,6 +9,8 @@ use super::source::SourceCommand;
 pub struct Family {
     /// In the order in which `doctor` lists them.
     pub compilers: &'static [&'static dyn Compiler],
+    /// What an executable is that the user has named with `--compiler`, if it is of this family.
+    pub unlisted: fn(&Path) -> Option<&'static dyn Compiler>,
     /// The best one first.
     pub routes: &'static [RouteSupport],
     pub importers: &'static [&'static dyn Importer],

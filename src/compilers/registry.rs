@@ -1,6 +1,7 @@
 //! The list of compilers, and every question that goes to all of them.
 
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
@@ -42,18 +43,22 @@ pub fn sources_of(capture: Capture) -> Vec<&'static str> {
     routes().filter(|route| route.captures.contains(&capture)).map(|route| route.title).collect()
 }
 
-/// The interposer's list: the value of `PASSDELTA_EXECUTABLES`.
-pub fn interposed_names() -> String {
+/// The value of `PASSDELTA_EXECUTABLES`. `chosen` are the executables of `--compiler`.
+pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
     let of_compilers = compilers().flat_map(|compiler| {
         compiler.executables().iter().copied().chain(compiler.inner_process_flag())
     });
-    of_compilers.chain(build_tools::EXECUTABLES).collect::<Vec<_>>().join(" ")
+    let listed = of_compilers.chain(build_tools::EXECUTABLES).map(OsStr::new);
+    let names: Vec<_> = listed.chain(chosen.iter().filter_map(|path| path.file_name())).collect();
+    names.join(OsStr::new("/"))
 }
 
-/// `program` has its links resolved.
-pub fn compiler_at(program: &Path) -> Option<&'static dyn Compiler> {
+/// `program` and `chosen` have their links resolved.
+pub fn compiler_at(program: &Path, chosen: &[PathBuf]) -> Option<&'static dyn Compiler> {
     let named = compilers().find(|compiler| executable::is_called(program, compiler.executables()));
-    named.filter(|_| executable::is_real(program))
+    let unlisted = || FAMILIES.iter().find_map(|family| (family.unlisted)(program));
+    let is_chosen = chosen.iter().any(|path| path == program);
+    named.or_else(|| is_chosen.then(unlisted)?).filter(|_| executable::is_real(program))
 }
 
 /// The one that is surest of the input, and among those the first.
@@ -76,7 +81,7 @@ pub fn observe(call: Call, session: &Session) -> Decision {
     if let Some(compile) = build_tools::behind_launcher(&call) {
         return observe(compile, session);
     }
-    let decided = match compiler_at(&call.program) {
+    let decided = match compiler_at(&call.program, &session.settings.compilers) {
         None => build_tools::observe(&call, session),
         Some(compiler) => {
             let call = call.clone().with_syntax(compiler.syntax());

@@ -1,7 +1,7 @@
 //! The command that compiles a lone source file with optimization.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::programs;
 
@@ -53,4 +53,9 @@ pub const fn cpp_command(compiler: &'static str) -> SourceCommand {
         flags: |_| flags("-std=c++20 -O2 -c"),
         ..c_command(compiler)
     }
+}
+
+/// Where `-c` puts the object of a source if there is no `-o`.
+pub fn default_object(source: &Path) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension("o")
 }

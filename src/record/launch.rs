@@ -25,13 +25,14 @@ pub fn observed_command(
     program: &Path,
     words: &[OsString],
     session: &Path,
+    settings: &Settings,
     cache: &Cache,
 ) -> Result<Command> {
     let shim = env::current_exe()?;
     let mut command = Command::new(&shim);
     command.arg(SHIM_FLAG).arg(program).args(words);
     command.env(environment::SHIM_VARIABLE, &shim).env(environment::FOLDER_VARIABLE, session);
-    command.env(environment::EXECUTABLES_VARIABLE, registry::interposed_names());
+    command.env(environment::EXECUTABLES_VARIABLE, registry::interposed_names(&settings.compilers));
     let joined = |first: Option<OsString>, second: Option<OsString>| {
         first.into_iter().chain(second).collect::<Vec<_>>().join(OsStr::new(":"))
     };

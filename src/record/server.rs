@@ -10,12 +10,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, thread};
 
 use anyhow::Context;
-use passdelta::engine::module_info::{ModuleInfo, Route, fact};
+use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use crate::compilers::registry;
 use crate::native::cache::Cache;
 use crate::recording::signature::Signer;
 use crate::session::protocol::{self, Job, Request};
+use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 use crate::support::message;
 
@@ -47,7 +48,7 @@ impl ShimReports {
 pub struct Server {
     cache: Arc<Cache>,
     signer: Option<Signer>,
-    route: Option<Route>,
+    settings: Settings,
     reports: Mutex<ShimReports>,
     toolchains: Mutex<HashMap<OsString, Result<Toolchain, String>>>,
     is_preparing: AtomicBool,
@@ -69,7 +70,7 @@ impl Drop for Listening {
 impl Server {
     pub fn start(
         folder: &Path,
-        route: Option<Route>,
+        settings: &Settings,
         cache: Arc<Cache>,
     ) -> io::Result<(Arc<Self>, Listening)> {
         let folder = File::open(folder)?;
@@ -78,7 +79,7 @@ impl Server {
             // Without one, `explain` only has to ask first.
             signer: Signer::of(cache.folder()).ok(),
             cache,
-            route,
+            settings: settings.clone(),
             reports: Mutex::default(),
             toolchains: Mutex::default(),
             is_preparing: AtomicBool::new(false),
@@ -140,9 +141,10 @@ impl Server {
         let prepare = |program: &OsString| {
             self.is_preparing.store(true, Ordering::Relaxed);
             let program = Path::new(program);
-            let compiler = registry::compiler_at(program).context("it is no known compiler");
-            let prepared =
-                compiler.and_then(|compiler| compiler.prepare(program, self.route, &self.cache));
+            let compiler = registry::compiler_at(program, &self.settings.compilers)
+                .context("it is no known compiler");
+            let prepared = compiler
+                .and_then(|compiler| compiler.prepare(program, self.settings.route, &self.cache));
             self.is_preparing.store(false, Ordering::Relaxed);
             prepared.map_err(|error| format!("{error:#}"))
         };

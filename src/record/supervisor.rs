@@ -67,8 +67,8 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let scratch = Scratch::new()?;
     let (folder, session) = (scratch.path().join("recording"), scratch.path().join("session"));
     lay_out(&folder, &session, build.settings).context("cannot prepare the temporary folder")?;
-    let (server, _listening) = Server::start(&session, build.settings.route, Arc::clone(&cache))?;
-    let mut command = observed_command(&program, build.command, &session, &cache)?;
+    let (server, _listening) = Server::start(&session, build.settings, Arc::clone(&cache))?;
+    let mut command = observed_command(&program, build.command, &session, build.settings, &cache)?;
     (build.adjust)(&mut command);
 
     process_tree::adopt_orphans();

@@ -4,7 +4,7 @@
 pub const FOLDER_VARIABLE: &str = "PASSDELTA_SESSION";
 /// This executable. Without it the interposer leaves every process alone.
 pub const SHIM_VARIABLE: &str = "PASSDELTA_SHIM";
-/// The names of the executables to send through the shim, with spaces between them. A name that
+/// The names of the executables to send through the shim, with a `/` between them. A name that
 /// starts with `-` is a first argument with which they are left alone.
 pub const EXECUTABLES_VARIABLE: &str = "PASSDELTA_EXECUTABLES";
 /// The executable that the shim started last, and so the only one that may load the probe.

@@ -1,5 +1,6 @@
 //! What the user asked to have recorded.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use passdelta::engine::capture::Capture;
@@ -13,6 +14,8 @@ use crate::recording::TraceOutput;
 pub struct Settings {
     /// `None` for each compiler's best.
     pub route: Option<Route>,
+    /// Executables to take for compilers whatever their names, with links resolved.
+    pub compilers: Vec<PathBuf>,
     pub captures: Vec<Capture>,
     pub no_merge_loop_passes: bool,
     pub mir: bool,

@@ -3,7 +3,7 @@
 mod observe;
 mod toolchain;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use passdelta::engine::module_info::Route;
@@ -20,6 +20,7 @@ use crate::session::toolchain::Toolchain;
 
 pub const FAMILY: Family = Family {
     compilers: &[&Gcc],
+    unlisted: |_| None,
     routes: &[observe::PROBE],
     importers: &[],
     source_commands: &[source::c_command("gcc"), source::cpp_command("g++")],
@@ -53,6 +54,10 @@ impl Compiler for Gcc {
 
     fn diagnose(&self, driver: &Path) -> Result<Diagnosis> {
         toolchain::diagnose(driver)
+    }
+
+    fn default_outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
+        arguments.inputs().map(source::default_object).collect()
     }
 
     fn asks_for_lto(&self, arguments: &Arguments) -> bool {

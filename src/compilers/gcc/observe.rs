@@ -30,6 +30,7 @@ pub const PROBE: RouteSupport = RouteSupport {
     unit: Unit("GIMPLE statements"),
     // RTL is recorded whether or not it is asked for.
     backend_unit: None,
+    has_linker_symbols: true,
     captures: &[
         Capture::Opcodes,
         Capture::Times,

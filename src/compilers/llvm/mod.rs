@@ -39,6 +39,7 @@ const IR_COMMAND: SourceCommand = SourceCommand {
 
 pub const FAMILY: Family = Family {
     compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Opt, &Tool::Lld],
+    unlisted: |_| None,
     routes: &[routes::PROBE, routes::DUMP],
     importers: &[&dump_reader::SavedLog],
     source_commands: &[
@@ -103,6 +104,15 @@ impl Compiler for Tool {
                 ["lto", "linker-plugin-lto"].iter().any(|name| rustc::is_turned_on(arguments, name))
             }
             Self::Opt | Self::Lld => false,
+        }
+    }
+
+    fn default_outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
+        let sources = arguments.inputs().filter(|input| self.is_source(input));
+        match self {
+            Self::Clang if !arguments.has("-o") => sources.map(source::default_object).collect(),
+            Self::Rustc => rustc::default_outputs(arguments),
+            Self::Clang | Self::Opt | Self::Lld => Vec::new(),
         }
     }
 

@@ -14,6 +14,7 @@ pub const PROBE: RouteSupport = RouteSupport {
     route: Route::Probe,
     unit: LLVM_IR,
     backend_unit: Some(Unit("machine instructions")),
+    has_linker_symbols: true,
     captures: &[
         Opcodes, Times, Memory, Churn, Verify, Variables, Attributes, Inlining, Constants, Backend,
     ],
@@ -24,5 +25,6 @@ pub const DUMP: RouteSupport = RouteSupport {
     route: Route::Dump,
     unit: LLVM_IR,
     backend_unit: None,
+    has_linker_symbols: true,
     captures: &[Opcodes],
 };

@@ -1,6 +1,6 @@
 //! What is particular to rustc's command line, and to the crates that cargo gives it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use passdelta::engine::trace::unescape;
@@ -66,6 +66,20 @@ pub fn variables_read_by_crate(arguments: &Arguments, directory: &Path) -> Vec<(
         pair.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
     });
     pairs.collect()
+}
+
+/// Every name that it has for a crate's code, on any target.
+pub fn default_outputs(arguments: &Arguments) -> Vec<PathBuf> {
+    let stem = arguments.inputs().next().and_then(Path::file_stem).map(as_text);
+    let name = arguments.value("--crate-name").map(str::to_owned).or(stem).unwrap_or_default();
+    let extra = codegen_option(arguments, "extra-filename").unwrap_or_default();
+    let folder = Path::new(arguments.value("--out-dir").unwrap_or_default());
+    let library = name.replace('-', "_");
+    let libraries = ["rlib", "a", "so"].map(|ending| format!("lib{library}{extra}.{ending}"));
+    let others = ["", ".o", ".wasm", ".exe"].map(|ending| format!("{name}{extra}{ending}"));
+    let emitted = arguments.values("--emit").flat_map(|list| list.split(','));
+    let named = emitted.filter_map(|kind| Some(kind.split_once('=')?.1.into()));
+    libraries.into_iter().chain(others).map(|file| folder.join(file)).chain(named).collect()
 }
 
 /// For a lone source file.

@@ -14,6 +14,7 @@ use crate::recording::TraceOutput;
 
 pub const FAMILY: Family = Family {
     compilers: &[],
+    unlisted: |_| None,
     routes: &[watcher::ROUTE],
     importers: &[&SavedDumps],
     source_commands: &[],

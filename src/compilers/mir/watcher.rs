@@ -28,6 +28,7 @@ pub const ROUTE: RouteSupport = RouteSupport {
     route: Route::Dump,
     unit: reader::UNIT,
     backend_unit: None,
+    has_linker_symbols: false,
     captures: &[Capture::Opcodes, Capture::Variables],
 };
 

@@ -20,6 +20,7 @@ use crate::support::programs;
 
 pub const FAMILY: Family = Family {
     compilers: &[&Swift],
+    unlisted: |_| None,
     routes: &[observe::COUNTERS],
     importers: &[&Swift],
     source_commands: &[SourceCommand {

@@ -36,6 +36,7 @@ pub const COUNTERS: RouteSupport = RouteSupport {
     route: Route::Counters,
     unit: reader::UNIT,
     backend_unit: None,
+    has_linker_symbols: true,
     captures: &[
         Capture::Opcodes,
         Capture::Times,

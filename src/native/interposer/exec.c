@@ -42,10 +42,10 @@ static bool resolve(const char *path, char resolved[PATH_MAX]) {
   return found;
 }
 
-// The next word of a list with spaces between its words, or null after the last.
+// The next word of a list with slashes between its words, or null after the last.
 static const char *nextWord(const char *word) {
-  const char *space = strchr(word, ' ');
-  return space ? space + 1 : NULL;
+  const char *slash = strchr(word, '/');
+  return slash ? slash + 1 : NULL;
 }
 
 // Whether the registry lists this executable, whose links are resolved and whose name may end in a
@@ -55,7 +55,7 @@ static bool isListed(const char *resolved, char *const argv[], char *const envir
   bool isNamed = false;
   for (const char *word = lookUp(environment, "PASSDELTA_EXECUTABLES="); word;
        word = nextWord(word)) {
-    const size_t length = strcspn(word, " ");
+    const size_t length = strcspn(word, "/");
     if (*word != '-')
       isNamed |= strncmp(name, word, length) == 0 && strchr("-.", name[length]);
     else if (argv[1] && strncmp(argv[1], word, length) == 0)
