@@ -1,5 +1,6 @@
 //! The `passdelta` command. docs/architecture.md shows how its parts fit together.
 
+mod artifacts;
 mod cli;
 mod compilers;
 mod model;

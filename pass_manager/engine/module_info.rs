@@ -40,6 +40,8 @@ pub mod fact {
     pub const SEQUENCE: &str = "sequence";
     /// The file that the compiler was told to write.
     pub const OUTPUT: &str = "output";
+    /// The stem of the files of a crate that cargo had compiled, a space, and its version.
+    pub const CRATE: &str = "crate";
 }
 
 /// What a module's instructions are, such as those of LLVM IR. Each producer names its own, and

@@ -38,9 +38,13 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
         views::export::check(options)?;
     }
     let recording = inputs::open_one(input)?;
+    if matches!(view, View::Show(_) | View::Explain(_) | View::Counters(_)) {
+        recording.require_modules()?;
+    }
     let out = &mut io::stdout().lock();
     let printed = match view {
         View::Summary(options) => views::summary::print(&recording, options, out),
+        View::Size(options) => views::size::print(&recording, options, out),
         View::Show(options) => views::show::print(&recording, options, out),
         View::Explain(options) => views::explain::print(&recording, options, out),
         View::Counters(options) => views::counters::print(&recording, options, out),

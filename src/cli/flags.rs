@@ -15,9 +15,11 @@ use passdelta::engine::tables::Topic;
 
 use super::inputs::{RecordOptions, Request};
 use super::main_job::MainJob;
+use crate::model::bytes::rows::Key;
+use crate::model::gate::Limit;
 use crate::session::settings::Settings;
 use crate::support::programs;
-use crate::views::{counters, diff, explain, export, show, summary};
+use crate::views::{counters, diff, explain, export, show, size, summary};
 
 const RECORDING: &str = "Recording";
 
@@ -37,7 +39,7 @@ const RECORDING: &str = "Recording";
 struct Cli {
     #[command(subcommand)]
     subcommand: Option<Subcommands>,
-    /// A recording, a source file, a saved LLVM or MIR dump, Swift's CSV, or - for standard input
+    /// A recording, a source file, a program, a saved LLVM or MIR dump, Swift's CSV, or - for standard input
     #[arg(value_name = "INPUT", required_unless_present = "command", conflicts_with = "command")]
     inputs: Vec<PathBuf>,
     /// A compiler or a whole build to run
@@ -45,6 +47,9 @@ struct Cli {
     command: Vec<OsString>,
     #[command(flatten)]
     stats: StatsFlags,
+    /// Also write each function's bytes in the program
+    #[arg(long, conflicts_with = "swift_compat", help_heading = "Rows")]
+    stats_bytes: bool,
     /// Keep the recording in this folder
     #[arg(long, value_name = "DIR", help_heading = RECORDING)]
     record: Option<PathBuf>,
@@ -59,12 +64,15 @@ struct Cli {
 #[derive(Args, Default)]
 #[command(about = None, long_about = None)]
 struct RecordFlags {
-    /// RecordFlags to observe an LLVM compiler [default: the probe if it can be built]
+    /// How to observe an LLVM compiler [default: the probe if it can be built]
     #[arg(long, help_heading = RECORDING)]
     route: Option<RouteName>,
     /// Treat this executable as an LLVM tool, whatever its name
     #[arg(long, value_name = "PATH", value_parser = executable, help_heading = RECORDING)]
     compiler: Vec<PathBuf>,
+    /// Measure this program, library or object [default: all that the build linked or left]
+    #[arg(long, value_name = "FILE", help_heading = RECORDING)]
+    binary: Vec<PathBuf>,
     /// Also record LLVM's machine passes
     #[arg(long, help_heading = RECORDING)]
     backend: bool,
@@ -95,9 +103,20 @@ enum TableName {
     Variables,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum KeyName {
+    Symbol,
+    Section,
+    Crate,
+    File,
+    Generic,
+    Inlined,
+    Line,
+}
+
 #[derive(Args)]
 struct Input {
-    /// A recording, a source file, a saved dump or Swift's CSV
+    /// A recording, a source file, a program, a saved dump or Swift's CSV
     input: PathBuf,
     #[command(flatten)]
     recording: RecordFlags,
@@ -124,6 +143,20 @@ enum Subcommands {
         /// List this many lines in each table
         #[arg(long, value_name = "N")]
         top: Option<usize>,
+    },
+    /// What the bytes of the program are, and which pass put them there
+    Size {
+        #[command(flatten)]
+        input: Input,
+        /// What to group by; inlined and line need debug info
+        #[arg(long, value_name = "KEY", default_value = "symbol")]
+        by: KeyName,
+        /// List this many rows
+        #[arg(long, value_name = "N")]
+        top: Option<usize>,
+        /// Print CSV
+        #[arg(long)]
+        csv: bool,
     },
     /// One function, pass by pass
     Show {
@@ -176,6 +209,9 @@ enum Subcommands {
         /// Exit with status 3 if the final instruction count grew by more than this
         #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
         fail_on_growth: Option<f64>,
+        /// Exit with status 3 if the bytes grew by more than this: a percentage such as 2%, or a number
+        #[arg(long, value_name = "LIMIT", value_parser = byte_limit, allow_negative_numbers = true)]
+        fail_on_byte_growth: Option<Limit>,
         /// List this many lines in each table
         #[arg(long, value_name = "N")]
         top: Option<usize>,
@@ -214,6 +250,16 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     StatsFlags::parse_percent(text.strip_suffix('%').unwrap_or(text))
 }
 
+fn byte_limit(text: &str) -> Result<Limit, &'static str> {
+    match text.strip_suffix('%') {
+        Some(number) => StatsFlags::parse_percent(number).map(Limit::Percent),
+        None => text
+            .parse()
+            .map(Limit::Bytes)
+            .or(Err("give a percentage such as 2%, or a whole number of bytes")),
+    }
+}
+
 pub enum Action {
     MainJob(Box<MainJob>),
     View(Request, Box<View>),
@@ -224,6 +270,7 @@ pub enum Action {
 
 pub enum View {
     Summary(summary::Options),
+    Size(size::Options),
     Show(show::Options),
     Explain(explain::Options),
     Counters(counters::Options),
@@ -251,6 +298,7 @@ pub fn parse() -> Action {
         inputs: cli.inputs,
         options: cli.recording.options(&captures, &rows.filter),
         rows,
+        with_bytes: cli.stats_bytes,
         output: cli.stats.output_file().map(PathBuf::from),
         record: cli.record,
         verify: cli.verify,
@@ -280,7 +328,13 @@ impl RecordFlags {
             only_functions: filter.substring.clone(),
             only_functions_regex: filter.regex.as_ref().map(ToString::to_string),
         };
-        RecordOptions { settings, timeout: self.timeout }
+        let needs_debug_info = settings.wants(Capture::Variables);
+        RecordOptions {
+            settings,
+            timeout: self.timeout,
+            binaries: self.binary.clone(),
+            needs_debug_info,
+        }
     }
 
     fn request(&self, path: PathBuf, captures: &[Capture]) -> Request {
@@ -306,11 +360,30 @@ impl TableName {
     }
 }
 
+impl KeyName {
+    fn by(self) -> size::By {
+        size::By::Recorded(match self {
+            Self::Symbol => Key::Symbol,
+            Self::Section => Key::Section,
+            Self::Crate => Key::Crate,
+            Self::File => Key::File,
+            Self::Generic => Key::Generic,
+            Self::Inlined => return size::By::InlinedFunction,
+            Self::Line => return size::By::Line,
+        })
+    }
+}
+
 impl Subcommands {
     fn action(self) -> Action {
         match self {
             Self::Summary { input, json, top } => {
                 input.view(&[], View::Summary(summary::Options { json, top }))
+            }
+            Self::Size { input, by, top, csv } => {
+                let mut request = input.recording.request(input.input, &[]);
+                request.options.needs_debug_info = matches!(by, KeyName::Inlined | KeyName::Line);
+                Action::View(request, Box::new(View::Size(size::Options { by: by.by(), top, csv })))
             }
             Self::Show { input, function: Function { function, module } } => {
                 input.view(&[], View::Show(show::Options { function, module }))
@@ -332,7 +405,16 @@ impl Subcommands {
                 let options = export::Options { file: output, rows: stats.row_options() };
                 input.view(&stats.captures(), View::Export(options))
             }
-            Self::Diff { old, new, json, markdown, fail_on_growth, top, recording } => {
+            Self::Diff {
+                old,
+                new,
+                json,
+                markdown,
+                fail_on_growth,
+                fail_on_byte_growth,
+                top,
+                recording,
+            } => {
                 let format = match (json, markdown) {
                     (true, _) => diff::Format::Json,
                     (_, true) => diff::Format::Markdown,
@@ -341,7 +423,7 @@ impl Subcommands {
                 Action::Diff {
                     old: recording.request(old, &[]),
                     new: recording.request(new, &[]),
-                    options: diff::Options { format, fail_on_growth, top },
+                    options: diff::Options { format, fail_on_growth, fail_on_byte_growth, top },
                 }
             }
             Self::Doctor => Action::Doctor,

@@ -8,9 +8,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::ModuleInfo;
 
+use crate::artifacts::file;
 use crate::compilers::importer::{Sample, Saved, Unrecognized};
 use crate::compilers::registry;
 use crate::record::supervisor::{self, Build, Recorded};
@@ -27,6 +27,10 @@ const SNIFFED_BYTES: u64 = 1 << 20;
 pub struct RecordOptions {
     pub settings: Settings,
     pub timeout: Option<Duration>,
+    /// The artifacts to measure, or none for the build's own.
+    pub binaries: Vec<PathBuf>,
+    /// For a lone source file.
+    pub needs_debug_info: bool,
 }
 
 /// The input of a view.
@@ -40,6 +44,8 @@ pub struct Request {
 pub struct Gathered {
     paths: Vec<PathBuf>,
     scratch: Vec<Scratch>,
+    /// Inputs that are programs, libraries or objects.
+    binaries: Vec<PathBuf>,
     /// Of the first command that failed.
     pub status: u8,
     pub was_interrupted: bool,
@@ -49,16 +55,25 @@ pub struct Gathered {
 pub fn open_one(request: &Request) -> Result<Recording> {
     let mut gathered = Gathered::default();
     gathered.add_input(&request.path, &request.options)?;
-    gathered.open()?.with_context(|| format!("{} did not compile", request.path.display()))
+    gathered
+        .open(&request.options)?
+        .with_context(|| format!("{} did not compile", request.path.display()))
 }
 
 impl Gathered {
     /// `None` if a command failed before any optimizer ran.
-    pub fn open(&mut self) -> Result<Option<Recording>> {
-        if self.paths.is_empty() {
-            return Ok(None);
+    pub fn open(&mut self, options: &RecordOptions) -> Result<Option<Recording>> {
+        let mut recording = match (self.paths.is_empty(), self.binaries.is_empty()) {
+            (true, true) => return Ok(None),
+            (true, false) => Recording::default(),
+            (false, _) => Recording::open(&self.paths, std::mem::take(&mut self.scratch))?,
+        };
+        // In a `diff` of two programs, each side is its own choice.
+        let chosen = if self.binaries.is_empty() { &options.binaries } else { &self.binaries };
+        if !chosen.is_empty() {
+            recording.choose(chosen)?;
         }
-        Recording::open(&self.paths, std::mem::take(&mut self.scratch)).map(Some)
+        Ok(Some(recording))
     }
 
     pub fn add_command(&mut self, command: &[OsString], options: &RecordOptions) -> Result<()> {
@@ -82,6 +97,9 @@ impl Gathered {
             Ok(())
         } else if registry::source_commands().any(|command| command.accepts(path)) {
             self.compile(path, options)
+        } else if file::holds_object_code(path) {
+            self.binaries.push(path.to_owned());
+            Ok(())
         } else {
             let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
             self.import(|traces| import_stream(file, &name, traces))
@@ -90,9 +108,9 @@ impl Gathered {
 
     fn compile(&mut self, source: &Path, options: &RecordOptions) -> Result<()> {
         let objects = Scratch::new()?;
-        let debug_info = options.settings.wants(Capture::Variables);
         let ways = || registry::source_commands().filter(|way| way.accepts(source));
-        let command = ways().find_map(|way| way.words(source, objects.path(), debug_info));
+        let command =
+            ways().find_map(|way| way.words(source, objects.path(), options.needs_debug_info));
         let command = command.with_context(|| {
             let compilers =
                 message::alternatives(&ways().map(|way| way.compiler).collect::<Vec<_>>());
@@ -103,7 +121,10 @@ impl Gathered {
         // Standard output is for passdelta's answer.
         self.record(&command, options, &|command| {
             command.stdout(io::stderr());
-        })
+        })?;
+        // A view may read the object's debug info.
+        self.scratch.push(objects);
+        Ok(())
     }
 
     fn record(
@@ -112,7 +133,7 @@ impl Gathered {
         options: &RecordOptions,
         adjust: &dyn Fn(&mut Command),
     ) -> Result<()> {
-        let RecordOptions { settings, timeout } = options;
+        let RecordOptions { settings, timeout, .. } = options;
         let recorded = supervisor::record(&Build {
             program: None,
             command,
@@ -183,7 +204,7 @@ fn kinds_of_input() -> String {
     }
     let saved: Vec<_> = registry::importers().map(|importer| importer.description()).collect();
     format!(
-        "passdelta reads a recording made with --record, a source file (.{}), {}; to run a \
+        "passdelta reads a recording made with --record, a program, a source file (.{}), {}; to run a \
          command, put `--` before it",
         extensions.join(" ."),
         message::alternatives(&saved)

@@ -23,6 +23,8 @@ pub struct MainJob {
     pub inputs: Vec<PathBuf>,
     pub options: RecordOptions,
     pub rows: RowOptions,
+    /// `--stats-bytes`.
+    pub with_bytes: bool,
     pub output: Option<PathBuf>,
     pub record: Option<PathBuf>,
     pub verify: bool,
@@ -47,7 +49,7 @@ pub fn run(job: &MainJob) -> Result<u8> {
         (false, true) => OverwritePolicy::KeepEarlier,
         (false, false) => OverwritePolicy::Replace,
     };
-    let finished = gathered.open().and_then(|recording| match recording {
+    let finished = gathered.open(&job.options).and_then(|recording| match recording {
         Some(recording) => {
             // Neither result is given up because the other cannot be written.
             let answered = answer(job, &recording, file.as_ref(), policy);
@@ -102,15 +104,16 @@ fn answer(
         rows.opcodes =
             if recording.captured(Capture::Opcodes) { Opcodes::All } else { Opcodes::None };
     }
+    let selects_rows = rows.selects_rows() || job.with_bytes;
     // Tables must not end up among rows.
-    let has_rows_on_stdout = file.is_none() && (job.output.is_some() || rows.selects_rows());
+    let has_rows_on_stdout = file.is_none() && (job.output.is_some() || selects_rows);
     let tables = &mut if has_rows_on_stdout { Box::new(io::stderr()) } else { terminal(false) };
     if job.options.settings.wants(Capture::Backend) {
         warn_if_no_machine_code(recording);
     }
     let captures = &job.options.settings.captures;
     views::counters::print_captured(recording, captures, &rows.filter, tables)?;
-    if !rows.selects_rows() {
+    if !selects_rows {
         if job.output.is_none() || file.is_some() {
             let options = views::summary::Options::default();
             views::summary::print(recording, &options, &mut terminal(false))?;
@@ -122,8 +125,15 @@ fn answer(
         (rows.modules, rows.functions) = (!rows.swift_compat, !rows.swift_compat);
     }
     match file {
-        Some(file) => file.write(policy, |out| views::rows::write(recording, &rows, out)),
-        None => views::rows::write(recording, &rows, &mut terminal(job.output.is_some())),
+        Some(file) => {
+            file.write(policy, |out| views::rows::write(recording, &rows, job.with_bytes, out))
+        }
+        None => views::rows::write(
+            recording,
+            &rows,
+            job.with_bytes,
+            &mut terminal(job.output.is_some()),
+        ),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::iter;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use passdelta::engine::trace::bytes_as_text;
 
@@ -132,6 +133,17 @@ impl Arguments {
     /// The last one, which overrides the others.
     pub fn value<'a>(&'a self, options: &'a str) -> Option<&'a str> {
         self.values(options).last()
+    }
+
+    /// The same for a path, which need not be UTF-8.
+    pub fn path(&self, options: &str) -> Option<PathBuf> {
+        let argument =
+            self.all.iter().rfind(|argument| argument.is(options) && argument.value.is_some())?;
+        let (option, word) = (argument.option.as_ref()?, argument.words.last()?.as_bytes());
+        let joined = word.get(option.len()..).filter(|_| argument.words.len() == 1);
+        let has_sign = !argument.value.as_ref()?.starts_with('=');
+        let path = joined.map(|rest| rest.strip_prefix(b"=").filter(|_| has_sign).unwrap_or(rest));
+        Some(OsStr::from_bytes(path.unwrap_or(word)).into())
     }
 
     /// For a pair such as `-flto` and `-fno-lto`, of which the later wins.

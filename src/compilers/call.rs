@@ -19,7 +19,9 @@ pub struct Call {
     pub name: OsString,
     /// What follows `argv[0]`, as it was given.
     pub words: Vec<OsString>,
-    /// The same, parsed and with response files expanded.
+    /// Further words that it is started with, and that no trace tells of.
+    pub unrecorded: Vec<OsString>,
+    /// `words`, parsed and with response files expanded.
     pub arguments: Arguments,
     syntax: &'static Syntax,
 }
@@ -32,7 +34,15 @@ impl Call {
             if path.parent() == Some(Path::new("")) { Path::new(".").join(path) } else { path };
         let program = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
         let arguments = Arguments { all: Vec::new(), passed_on: Vec::new() };
-        Self { path, program, name, words, arguments, syntax: &Syntax::PLAIN }
+        Self {
+            path,
+            program,
+            name,
+            words,
+            unrecorded: Vec::new(),
+            arguments,
+            syntax: &Syntax::PLAIN,
+        }
     }
 
     pub fn from_own_arguments() -> Option<Self> {
@@ -68,7 +78,7 @@ impl Call {
     /// Runs the call as it is, with no probe.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
-        command.arg0(&self.name).args(&self.words);
+        command.arg0(&self.name).args(&self.words).args(&self.unrecorded);
         command.env(environment::HOST_VARIABLE, &self.program);
         command.env_remove(environment::PROBE_VARIABLE).env_remove(environment::TRACE_VARIABLE);
         command

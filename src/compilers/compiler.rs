@@ -51,9 +51,9 @@ pub trait Compiler: Sync {
         false
     }
 
-    /// The objects, libraries and programs that it may write under names of its own choosing.
-    fn default_outputs(&self, _: &Arguments) -> Vec<PathBuf> {
-        Vec::new()
+    /// The objects, libraries and programs that it may write.
+    fn outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
+        arguments.path("-o").into_iter().collect()
     }
 
     /// `None` if its compiles cannot be run again.

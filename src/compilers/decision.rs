@@ -1,5 +1,6 @@
 //! What the shim does with one start of a compiler.
 
+use std::io;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 
@@ -50,4 +51,16 @@ pub fn outlive_signals() -> Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     Ok(())
+}
+
+/// Runs a program that cannot outlive the shim, since whoever stops the shim means to stop it.
+pub fn run_as_child(command: &mut Command) -> io::Result<ExitStatus> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Signal, set_parent_process_death_signal};
+        let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::TERM))?);
+        // SAFETY: it makes one system call, and allocates nothing.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(command, die_with_parent) };
+    }
+    command.status()
 }

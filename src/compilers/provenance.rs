@@ -9,6 +9,7 @@ use passdelta::engine::module_info::{ModuleInfo, Route, fact};
 use super::arguments::as_text;
 use super::call::Call;
 use crate::recording::signature::content_hash;
+use crate::session::protocol::FolderAlias;
 
 const STAND_IN_VARIABLE: &str = "PASSDELTA_STAND_IN";
 const STANDS_FOR_VARIABLE: &str = "PASSDELTA_STANDS_FOR";
@@ -27,6 +28,11 @@ pub fn is_needed_variable(name: &str) -> bool {
 /// which will be gone by the time that anyone runs them again.
 pub(super) fn alias_folder(command: &mut Command, stand_in: &Path, real: &Path) {
     command.env(STAND_IN_VARIABLE, stand_in).env(STANDS_FOR_VARIABLE, real);
+}
+
+pub fn folder_alias() -> Option<FolderAlias> {
+    let (stand_in, real) = (env::var(STAND_IN_VARIABLE).ok()?, env::var(STANDS_FOR_VARIABLE).ok()?);
+    Some(FolderAlias { stand_in, real })
 }
 
 /// What every trace of this compile says about it. `is_source` picks the inputs to hash.
@@ -58,8 +64,8 @@ pub(super) fn facts(
     if let Some(output) = call.arguments.value("-o --output") {
         facts = facts.with(fact::OUTPUT, output);
     }
-    if let (Ok(stand_in), Ok(real)) = (env::var(STAND_IN_VARIABLE), env::var(STANDS_FOR_VARIABLE)) {
-        facts.facts.iter_mut().for_each(|(_, text)| *text = text.replace(&stand_in, &real));
+    if let Some(alias) = folder_alias() {
+        facts.facts.iter_mut().for_each(|(_, text)| *text = alias.apply(text));
     }
     facts
 }

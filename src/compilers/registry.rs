@@ -7,6 +7,8 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::arguments::Arguments;
+use super::build_tools::linker;
+pub use super::build_tools::linker::{LinkCommand, MapFile};
 use super::call::Call;
 use super::compiler::{Compiler, RouteSupport};
 use super::decision::Decision;
@@ -48,7 +50,8 @@ pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
     let of_compilers = compilers().flat_map(|compiler| {
         compiler.executables().iter().copied().chain(compiler.inner_process_flag())
     });
-    let listed = of_compilers.chain(build_tools::EXECUTABLES).map(OsStr::new);
+    let listed =
+        of_compilers.chain(build_tools::EXECUTABLES).chain(linker::EXECUTABLES).map(OsStr::new);
     let names: Vec<_> = listed.chain(chosen.iter().filter_map(|path| path.file_name())).collect();
     names.join(OsStr::new("/"))
 }
@@ -75,6 +78,20 @@ pub fn asks_for_lto(info: &ModuleInfo) -> bool {
     })
 }
 
+/// The link whose output is to be measured as it ends, if the call is one.
+pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
+    let call = linker::is_linker(call).then(|| call.clone().with_syntax(&linker::SYNTAX))?;
+    if build_tools::is_left_out(&call, session) || build_tools::is_in_build_script() {
+        return None;
+    }
+    let link = linker::link_of(&call)?;
+    if link.is_partial {
+        build_tools::report_writes(vec![link.output], link.inputs, session);
+        return None;
+    }
+    Some(link)
+}
+
 /// Decides what becomes of one start of a program.
 pub fn observe(call: Call, session: &Session) -> Decision {
     // A launcher's server would run the compiler out of sight, if it ran it at all.
@@ -87,7 +104,11 @@ pub fn observe(call: Call, session: &Session) -> Decision {
             let call = call.clone().with_syntax(compiler.syntax());
             match build_tools::is_left_out(&call, session) {
                 true => Ok(Decision::unobserved(&call)),
-                false => compiler.observe(&call, session),
+                false => {
+                    let inputs = call.arguments.inputs().map(Path::to_owned).collect();
+                    build_tools::report_writes(compiler.outputs(&call.arguments), inputs, session);
+                    compiler.observe(&call, session)
+                }
             }
         }
     };

@@ -1,12 +1,14 @@
 //! Matches two summaries by names that do not depend on hashes, codegen units or build folders.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::event::INPUT;
 use passdelta::engine::module_info::Unit;
 
+use super::bytes::comparison::ByteComparison;
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
 use super::read::{self, SummaryQuery};
@@ -41,13 +43,24 @@ pub struct Side<'a> {
     pub summary: Summary<'a>,
     /// By unit and name.
     functions: BTreeMap<Unit<'a>, BTreeMap<String, Namesakes<'a>>>,
+    /// By unit: the final instructions in further copies of functions that the linker merges.
+    repeated: BTreeMap<Unit<'a>, u64>,
 }
 
 impl<'a> Side<'a> {
     pub fn read(recording: &'a Recording) -> Result<Self> {
         let mut functions: BTreeMap<_, BTreeMap<_, Namesakes>> = BTreeMap::new();
+        let (hasher, mut merged, mut repeated) =
+            (RandomState::new(), HashSet::new(), BTreeMap::new());
         let on_function = &mut |summary: FunctionSummary<'a>| {
             let info = &summary.module.info;
+            if summary.size.end > 0
+                && symbols::is_merged_by_linker(&summary.symbol)
+                && !merged.insert(hasher.hash_one((info.unit(), &summary.symbol)))
+            {
+                *repeated.entry(info.unit()).or_default() += summary.size.end;
+                return Ok(());
+            }
             let file = Path::new(info.name()).file_name().and_then(|name| name.to_str());
             let file = file.filter(|_| summary.name.full == summary.symbol).unwrap_or_default();
             let name = symbols::unnumbered(&summary.name.full).to_owned();
@@ -57,7 +70,7 @@ impl<'a> Side<'a> {
         };
         let query = SummaryQuery { detail: Detail::EveryFunction, top: 0, on_function };
         let summary = read::summary(recording, query)?;
-        Ok(Self { summary, functions })
+        Ok(Self { summary, functions, repeated })
     }
 
     fn unit(&self, name: Unit) -> Option<&UnitSummary<'a>> {
@@ -111,6 +124,8 @@ impl FunctionDiff {
 pub struct UnitDiff<'a> {
     pub old: &'a UnitSummary<'a>,
     pub new: &'a UnitSummary<'a>,
+    /// The old and new final sizes, with one copy of each function that the linker merges.
+    pub counted_once: [u64; 2],
     /// Those that changed, by the size of the change. They add up to the change at the end.
     pub passes: Vec<Contribution>,
     /// In the same order.
@@ -118,6 +133,10 @@ pub struct UnitDiff<'a> {
 }
 
 pub struct Comparison<'a> {
+    /// If both sides have bytes.
+    pub bytes: Option<ByteComparison>,
+    /// The sides that have none.
+    pub lacks_bytes: [bool; 2],
     /// The main one first.
     pub units: Vec<UnitDiff<'a>>,
     /// Units that cannot be compared.
@@ -136,6 +155,9 @@ impl<'a> Comparison<'a> {
         let compare = |new_unit: &'a UnitSummary| {
             let (name, none) = (new_unit.name, BTreeMap::new());
             let old_unit = old.unit(name)?;
+            let counted_once = [(old, old_unit), (new, new_unit)].map(|(side, unit)| {
+                unit.size.end.saturating_sub(*side.repeated.get(&name).unwrap_or(&0))
+            });
             let [old, new] = [old, new].map(|side| side.functions.get(&name).unwrap_or(&none));
             let nets = |unit: &'a UnitSummary| {
                 unit.passes.iter().map(|(pass, totals)| (pass, totals.net()))
@@ -143,6 +165,7 @@ impl<'a> Comparison<'a> {
             Some(UnitDiff {
                 old: old_unit,
                 new: new_unit,
+                counted_once,
                 passes: contributions(
                     (old_unit.size, nets(old_unit)),
                     (new_unit.size, nets(new_unit)),
@@ -150,14 +173,28 @@ impl<'a> Comparison<'a> {
                 functions: functions(old, new),
             })
         };
+        let units: Vec<_> = new.summary.units.iter().filter_map(compare).collect();
+        let programs = [old, new].map(|side| side.summary.programs.as_ref());
         Self {
-            units: new.summary.units.iter().filter_map(compare).collect(),
+            bytes: programs[0]
+                .zip(programs[1])
+                .map(|(old, new)| ByteComparison::of(old, new, blamed(&units))),
+            lacks_bytes: programs.map(|programs| programs.is_none()),
+            units,
             only_old: only(old, new),
             only_new: only(new, old),
             old_is_complete: old.summary.is_complete,
             new_is_complete: new.summary.is_complete,
         }
     }
+}
+
+/// The pass that changed a function in the direction of a sign, in the first unit where one did.
+fn blamed<'u>(units: &'u [UnitDiff]) -> impl Fn(&str, i64) -> Option<Name> + use<'u> {
+    let diffs = units.iter().flat_map(|unit| &unit.functions).rev();
+    let passes: HashMap<_, _> =
+        diffs.map(|diff| ((&*diff.name, diff.change().signum()), &diff.blame.pass)).collect();
+    move |name, sign| passes.get(&(name, sign)).map(|&pass| pass.clone())
 }
 
 /// The ones that differ, largest difference first. The size at the start is the input's.

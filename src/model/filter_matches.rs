@@ -15,14 +15,17 @@ pub struct FilterMatches {
 }
 
 impl FilterMatches {
+    pub fn hit() -> Self {
+        Self { has_hit: true, ..Self::default() }
+    }
+
     pub fn in_module(names: &Names, filter: &NameFilter) -> Self {
-        let hit = Self { has_hit: true, ..Self::default() };
-        let Some(wanted) = filter.wanted() else { return hit };
+        let Some(wanted) = filter.wanted() else { return Self::hit() };
         let mut candidates = Vec::new();
         for function in names.functions() {
             let name = demangle::function(names, function);
             if filter.selects(names.symbol(function), &name) {
-                return hit;
+                return Self::hit();
             }
             candidates.push(name.short);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use passdelta::engine::event::TextId;
+use passdelta::engine::event::{FunctionId, TextId};
 use passdelta::engine::names::{Demangled, Names};
 
 use super::curve::Point;
@@ -15,12 +15,18 @@ use crate::support::demangle;
 #[derive(Clone)]
 pub struct FunctionSummary<'a> {
     pub symbol: String,
+    /// What link-time optimization has renamed it to.
+    pub linked_symbol: Option<String>,
     pub name: Demangled,
     /// What it shares with other instances, if it is an instance of a generic.
     pub generic: Option<String>,
     /// The first module that had it.
     pub module: &'a Module,
+    /// In that module.
+    pub id: FunctionId,
     pub size: Size,
+    /// `None` if the recording has no bytes, or they do not tell.
+    pub fate: Option<Fate>,
     /// Instructions that it took over from other functions.
     pub moved_in: u64,
     /// In the passes that ran on it alone.
@@ -40,6 +46,31 @@ impl FunctionSummary<'_> {
         let blamed = self.growth_by_pass.most_added()?;
         let others = self.inherited.all().iter().filter(|share| share.pass != blamed.pass);
         others.max_by_key(|share| share.net).filter(|share| share.net > blamed.net / 3)
+    }
+}
+
+/// What became of a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// With this many bytes, in all artifacts.
+    Shipped(u64),
+    /// The optimizer left no body: it was inlined everywhere, or never used.
+    Inlined,
+    /// The linker left it out, or took another file's copy.
+    Dropped,
+}
+
+impl Fate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shipped(_) => "shipped",
+            Self::Inlined => "inlined",
+            Self::Dropped => "dropped",
+        }
+    }
+
+    pub fn bytes(self) -> u64 {
+        if let Self::Shipped(bytes) = self { bytes } else { 0 }
     }
 }
 

@@ -1,25 +1,59 @@
-//! `--fail-on-growth`.
+//! `--fail-on-growth` and `--fail-on-byte-growth`. What is not known cannot pass.
+
+use std::fmt;
 
 use passdelta::engine::module_info::fact;
 
 use super::comparison::{Comparison, UnitDiff};
 use super::summary::UnitSummary;
+use crate::recording::Recording;
 use crate::support::figures;
 
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Percent(f64),
+    Bytes(u64),
+}
+
+impl Limit {
+    fn is_exceeded(self, old: u64, new: u64) -> bool {
+        match self {
+            Self::Percent(limit) => {
+                figures::percent(old, new).is_none_or(|percent| percent > limit)
+            }
+            Self::Bytes(limit) => new.saturating_sub(old) > limit,
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Percent(percent) => write!(out, "{percent}%"),
+            Self::Bytes(bytes) => out.write_str(&figures::counted(bytes, "byte")),
+        }
+    }
+}
+
 pub struct Gate {
-    /// In percent.
-    pub limit: f64,
+    pub limit: Limit,
     /// Empty if the gate is passed.
     pub failures: Vec<String>,
+    /// The bytes speak against the verdict.
+    pub caveat: Option<String>,
+}
+
+fn incomplete_sides(comparison: &Comparison) -> Vec<String> {
+    let sides = [("old", comparison.old_is_complete), ("new", comparison.new_is_complete)];
+    let incomplete = sides.into_iter().filter(|(_, is_complete)| !is_complete);
+    incomplete.map(|(side, _)| format!("the {side} recording is incomplete")).collect()
 }
 
 impl Gate {
-    /// Each unit must pass alone, and what is not known cannot pass.
-    pub fn judge(comparison: &Comparison, limit: f64) -> Self {
-        let units = || comparison.units.iter();
+    /// Each unit must pass alone.
+    pub fn on_instructions(comparison: &Comparison, percent: f64) -> Self {
+        let (units, limit) = (|| comparison.units.iter(), Limit::Percent(percent));
         let unknowns = [
-            (!comparison.old_is_complete, "the old recording is incomplete"),
-            (!comparison.new_is_complete, "the new recording is incomplete"),
             (
                 units().any(|unit| lacks_functions(unit.old)),
                 "the old recording counts only some functions",
@@ -30,19 +64,79 @@ impl Gate {
             ),
             (comparison.units.is_empty(), "the recordings count different kinds of instructions"),
         ];
-        let unknowns = unknowns.into_iter().filter(|(holds, _)| *holds);
         let excess = |unit: &UnitDiff| {
-            let (old, new) = (unit.old.size.end, unit.new.size.end);
-            let is_over = figures::percent(old, new).is_none_or(|percent| percent > limit);
+            let [old, new] = unit.counted_once;
             let growth = figures::growth(old, new);
-            is_over.then(|| format!("{} grew ({growth}) by more than {limit}%", unit.new.name))
+            limit
+                .is_exceeded(old, new)
+                .then(|| format!("{} grew ({growth}) by more than {limit}", unit.new.name))
         };
-        let failures = unknowns.map(|(_, reason)| reason.to_owned());
-        Self { limit, failures: failures.chain(units().filter_map(excess)).collect() }
+        let mut failures = incomplete_sides(comparison);
+        failures.extend(
+            unknowns.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason.to_owned()),
+        );
+        let excesses: Vec<_> = units().filter_map(excess).collect();
+        let caveat = comparison.bytes.as_ref().zip(units().next()).and_then(|(bytes, unit)| {
+            let (old, new) = (bytes.old.total(), bytes.new.total());
+            let moved = match old.cmp(&new) == unit.counted_once[1].cmp(&unit.counted_once[0])
+                && old != new
+            {
+                true => "moved the other way",
+                false if limit.is_exceeded(old, new) == excesses.is_empty() => {
+                    "give the other verdict"
+                }
+                false => return None,
+            };
+            Some(format!(
+                "the bytes {moved} ({}); --fail-on-byte-growth judges those",
+                figures::growth(old, new)
+            ))
+        });
+        failures.extend(excesses);
+        Self { limit, failures, caveat }
+    }
+
+    /// On the sum of all artifacts.
+    pub fn on_bytes(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
+        let mut failures = incomplete_sides(comparison);
+        for (side, recording) in ["old", "new"].into_iter().zip(recordings) {
+            let mut artifacts = recording.artifacts().iter();
+            let unmeasured = artifacts
+                .find(|artifact| artifact.header.problem.is_some() || artifact.header.awaits_lto);
+            failures.extend(match unmeasured {
+                Some(artifact) => {
+                    Some(format!("the {side} recording has no bytes for {}", artifact.label))
+                }
+                None => recording
+                    .artifacts()
+                    .is_empty()
+                    .then(|| format!("the {side} recording has no bytes")),
+            });
+        }
+        let sizes = comparison.bytes.as_ref().map(|bytes| (bytes.old.total(), bytes.new.total()));
+        if let Some((old, new)) = sizes.filter(|&(old, new)| limit.is_exceeded(old, new)) {
+            failures.push(format!(
+                "the bytes grew ({}) by more than {limit}",
+                figures::growth(old, new)
+            ));
+        }
+        Self { limit, failures, caveat: None }
     }
 
     pub fn is_passed(&self) -> bool {
         self.failures.is_empty()
+    }
+}
+
+/// Those that were asked for.
+pub struct Gates {
+    pub on_instructions: Option<Gate>,
+    pub on_bytes: Option<Gate>,
+}
+
+impl Gates {
+    pub fn are_passed(&self) -> bool {
+        self.on_instructions.iter().chain(&self.on_bytes).all(Gate::is_passed)
     }
 }
 

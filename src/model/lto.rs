@@ -127,6 +127,7 @@ impl FunctionSummary<'_> {
     fn append(&mut self, post_link: Self) {
         self.size.peak = self.size.peak.max(post_link.size.peak);
         self.size.end = post_link.size.end;
+        self.linked_symbol = Some(post_link.symbol).filter(|linked| *linked != self.symbol);
         self.moved_in = self.moved_in.saturating_add(post_link.moved_in);
         add_time(&mut self.time, post_link.time);
         self.growth_by_pass.add_all(&post_link.growth_by_pass);

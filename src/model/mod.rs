@@ -1,5 +1,6 @@
-//! What a recording says about functions, passes and time. Every view reads this.
+//! What a recording says about functions, passes, bytes and time. Every view reads this.
 
+pub mod bytes;
 pub mod change;
 pub mod comparison;
 pub mod curve;

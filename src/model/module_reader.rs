@@ -28,7 +28,7 @@ pub struct ModuleStats<'a> {
     pub has_every_run: bool,
 }
 
-/// TotalsByName by the id of a pass or a stage.
+/// Totals by the id of a pass or a stage.
 #[derive(Default)]
 struct TotalsById {
     positions: Vec<Option<usize>>,
@@ -285,9 +285,12 @@ impl Function {
         let (symbol, name) = (names.symbol(id), demangle::function(names, id));
         FunctionSummary {
             symbol: symbol.to_owned(),
+            linked_symbol: None,
+            fate: None,
             generic: symbols::generic_name(symbol, &name.short),
             name,
             module,
+            id,
             size: self.size,
             moved_in: self.moved_in,
             time: self.time,

@@ -1,15 +1,19 @@
 //! Replays a recording once, on all cores, for all that a view needs of it.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
+use passdelta::engine::event::FunctionId;
 use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::{Collector, Tally};
 
+use super::bytes::program::Programs;
 use super::filter_matches::FilterMatches;
-use super::function::{Detail, FunctionSummary};
+use super::function::{Detail, Fate, FunctionSummary};
 use super::lto;
 use super::module_reader::ModuleReader;
 use super::summary::{Summary, SummaryBuilder};
-use crate::recording::Recording;
+use crate::recording::{Module, Recording};
 use crate::support::demangle;
 
 /// How many points the curves of all modules have together, and each at most and at least.
@@ -36,6 +40,30 @@ pub fn summary<'a>(recording: &'a Recording, query: SummaryQuery<'_, 'a>) -> Res
     Ok(summary.expect("it was asked for"))
 }
 
+/// It is an error if there are none.
+pub fn joined_programs(recording: &Recording) -> Result<Programs<'_>> {
+    if recording.artifacts().is_empty() || recording.require_every_change().is_err() {
+        return Programs::require(recording);
+    }
+    let query = SummaryQuery { detail: Detail::Survivors, top: 0, on_function: &mut |_| Ok(()) };
+    summary(recording, query)?.programs.map_or_else(|| Programs::require(recording), Ok)
+}
+
+/// What became of one function in each of these modules. It is told where the function first was.
+pub fn fates(recording: &Recording, places: &[(&Module, FunctionId)]) -> Result<Vec<Option<Fate>>> {
+    if recording.artifacts().is_empty() {
+        return Ok(vec![None; places.len()]);
+    }
+    let mut fates: HashMap<_, _> =
+        places.iter().map(|&(module, id)| ((module.position, id), None)).collect();
+    let on_function = &mut |summary: FunctionSummary| {
+        fates.entry((summary.module.position, summary.id)).and_modify(|fate| *fate = summary.fate);
+        Ok(())
+    };
+    summary(recording, SummaryQuery { detail: Detail::EveryFunction, top: 0, on_function })?;
+    Ok(places.iter().map(|&(module, id)| fates[&(module.position, id)]).collect())
+}
+
 pub fn counters(recording: &Recording, filter: &NameFilter) -> Result<Counters> {
     Ok(model(recording, None, Some(filter))?.1)
 }
@@ -52,9 +80,10 @@ pub fn model<'a>(
     let links = lto::plan(recording.modules())?;
     let roles = lto::roles(&links);
     let (all_points, most, least) = CURVE_POINTS;
-    let points = (all_points / links.len()).clamp(least, most);
+    let points = (all_points / links.len().max(1)).clamp(least, most);
     let wanted = query.as_ref().map(|query| (query.detail, query.top));
-    let mut builder = SummaryBuilder::new(&links, wanted.map_or(0, |(_, top)| top));
+    let programs = if query.is_some() { Programs::read(recording)? } else { None };
+    let mut builder = SummaryBuilder::new(&links, wanted.map_or(0, |(_, top)| top), programs);
     let mut counters = Counters::default();
     recording.for_each_module(
         |module| {

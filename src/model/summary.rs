@@ -9,7 +9,9 @@ use passdelta::engine::event::MERGED_LOOP_PASSES;
 use passdelta::engine::flow::Flow;
 use passdelta::engine::module_info::{Unit, fact};
 
-use super::function::FunctionSummary;
+use super::bytes::join::Join;
+use super::bytes::program::Programs;
+use super::function::{Fate, FunctionSummary};
 use super::generics::{Generic, Generics};
 use super::growth::Name;
 use super::lto::{self, LINKING, LtoLink};
@@ -22,6 +24,7 @@ pub struct Summary<'a> {
     /// The main one first.
     pub units: Vec<UnitSummary<'a>>,
     pub is_complete: bool,
+    pub programs: Option<Programs<'a>>,
 }
 
 /// The modules that count one kind of instruction.
@@ -35,7 +38,10 @@ pub struct UnitSummary<'a> {
     pub passes: Vec<(Name, PassTotals)>,
     /// In pipeline order.
     pub stages: Vec<(Name, PassTotals)>,
-    /// The top few: those that grew most from start to end, then those that grew only for a while.
+    /// How many functions shipped and how many the linker dropped, as far as that is known.
+    pub fates: [u64; 2],
+    /// The top few that the linker did not drop: those that grew most from start to end, then those
+    /// that grew only for a while.
     pub functions: Vec<FunctionSummary<'a>>,
     pub generics: Vec<Generic>,
     /// The top few.
@@ -63,13 +69,20 @@ pub struct SummaryBuilder<'a> {
     /// By group: its pre-link and its post-link modules.
     waiting: HashMap<usize, [Vec<ModuleStats<'a>>; 2]>,
     sums: BTreeMap<Unit<'a>, Sums<'a>>,
+    join: Option<Join<'a>>,
 }
 
 impl<'a> SummaryBuilder<'a> {
-    pub fn new(links: &[LtoLink], top: usize) -> Self {
+    pub fn new(links: &[LtoLink], top: usize, programs: Option<Programs<'a>>) -> Self {
         let mut missing = vec![0; links.len()];
         links.iter().for_each(|link| missing[link.group] += 1);
-        Self { top, missing, waiting: HashMap::new(), sums: BTreeMap::new() }
+        Self {
+            top,
+            missing,
+            waiting: HashMap::new(),
+            sums: BTreeMap::new(),
+            join: programs.map(Join::new),
+        }
     }
 
     /// Returns the functions whose statistics are now final.
@@ -82,10 +95,15 @@ impl<'a> SummaryBuilder<'a> {
         }
         let [earlier, later] = self.waiting.remove(&link.group).unwrap_or_default();
         let sums = self.sums.entry(unit).or_insert_with(|| Sums::new(self.top));
-        let functions = sums.add_group(earlier, later);
-        for summary in &functions {
-            sums.generics.add(summary);
-            sums.functions.offer(rank(summary.size), || summary.clone());
+        let mut functions = sums.add_group(earlier, later);
+        for summary in &mut functions {
+            summary.fate = self.join.as_mut().and_then(|join| join.add(summary));
+            sums.fates[0] += u64::from(matches!(summary.fate, Some(Fate::Shipped(_))));
+            sums.fates[1] += u64::from(summary.fate == Some(Fate::Dropped));
+            if summary.fate != Some(Fate::Dropped) && self.top > 0 {
+                sums.generics.add(summary);
+                sums.functions.offer(rank(summary.size), || summary.clone());
+            }
         }
         functions
     }
@@ -99,7 +117,7 @@ impl<'a> SummaryBuilder<'a> {
                 unit.modules.iter().all(|summary| summary.module.info.get(fact::PART).is_some());
             (is_extra, Reverse(unit.size.start))
         });
-        Summary { units, is_complete }
+        Summary { units, is_complete, programs: self.join.map(Join::finish) }
     }
 }
 
@@ -111,7 +129,7 @@ fn rank(size: Size) -> u64 {
     }
 }
 
-/// TotalsByName by name, in the order of first appearance.
+/// Totals by name, in the order of first appearance.
 #[derive(Default)]
 struct TotalsByName {
     positions: HashMap<Name, usize>,
@@ -133,6 +151,7 @@ struct Sums<'a> {
     size: Size,
     passes: TotalsByName,
     stages: TotalsByName,
+    fates: [u64; 2],
     functions: TopList<FunctionSummary<'a>>,
     generics: Generics,
     slowest: TopList<SlowRun<'a>>,
@@ -146,6 +165,7 @@ impl<'a> Sums<'a> {
             size: Size::default(),
             passes: TotalsByName::default(),
             stages: TotalsByName::default(),
+            fates: [0; 2],
             functions: TopList::new(top),
             generics: Generics::default(),
             slowest: TopList::new(top),
@@ -213,6 +233,7 @@ impl<'a> Sums<'a> {
             totals,
             passes,
             stages: self.stages.entries,
+            fates: self.fates,
             functions: self.functions.finish(),
             generics: self.generics.finish(),
             slowest: self.slowest.finish(),

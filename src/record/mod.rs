@@ -7,8 +7,10 @@
 mod build_time_jobs;
 mod collector;
 mod launch;
+mod link;
 mod live_file;
 mod process_tree;
+mod products;
 mod progress;
 mod server;
 pub mod shim;

@@ -15,7 +15,7 @@ use passdelta::engine::module_info::{ModuleInfo, fact};
 use crate::compilers::registry;
 use crate::native::cache::Cache;
 use crate::recording::signature::Signer;
-use crate::session::protocol::{self, Job, Request};
+use crate::session::protocol::{self, Job, Linked, Request, Writes};
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 use crate::support::message;
@@ -24,6 +24,8 @@ use crate::support::message;
 #[derive(Default)]
 pub struct ShimReports {
     pub jobs: Vec<Job>,
+    pub writes: Vec<Writes>,
+    pub links: Vec<Linked>,
     /// Why the recording is incomplete, each reason once.
     pub losses: Vec<String>,
     pub refusal: Option<String>,
@@ -124,6 +126,8 @@ impl Server {
                 reports.jobs.push(job);
                 return protocol::send(stream, &(reports.jobs.len() - 1));
             }
+            Request::Writes(writes) => self.reports().writes.push(writes),
+            Request::Linked(link) => self.reports().links.push(link),
             Request::Note(text) => self.reports().say_once(text),
             Request::Skipped(reason) => {
                 let mut reports = self.reports();

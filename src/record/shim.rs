@@ -5,33 +5,46 @@
 //!
 //! Whatever goes wrong here, the compile runs exactly once and keeps its own streams and status.
 
-use std::os::unix::process::ExitStatusExt;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitCode, ExitStatus};
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
+use super::link::ObservedLink;
 use crate::compilers::call::Call;
-use crate::compilers::decision::Decision;
+use crate::compilers::decision::{self, Decision};
 use crate::compilers::registry;
 use crate::session::client::Session;
 use crate::support::{message, status};
 
 pub fn main() -> ExitCode {
-    let Some(call) = Call::from_own_arguments() else {
+    let Some(mut call) = Call::from_own_arguments() else {
         return status::WRONG_USAGE.into();
     };
-    let decision = match Session::join() {
-        Some(session) => registry::observe(call.clone(), &session),
-        None => Decision::unobserved(&call),
-    };
-    match decision {
-        Decision::Exec(mut command) => {
-            let error = std::os::unix::process::CommandExt::exec(&mut *command);
-            message::note(format_args!("error: cannot run {}: {error}", call.program.display()));
-            status::FAILURE.into()
+    let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
+    let link =
+        registry::link_of(&call, &session).map(|link| ObservedLink::new(link, &mut call, &session));
+    let exit = match (registry::observe(call.clone(), &session), &link) {
+        (Decision::Ran(exit), _) => exit,
+        (Decision::Exec(mut command), None) => return cannot_run(&call, &command.exec()),
+        (Decision::Exec(mut linker), Some(link)) => {
+            link.prepare(&mut linker);
+            match decision::run_as_child(&mut linker) {
+                Ok(exit) => exit,
+                Err(error) => return cannot_run(&call, &error),
+            }
         }
-        Decision::Ran(exit) => end_like(exit),
+    };
+    if let Some(link) = link.filter(|_| exit.success()) {
+        link.measure(&session);
     }
+    end_like(exit)
+}
+
+fn cannot_run(call: &Call, error: &io::Error) -> ExitCode {
+    message::note(format_args!("error: cannot run {}: {error}", call.program.display()));
+    status::FAILURE.into()
 }
 
 fn end_like(exit: ExitStatus) -> ExitCode {

@@ -14,10 +14,12 @@ use signal_hook::low_level::signal_name;
 use super::collector::Collector;
 use super::launch::{lay_out, observed_command};
 use super::process_tree;
+use super::products::Products;
 use super::progress::StatusLine;
 use super::server::Server;
 use crate::native::cache::Cache;
 use crate::recording;
+use crate::session::environment;
 use crate::session::settings::Settings;
 use crate::support::interrupt::Caught;
 use crate::support::scratch::Scratch;
@@ -67,6 +69,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let scratch = Scratch::new()?;
     let (folder, session) = (scratch.path().join("recording"), scratch.path().join("session"));
     lay_out(&folder, &session, build.settings).context("cannot prepare the temporary folder")?;
+    let build_start = environment::start_time(&session)?;
     let (server, _listening) = Server::start(&session, build.settings, Arc::clone(&cache))?;
     let mut command = observed_command(&program, build.command, &session, build.settings, &cache)?;
     (build.adjust)(&mut command);
@@ -95,7 +98,12 @@ pub fn record(build: &Build) -> Result<Recorded> {
     process_tree::reap();
     collector.finish();
 
-    let reports = server.reports();
+    let mut reports = server.reports();
+    let products =
+        Products { reports: &reports, session: &session, recording: &folder, build_start };
+    if let Err(error) = products.keep(was_stopped) {
+        reports.lose(format!("the bytes of what was built could not be kept: {error}"));
+    }
     if let Some(refusal) = &reports.refusal {
         bail!("{refusal}");
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::folder::list;
-use super::module;
+use super::{artifact, module};
 use crate::support::output::{self, OverwritePolicy};
 use crate::support::scratch::Scratch;
 
@@ -25,13 +25,18 @@ fn holds_recording(path: &Path) -> Result<bool> {
     let is_empty = fs::read_dir(path)?.next().is_none();
     match listing.foreign_file {
         Some(other) => bail!("it is not a recording: it holds {}", other.display()),
-        None if listing.traces.is_empty() && !is_empty => bail!("it is not a recording"),
+        None if listing.traces.is_empty() && listing.artifacts.is_empty() && !is_empty => {
+            bail!("it is not a recording")
+        }
         None => {}
     }
     for trace in &listing.traces {
         if !module::has_trace_signature(trace)? {
             bail!("it is not a recording: {} is not a passdelta trace", trace.display());
         }
+    }
+    if let Some(other) = listing.artifacts.iter().find(|file| !artifact::has_signature(file)) {
+        bail!("it is not a recording: passdelta did not write {}", other.display());
     }
     Ok(!is_empty)
 }

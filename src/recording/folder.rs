@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use passdelta::engine::trace::trace_file_name;
 
+use super::artifact;
+
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
 /// The extension of a file whose lines say why modules may be missing.
@@ -16,6 +18,7 @@ const MAX_REASON_BYTES: u64 = 1 << 16;
 #[derive(Default)]
 pub struct Listing {
     pub traces: Vec<PathBuf>,
+    pub artifacts: Vec<PathBuf>,
     pub incomplete: Vec<PathBuf>,
     /// Something that is no part of a recording.
     pub foreign_file: Option<PathBuf>,
@@ -27,6 +30,11 @@ pub fn is_trace_file(path: &Path) -> bool {
     (name.ends_with(b".trace") || name.ends_with(b".trace.zst")) && !name.starts_with(b"._")
 }
 
+fn is_artifact_file(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == artifact::EXTENSION)
+        && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
+}
+
 pub fn list(path: &Path) -> Result<Listing> {
     let mut listing = Listing::default();
     match path.is_dir() {
@@ -34,6 +42,7 @@ pub fn list(path: &Path) -> Result<Listing> {
         false => listing.traces.push(path.to_owned()),
     }
     listing.traces.sort();
+    listing.artifacts.sort();
     listing.incomplete.sort();
     Ok(listing)
 }
@@ -52,6 +61,8 @@ impl Listing {
                 self.add_folder(&path, depth + 1)?;
             } else if path.is_file() && is_trace_file(&path) {
                 self.traces.push(path);
+            } else if path.is_file() && is_artifact_file(&path) {
+                self.artifacts.push(path);
             } else if path.is_file() && path.extension().is_some_and(|ending| ending == INCOMPLETE)
             {
                 self.incomplete.push(path);

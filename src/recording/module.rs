@@ -68,7 +68,7 @@ fn is_compressed(path: &Path) -> bool {
 }
 
 /// Real traces shrink about tenfold. This refuses a small file that unpacks without end at once.
-fn max_decompressed_bytes(compressed: u64) -> u64 {
+pub(super) fn max_decompressed_bytes(compressed: u64) -> u64 {
     compressed.saturating_mul(1000).clamp(32 << 20, MAX_TRACE_BYTES)
 }
 

@@ -1,15 +1,16 @@
 //! A shim's end of the session.
 
-use std::env;
 use std::fs::{self, File};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, io};
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use super::environment::{FOLDER_VARIABLE, SETTINGS_FILE, TRACES_FOLDER};
-use super::protocol::{Job, Request, receive, send, socket_path};
+use super::environment::{self, FOLDER_VARIABLE, SETTINGS_FILE, TRACES_FOLDER};
+use super::protocol::{Job, Linked, Request, Writes, receive, send, socket_path};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
 use crate::recording::TraceOutput;
@@ -58,6 +59,18 @@ impl Session {
     pub fn begin_job(&self, job: Job) -> Result<TraceOutput> {
         let number: usize = self.ask(&Request::Job(job))?;
         Ok(TraceOutput::new(self.folder.join(TRACES_FOLDER).join(number.to_string())))
+    }
+
+    pub fn start_time(&self) -> io::Result<SystemTime> {
+        environment::start_time(&self.folder)
+    }
+
+    pub fn writes(&self, writes: Writes) {
+        let _ = self.ask::<()>(&Request::Writes(writes));
+    }
+
+    pub fn linked(&self, link: Linked) {
+        let _ = self.ask::<()>(&Request::Linked(link));
     }
 
     /// Tells the user something, once however many compiles say it. A shim never writes to its own

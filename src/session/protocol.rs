@@ -5,11 +5,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use passdelta::engine::module_info::ModuleInfo;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::recording::Measurement;
 
 /// One start of a compiler.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,11 +40,54 @@ pub struct BuildNode {
     pub runs_at_build_time: bool,
 }
 
+/// A folder that stands in for another during the build, and will be gone after it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FolderAlias {
+    pub stand_in: String,
+    pub real: String,
+}
+
+impl FolderAlias {
+    pub fn apply(&self, text: &str) -> String {
+        text.replace(&self.stand_in, &self.real)
+    }
+}
+
+/// The object code that a program is about to write, if it writes any. Paths are absolute.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Writes {
+    pub outputs: Vec<OsString>,
+    /// What it takes into them.
+    pub inputs: Vec<OsString>,
+    pub alias: Option<FolderAlias>,
+}
+
+/// Changes when a file does.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileStamp(u64, SystemTime);
+
+impl FileStamp {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let file = path.metadata()?;
+        Ok(Self(file.len(), file.modified()?))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Linked {
+    pub path: OsString,
+    pub stamp: FileStamp,
+    pub measurement: Measurement,
+    pub alias: Option<FolderAlias>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// For the compiler at this path.
     Toolchain(OsString),
     Job(Job),
+    Writes(Writes),
+    Linked(Linked),
     Note(String),
     Skipped(String),
     Lost(String),

@@ -8,6 +8,8 @@ use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::{self, Demangled, Names};
 use regex::Regex;
 
+use super::symbols;
+
 /// Back references let a short symbol stand for an enormous name.
 const MAX_NAME_BYTES: usize = 1 << 20;
 
@@ -29,6 +31,12 @@ pub fn symbol(symbol: &str) -> Option<Demangled> {
     }
     // Rust's legacy symbols are valid C++ ones too, so Rust goes first.
     rust(symbol).or_else(|| cpp(symbol))
+}
+
+/// `None` unless the symbol is Rust's.
+pub fn rust_path(symbol: &str) -> Option<String> {
+    let is_rust = symbol.starts_with("_R") || symbols::has_rust_hash(symbols::base_name(symbol));
+    is_rust.then(|| rust(symbol))?.map(|name| name.full)
 }
 
 fn rust(symbol: &str) -> Option<Demangled> {

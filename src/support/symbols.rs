@@ -1,5 +1,9 @@
 //! Which symbols are one function, and which functions are one generic.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 /// Marks that a linker or a flag appends to a local symbol, each followed by a number.
 const LINKER_MARKS: [&str; 3] = [".llvm", ".lto_priv", ".__uniq"];
 
@@ -21,6 +25,24 @@ pub fn unnumbered(symbol: &str) -> &str {
     without_number(symbol).map_or(symbol, before_linking)
 }
 
+/// Without any suffix, such as `.cold` or `.constprop.0`: the function that it was made from.
+pub fn base_name(symbol: &str) -> &str {
+    // Rust's legacy symbols have dots of their own, before their hash.
+    let start = symbol.rfind("17h").filter(|_| symbol.starts_with("_ZN")).unwrap_or(1);
+    let dot = symbol.bytes().skip(start).position(|byte| byte == b'.');
+    dot.map_or(symbol, |dot| &symbol[..start + dot])
+}
+
+/// Whether a linker keeps only one of the copies that several files compile: C++ with external
+/// linkage. C's and Rust's copies are local, and each of them ships.
+pub fn is_merged_by_linker(symbol: &str) -> bool {
+    static LOCAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^_ZZ?(N[0-9A-Za-z_]*?[0-9a-z_])?L[0-9]|_GLOBAL__N|\$_[0-9]|\.")
+            .expect("it is valid")
+    });
+    symbol.starts_with("_Z") && !has_rust_hash(symbol) && !LOCAL.is_match(symbol)
+}
+
 /// The name that all instances of a generic or template share, or `None` for a plain function.
 pub fn generic_name(symbol: &str, short_name: &str) -> Option<String> {
     let shared = without_arguments(short_name);
@@ -28,7 +50,7 @@ pub fn generic_name(symbol: &str, short_name: &str) -> Option<String> {
 }
 
 /// Rust's legacy mangling leaves most type arguments out, and tells instances apart by a hash.
-fn has_rust_hash(symbol: &str) -> bool {
+pub fn has_rust_hash(symbol: &str) -> bool {
     let bytes = unnumbered(symbol).as_bytes();
     let ending = &bytes[bytes.len().saturating_sub(20)..];
     ending.len() == 20 && ending.starts_with(b"17h") && ending.ends_with(b"E")
@@ -70,6 +92,23 @@ mod tests {
         assert_eq!(before_linking("f.constprop.0"), "f.constprop.0");
         assert_eq!(unnumbered("f.constprop.0.lto_priv.2"), "f.constprop");
         assert_eq!(unnumbered("f.resume"), "f.resume");
+        assert_eq!(base_name("f.constprop.0.cold"), "f");
+        assert_eq!(
+            base_name("_ZN4a..b17h0123456789abcdefE.llvm.1"),
+            "_ZN4a..b17h0123456789abcdefE"
+        );
+    }
+
+    #[test]
+    fn only_external_cpp_functions_are_merged() {
+        for symbol in
+            ["_Z1fv", "_ZNSt6vectorIiSaIiEE9push_backERKi", "_ZN3URL5parseEv", "_Z1fILi3EEvv"]
+        {
+            assert!(is_merged_by_linker(symbol), "{symbol}");
+        }
+        for symbol in ["f", "_ZL1fv", "_ZN2nsL1fEv", "_ZN12_GLOBAL__N_11fEv", "_Z1fv.isra.0"] {
+            assert!(!is_merged_by_linker(symbol), "{symbol}");
+        }
     }
 
     #[test]

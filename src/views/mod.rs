@@ -1,6 +1,8 @@
 //! One file or folder for each subcommand. They format what the model has computed.
 
 mod availability;
+mod byte_rows;
+mod byte_tables;
 pub mod counters;
 pub mod diff;
 pub mod explain;
@@ -9,6 +11,7 @@ mod phrases;
 pub mod problems;
 pub mod rows;
 pub mod show;
+pub mod size;
 pub mod summary;
 mod text_table;
 mod verdict;

@@ -19,3 +19,8 @@ pub fn callees(callees: &[Callee]) -> String {
     };
     callees.iter().map(describe).collect::<Vec<_>>().join(", ")
 }
+
+/// `+120 instr.`, for a table of bytes, where a bare number would read as bytes.
+pub fn instructions(net: i64) -> String {
+    format!("{} instr.", figures::change(net))
+}

@@ -14,6 +14,15 @@ pub fn print(recording: &Recording) -> Result<()> {
     for gap in recording.gaps() {
         message::warn(format_args!("the recording is incomplete: {}", printable(gap, 1000)));
     }
+    for artifact in recording.artifacts() {
+        let path = printable(&artifact.header.path, 1000);
+        if let Some(problem) = &artifact.header.problem {
+            message::warn(format_args!(
+                "the bytes of {path} were not measured: {}",
+                printable(problem, 1000)
+            ));
+        }
+    }
     // Whoever has just read such a source has said so.
     let mut kept = recording.modules().iter().filter(|module| !recording.is_temporary(module));
     if let Some(why) = kept.find_map(|module| module.info.get(fact::SOME_FUNCTIONS)) {

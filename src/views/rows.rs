@@ -9,8 +9,10 @@ use passdelta::engine::module_info::{Route, fact};
 use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_ROWS, swift};
 use tempfile::SpooledTempFile;
 
+use super::byte_rows;
 use crate::compilers::compiler::RouteSupport;
 use crate::compilers::registry;
+use crate::model::bytes::program::Programs;
 use crate::model::filter_matches::FilterMatches;
 use crate::recording::{Module, Recording};
 use crate::support::message::{self, printable};
@@ -26,8 +28,22 @@ struct ModuleRows {
     matches: FilterMatches,
 }
 
-pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -> Result<()> {
+pub fn write(
+    recording: &Recording,
+    options: &RowOptions,
+    with_bytes: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     check_captures(recording, options)?;
+    let programs = with_bytes.then(|| Programs::require(recording));
+    // Other rows are not given up for these.
+    let programs = match programs.transpose() {
+        Err(why) if options.selects_rows() => {
+            message::warn(why);
+            None
+        }
+        programs => programs?,
+    };
     let mut header = CsvWriter::new(&mut *out, options);
     header.header()?;
     header.finish()?;
@@ -45,6 +61,15 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut dyn Write) -
             Ok(())
         },
     )?;
+    if let Some(programs) = programs {
+        let mut csv = CsvWriter::new(&mut *out, options);
+        byte_rows::for_each(&programs, &options.filter, |artifact, row| {
+            count += 1;
+            matches.add(FilterMatches::hit());
+            Ok(csv.row(artifact, row)?)
+        })?;
+        csv.finish()?;
+    }
     out.flush()?;
 
     note_omissions(recording, options);

@@ -8,8 +8,9 @@ use passdelta::engine::names::Names;
 
 use super::phrases;
 use super::text_table::{NAME_CHARS, TextTable};
+use crate::model::function::Fate;
 use crate::model::history::{History, Move};
-use crate::model::lookup;
+use crate::model::{lookup, read};
 use crate::recording::{Module, Recording};
 use crate::support::demangle;
 use crate::support::figures::{self, change, count};
@@ -28,14 +29,15 @@ pub struct Options {
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     recording.require_every_change()?;
     let places = lookup::find(recording, &options.function, options.module.as_deref())?;
-    for (index, &(module, function)) in places.iter().enumerate() {
+    let fates = read::fates(recording, &places)?;
+    for (index, (&(module, function), fate)) in places.iter().zip(fates).enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
-        write!(out, "{gap}{}", describe(module, function)?)?;
+        write!(out, "{gap}{}", describe(module, function, fate)?)?;
     }
     Ok(())
 }
 
-fn describe(module: &Module, function: FunctionId) -> Result<String> {
+fn describe(module: &Module, function: FunctionId, fate: Option<Fate>) -> Result<String> {
     let history = History::read(module, function)?;
     let names = history.tracker.names();
     let (symbol, name) = (names.symbol(function), demangle::function(names, function).full);
@@ -43,6 +45,15 @@ fn describe(module: &Module, function: FunctionId) -> Result<String> {
     if symbol != name {
         text += &format!("  symbol {}\n", printable(symbol, TITLE_CHARS));
     }
+    text.extend(fate.map(|fate| match fate {
+        Fate::Shipped(bytes) => format!("  shipped, in {}\n", figures::counted(bytes, "byte")),
+        Fate::Inlined => {
+            "  no bytes of its own: it was inlined everywhere, or never used\n".to_owned()
+        }
+        Fate::Dropped => {
+            "  no bytes: the linker dropped it, or took another file's copy\n".to_owned()
+        }
+    }));
     let (unit, label) = (module.info.unit(), &module.label);
     text += &format!("  {}\n", printable(&format!("{unit} in {label}"), TITLE_CHARS));
     Ok(text + &overview(&history) + "\n" + &table(&history, names))

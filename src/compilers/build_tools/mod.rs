@@ -1,14 +1,20 @@
-//! Programs that start compilers, and would hide compiles or add some of their own.
+//! The other programs of a build: those that would hide compiles or add some of their own, and
+//! those that put objects together.
 
 mod cargo;
 mod configure;
+pub mod linker;
+
+use std::env;
+use std::path::{self, PathBuf};
 
 use anyhow::Result;
 
 use super::call::Call;
 use super::decision::Decision;
-use super::executable;
+use super::{executable, provenance};
 use crate::session::client::Session;
+use crate::session::protocol::Writes;
 
 const CARGO: &str = "cargo";
 const SCCACHE: &str = "sccache";
@@ -25,6 +31,9 @@ pub fn behind_launcher(call: &Call) -> Option<Call> {
 
 /// For any program that is no compiler.
 pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
+    if let Some((archive, members)) = linker::archive_of(call) {
+        report_writes(vec![archive], members, session);
+    }
     match is(call, CARGO) {
         true => cargo::observe(&call.clone().with_syntax(&cargo::SYNTAX), session),
         false => Ok(Decision::unobserved(call)),
@@ -34,4 +43,19 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
 /// Whether a compile has been recorded already, or is no part of the user's program.
 pub fn is_left_out(call: &Call, session: &Session) -> bool {
     cargo::is_already_recorded() || configure::is_configure_test(call, session)
+}
+
+/// What a build script of cargo's compiles or links ships only inside its crate, if at all.
+pub fn is_in_build_script() -> bool {
+    env::var_os("CARGO_CFG_TARGET_OS").is_some()
+}
+
+/// Says which files to measure after the build, unless something else takes them in.
+pub fn report_writes(outputs: Vec<PathBuf>, inputs: Vec<PathBuf>, session: &Session) {
+    let absolute =
+        |paths: Vec<PathBuf>| paths.into_iter().flat_map(path::absolute).map(Into::into).collect();
+    if !outputs.is_empty() && !is_in_build_script() {
+        let alias = provenance::folder_alias();
+        session.writes(Writes { outputs: absolute(outputs), inputs: absolute(inputs), alias });
+    }
 }

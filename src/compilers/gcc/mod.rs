@@ -56,8 +56,8 @@ impl Compiler for Gcc {
         toolchain::diagnose(driver)
     }
 
-    fn default_outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
-        arguments.inputs().map(source::default_object).collect()
+    fn outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
+        observe::outputs(arguments)
     }
 
     fn asks_for_lto(&self, arguments: &Arguments) -> bool {

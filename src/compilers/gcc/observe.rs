@@ -1,6 +1,9 @@
 //! Observes `cc1`, `cc1plus` and `lto1`. The driver that starts them never sees the plugin.
 
 use std::env;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use passdelta::engine::capture::Capture;
@@ -11,8 +14,8 @@ use crate::compilers::arguments::{Arguments, Syntax};
 use crate::compilers::call::Call;
 use crate::compilers::compiler::RouteSupport;
 use crate::compilers::decision::Decision;
-use crate::compilers::provenance;
 use crate::compilers::response_file::ResponseFiles;
+use crate::compilers::{provenance, source};
 use crate::session::client::Session;
 use crate::session::protocol::Job;
 
@@ -83,7 +86,7 @@ fn facts(call: &Call, compiler: &str) -> ModuleInfo {
     if is_link {
         return facts.with(fact::NAME, link_name(call));
     }
-    match driver_output() {
+    match driver_arguments().as_ref().and_then(|driver| driver.value("-o")) {
         Some(output) => facts.with(fact::OUTPUT, output),
         None => facts,
     }
@@ -99,8 +102,18 @@ fn link_name(call: &Call) -> &str {
     base.strip_suffix(".ltrans").or(base.strip_suffix(".o")).unwrap_or(base)
 }
 
-/// The file that the user asked the driver for. It hands its options down as shell words.
-fn driver_output() -> Option<String> {
-    let options = shlex::split(&env::var_os("COLLECT_GCC_OPTIONS")?.to_string_lossy())?;
-    Arguments::parse(options, &SYNTAX).value("-o").map(str::to_owned)
+/// The driver hands its options down as shell words.
+fn driver_arguments() -> Option<Arguments> {
+    let options = shlex::bytes::split(env::var_os("COLLECT_GCC_OPTIONS")?.as_encoded_bytes())?;
+    Some(Arguments::parse(options.into_iter().map(OsString::from_vec), &SYNTAX))
+}
+
+/// What the driver's assembler or linker will make of this compile.
+pub fn outputs(arguments: &Arguments) -> Vec<PathBuf> {
+    let driver = driver_arguments().filter(|driver| !driver.has("-S"));
+    match driver.filter(|_| !arguments.has(IDLE_OPTIONS) && !arguments.has("-fwpa* -fltrans")) {
+        Some(driver) if driver.has("-o") => driver.path("-o").into_iter().collect(),
+        Some(_) => arguments.inputs().map(source::default_object).collect(),
+        None => Vec::new(),
+    }
 }

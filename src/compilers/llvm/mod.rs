@@ -107,12 +107,14 @@ impl Compiler for Tool {
         }
     }
 
-    fn default_outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
+    fn outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
         let sources = arguments.inputs().filter(|input| self.is_source(input));
-        match self {
-            Self::Clang if !arguments.has("-o") => sources.map(source::default_object).collect(),
-            Self::Rustc => rustc::default_outputs(arguments),
-            Self::Clang | Self::Opt | Self::Lld => Vec::new(),
+        match (self, arguments.path("-o --output")) {
+            (Self::Opt | Self::Lld, _) => Vec::new(),
+            (Self::Clang, _) if arguments.has("-E -M -MM -S -fsyntax-only -###") => Vec::new(),
+            (Self::Clang, None) => sources.map(source::default_object).collect(),
+            (Self::Rustc, None) => rustc::default_outputs(arguments),
+            (Self::Clang | Self::Rustc, Some(output)) => vec![output],
         }
     }
 

@@ -1,14 +1,16 @@
 //! Observes clang, opt, lld and rustc, by the probe or by their dumps.
 
+use std::env;
 use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use passdelta::engine::module_info::{LtoPhase, Route};
+use passdelta::engine::module_info::{LtoPhase, Route, fact};
 
 use super::tool::Tool;
 use super::toolchain::attach;
 use super::{dump_route, rustc};
+use crate::artifacts::file::BITCODE;
 use crate::compilers::call::Call;
 use crate::compilers::decision::{Decision, outlive_signals};
 use crate::compilers::mir::watcher::Watcher;
@@ -17,8 +19,6 @@ use crate::recording::TraceOutput;
 use crate::session::client::Session;
 use crate::session::environment;
 use crate::session::protocol::Job;
-
-const BITCODE: &[u8; 4] = b"BC\xc0\xde";
 
 pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let node =
@@ -52,6 +52,9 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     if tool == Tool::Clang && call.arguments.is_turned_on("-flto", "-fno-lto") {
         // Before LLVM 20 the probe cannot tell.
         facts = facts.with_lto_phase(LtoPhase::PreLink);
+    }
+    if let (Some(node), Ok(version)) = (&node, env::var("CARGO_PKG_VERSION")) {
+        facts = facts.with(fact::CRATE, format!("{} {version}", node.key));
     }
     let traces = session.begin_job(Job { node, ..facts.into() })?;
     let call = &without_caches(tool, call, &traces);

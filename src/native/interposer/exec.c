@@ -52,11 +52,14 @@ static const char *nextWord(const char *word) {
 // version, and does not list its first argument. The shim has the last word.
 static bool isListed(const char *resolved, char *const argv[], char *const environment[]) {
   const char *name = basename(resolved);
+  const char *dash = strrchr(name, '-'), *plain = dash ? dash + 1 : name;
   bool isNamed = false;
   for (const char *word = lookUp(environment, "PASSDELTA_EXECUTABLES="); word;
        word = nextWord(word)) {
     const size_t length = strcspn(word, "/");
-    if (*word != '-')
+    if (*word == '*')
+      isNamed |= strlen(plain) == length - 1 && strncmp(plain, word + 1, length - 1) == 0;
+    else if (*word != '-')
       isNamed |= strncmp(name, word, length) == 0 && strchr("-.", name[length]);
     else if (argv[1] && strncmp(argv[1], word, length) == 0)
       return false;

@@ -3,28 +3,73 @@
 use passdelta::engine::module_info::Unit;
 use serde_json::{Value, json};
 
+use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
 use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
-use crate::model::gate::Gate;
+use crate::model::gate::{Gate, Gates, Limit};
 use crate::support::figures;
 
-pub fn comparison(comparison: &Comparison, gate: Option<&Gate>, top: usize) -> Value {
+pub fn comparison(comparison: &Comparison, gates: &Gates, top: usize) -> Value {
     let names = |units: &[Unit]| units.iter().map(|unit| unit.0).collect::<Value>();
-    json!({
+    let mut fields = json!({
         "complete": comparison.old_is_complete && comparison.new_is_complete,
         "units": comparison.units.iter().map(|diff| unit(diff, top)).collect::<Value>(),
         "units_only_in_old": names(&comparison.only_old),
         "units_only_in_new": names(&comparison.only_new),
-        "gate": gate.map(|gate| json!({
-            "limit": gate.limit,
-            "passed": gate.is_passed(),
-            "failures": gate.failures,
-        })),
+        "gate": gates.on_instructions.as_ref().map(gate),
+    });
+    if comparison.lacks_bytes != [true; 2] {
+        fields["bytes"] = json!(comparison.bytes.as_ref().map(|comparison| bytes(comparison, top)));
+    }
+    if let Some(on_bytes) = &gates.on_bytes {
+        fields["byte_gate"] = gate(on_bytes);
+    }
+    fields
+}
+
+fn gate(gate: &Gate) -> Value {
+    let mut fields =
+        json!({ "limit": null, "passed": gate.is_passed(), "failures": gate.failures });
+    match gate.limit {
+        Limit::Percent(percent) => fields["limit"] = json!(percent),
+        Limit::Bytes(bytes) => fields["limit_in_bytes"] = json!(bytes),
+    }
+    if let Some(caveat) = &gate.caveat {
+        fields["caveat"] = json!(caveat);
+    }
+    fields
+}
+
+fn bytes(comparison: &ByteComparison, top: usize) -> Value {
+    let diff = |diff: &ByteDiff| {
+        let Sizes { bytes: [old, new], copies: [old_copies, new_copies] } = diff.sizes;
+        json!({
+            "name": diff.name,
+            "old": old,
+            "new": new,
+            "change": diff.sizes.change(),
+            "old_copies": old_copies,
+            "new_copies": new_copies,
+            "blame": diff.blame.as_deref(),
+        })
+    };
+    let list = |diffs: &[ByteDiff]| diffs.iter().take(top).map(diff).collect::<Value>();
+    let (old, new) = (comparison.old.total(), comparison.new.total());
+    json!({
+        "old": old,
+        "new": new,
+        "change": figures::difference(old, new),
+        "percent": figures::percent(old, new),
+        "artifacts": list(&comparison.artifacts),
+        "by": comparison.key.name(),
+        "groups": list(&comparison.groups),
+        "generics": list(&comparison.generics),
+        "symbols": list(&comparison.symbols),
     })
 }
 
 fn unit(unit: &UnitDiff, top: usize) -> Value {
     let (old, new) = (unit.old.size, unit.new.size);
-    json!({
+    let mut fields = json!({
         "unit": unit.new.name.0,
         "old": old,
         "new": new,
@@ -32,7 +77,12 @@ fn unit(unit: &UnitDiff, top: usize) -> Value {
         "percent": figures::percent(old.end, new.end),
         "passes": unit.passes.iter().take(top).map(contribution).collect::<Value>(),
         "functions": unit.functions.iter().take(top).map(function).collect::<Value>(),
-    })
+    });
+    if unit.counted_once != [old.end, new.end] {
+        fields["counted_once"] =
+            json!({ "old": unit.counted_once[0], "new": unit.counted_once[1] });
+    }
+    fields
 }
 
 fn contribution(contribution: &Contribution) -> Value {

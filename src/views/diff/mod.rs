@@ -9,7 +9,7 @@ use anyhow::Result;
 use prose::Prose;
 
 use crate::model::comparison::{Comparison, Side};
-use crate::model::gate::Gate;
+use crate::model::gate::{Gate, Gates, Limit};
 use crate::recording::Recording;
 
 /// How many lines each table has by default. JSON lists everything.
@@ -26,33 +26,41 @@ pub struct Options {
     pub format: Format,
     /// The growth in final instructions, in percent, above which the gate fails.
     pub fail_on_growth: Option<f64>,
+    pub fail_on_byte_growth: Option<Limit>,
     /// How many lines each table has at most.
     pub top: Option<usize>,
 }
 
-/// Returns whether the gate was passed, or true if there is none.
+/// Returns whether every gate was passed.
 pub fn print(
     old: &Recording,
     new: &Recording,
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<bool> {
-    let (old, new) = (Side::read(old)?, Side::read(new)?);
-    let comparison = Comparison::of(&old, &new);
-    let gate = options.fail_on_growth.map(|limit| Gate::judge(&comparison, limit));
+    let sides = (Side::read(old)?, Side::read(new)?);
+    let comparison = Comparison::of(&sides.0, &sides.1);
+    let gates = Gates {
+        on_instructions: options
+            .fail_on_growth
+            .map(|limit| Gate::on_instructions(&comparison, limit)),
+        on_bytes: options
+            .fail_on_byte_growth
+            .map(|limit| Gate::on_bytes(&comparison, [old, new], limit)),
+    };
     let text = match options.format {
         Format::Json => {
             let top = options.top.unwrap_or(usize::MAX);
-            format!("{:#}\n", json::comparison(&comparison, gate.as_ref(), top))
+            format!("{:#}\n", json::comparison(&comparison, &gates, top))
         }
         format => {
             Prose { is_markdown: format == Format::Markdown, top: options.top.unwrap_or(TOP) }
-                .comparison(&comparison, gate.as_ref())
+                .comparison(&comparison, &gates)
         }
     };
     match out.write_all(text.as_bytes()) {
         // A closed pipe ends quietly, but must not turn a failed gate into a success.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(gate.is_none_or(|gate| gate.is_passed())),
+        _ => Ok(gates.are_passed()),
     }
 }

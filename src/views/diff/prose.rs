@@ -1,11 +1,12 @@
 //! A comparison for people: in a terminal, or as Markdown.
 
-use crate::support::figures::change;
-
+use crate::artifacts::contents::Kind;
+use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
 use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
-use crate::model::gate::Gate;
-use crate::support::figures::{self, count};
+use crate::model::gate::{Gate, Gates};
+use crate::support::figures::{self, change, count};
 use crate::support::message::printable;
+use crate::views::byte_tables;
 use crate::views::text_table::{NAME_CHARS, TextTable, code_span};
 
 pub struct Prose {
@@ -15,7 +16,7 @@ pub struct Prose {
 }
 
 impl Prose {
-    pub fn comparison(&self, comparison: &Comparison, gate: Option<&Gate>) -> String {
+    pub fn comparison(&self, comparison: &Comparison, gates: &Gates) -> String {
         let mut parts = Vec::new();
         for (side, is_complete, alone) in [
             ("old", comparison.old_is_complete, &comparison.only_old),
@@ -30,8 +31,18 @@ impl Prose {
                 format!("Not compared: only the {side} recording has {}.\n", self.quoted(unit.0))
             }));
         }
+        if let [old, new] = comparison.lacks_bytes
+            && old != new
+        {
+            parts.push(format!(
+                "Not compared: the {} recording has no bytes.\n",
+                if old { "old" } else { "new" }
+            ));
+        }
+        parts.extend(comparison.bytes.iter().flat_map(|bytes| self.bytes(bytes)));
         comparison.units.iter().for_each(|unit| parts.extend(self.unit(unit)));
-        parts.extend(gate.map(|gate| self.gate(gate)));
+        parts.extend(gates.on_instructions.as_ref().map(|gate| self.gate(gate, "growth")));
+        parts.extend(gates.on_bytes.as_ref().map(|gate| self.gate(gate, "growth in bytes")));
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
     }
@@ -49,12 +60,49 @@ impl Prose {
         if self.is_markdown { format!("**{text}**") } else { text.to_owned() }
     }
 
-    fn gate(&self, gate: &Gate) -> String {
-        if gate.is_passed() {
-            return format!("{} growth is within {}%.\n", self.strong("Gate passed:"), gate.limit);
-        }
+    fn gate(&self, gate: &Gate, measure: &str) -> String {
         let failures: Vec<_> = gate.failures.iter().map(|reason| self.quoted(reason)).collect();
-        format!("{} {}.\n", self.strong("Gate failed:"), failures.join("; "))
+        let verdict = match gate.is_passed() {
+            true => {
+                format!("{} {measure} is within {}.\n", self.strong("Gate passed:"), gate.limit)
+            }
+            false => format!("{} {}.\n", self.strong("Gate failed:"), failures.join("; ")),
+        };
+        verdict + &gate.caveat.as_ref().map(|caveat| format!("But {caveat}.\n")).unwrap_or_default()
+    }
+
+    fn bytes(&self, comparison: &ByteComparison) -> Vec<String> {
+        let (old, new) = (comparison.old, comparison.new);
+        let growth = figures::growth(old.total(), new.total());
+        let mut text = format!(
+            "{} {} → {} ({growth})\n",
+            self.strong("Bytes:"),
+            count(old.total()),
+            count(new.total())
+        );
+        if old != new {
+            let [code, rodata, data, bss] =
+                Kind::ALL.map(|kind| change(figures::difference(old.of(kind), new.of(kind))));
+            text += &format!(
+                "  code {code}, read-only data {rodata}, data {data}; not counted: {bss} zero-filled\n"
+            );
+        }
+        // One artifact that has the whole change says nothing new.
+        let artifacts =
+            Some(&comparison.artifacts[..]).filter(|all| all.len() > 1).unwrap_or_default();
+        let lists = [
+            ("Artifact", artifacts),
+            (byte_tables::title(comparison.key), &comparison.groups),
+            ("Generic or template", &comparison.generics),
+            ("Symbol", &comparison.symbols),
+        ];
+        let table = |(title, diffs): (&str, &[ByteDiff])| {
+            let mut table =
+                TextTable::new(&[title, ">old", ">new", ">change", ">copies", "most to blame"]);
+            diffs.iter().take(self.top).for_each(|diff| table.row(byte_cells(diff)));
+            self.table(&table, diffs.len())
+        };
+        [text].into_iter().chain(lists.map(table)).collect()
     }
 
     fn unit(&self, unit: &UnitDiff) -> Vec<String> {
@@ -66,6 +114,16 @@ impl Prose {
             count(new.end),
             figures::growth(old.end, new.end)
         )];
+        if let [old_once, new_once] = unit.counted_once
+            && unit.counted_once != [old.end, new.end]
+        {
+            let growth = figures::growth(old_once, new_once);
+            parts[0] += &format!(
+                "  with one copy of each inline function: {} → {} ({growth})\n",
+                count(old_once),
+                count(new_once)
+            );
+        }
         if unit.passes.is_empty() && unit.functions.is_empty() {
             parts.push("No differences: each pass and function ends with the same count.\n".into());
             return parts;
@@ -125,6 +183,22 @@ impl Prose {
             _ => text,
         }
     }
+}
+
+fn byte_cells(diff: &ByteDiff) -> [String; 6] {
+    let ([old, new], [old_copies, new_copies]) = (diff.sizes.bytes, diff.sizes.copies);
+    [
+        diff.name.clone(),
+        count(old),
+        count(new),
+        change(diff.sizes.change()),
+        if old_copies.max(new_copies) > 1 {
+            format!("{old_copies} → {new_copies}")
+        } else {
+            String::new()
+        },
+        diff.blame.as_deref().unwrap_or_default().to_owned(),
+    ]
 }
 
 fn cells(function: &FunctionDiff) -> [String; 7] {

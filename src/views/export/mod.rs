@@ -1,6 +1,7 @@
 //! `export`: a recording as HTML, a workbook, a database or a Perfetto trace.
 
 mod book;
+mod byte_tables;
 mod contents;
 mod html;
 mod perfetto;

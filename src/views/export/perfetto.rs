@@ -15,8 +15,11 @@ use passdelta::engine::tracker::Step;
 use serde_json::{Value, json};
 
 use super::contents;
+use crate::model::bytes::program::Programs;
+use crate::model::read;
 use crate::recording::{Module, Recording};
 use crate::support::{demangle, figures};
+use crate::views::byte_tables;
 
 /// The length of each span, in nanoseconds, in a module whose passes were not timed.
 const UNTIMED_SPAN: u64 = 1000;
@@ -36,10 +39,13 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
         Process { module, id, selection, now: 0, stage: None }.write(&mut events)?;
     }
     let (_, tables) = contents::read(recording, None, &options.filter)?;
-    let other = json!({
+    let mut other = json!({
         "complete": recording.is_complete()?,
         "tables": contents::tables_as_json(&tables, usize::MAX),
     });
+    if Programs::read(recording)?.is_some() {
+        other["bytes"] = byte_tables::as_json(&read::joined_programs(recording)?, usize::MAX);
+    }
     writeln!(events.out, "\n],\"otherData\":{other}}}")?;
     Ok(events.out.flush()?)
 }

@@ -6,7 +6,7 @@ use passdelta::engine::tables::{Cell, Table};
 
 use super::book::Kind::{Integer, Real, Text};
 use super::book::{Book, Column, integer, measured, text};
-use super::contents;
+use super::{byte_tables, contents};
 use crate::model::function::{Detail, FunctionSummary};
 use crate::model::growth::{Name, PassGrowth};
 use crate::model::read::SummaryQuery;
@@ -32,6 +32,7 @@ const PASS_TOTALS: [Column; 7] = [
 ];
 const BLAME: [Column; 3] =
     [("blamed_pass", Text), ("blamed_net", Integer), ("blamed_runs", Integer)];
+const FATE: [Column; 2] = [("fate", Text), ("bytes", Integer)];
 const UNIT: [Column; 1] = [("unit", Text)];
 
 fn size(size: Size) -> Vec<Cell> {
@@ -57,7 +58,7 @@ fn blame(share: Option<&PassGrowth>) -> Vec<Cell> {
     }
 }
 
-fn function_columns() -> Vec<Column> {
+fn function_columns(has_bytes: bool) -> Vec<Column> {
     let details = [
         ("moved_code_grown_by", Text),
         ("inlined_callees", Text),
@@ -65,10 +66,19 @@ fn function_columns() -> Vec<Column> {
         ("symbol", Text),
         ("module", Text),
     ];
-    [&[("name", Text)][..], &SIZE, &[("moved_in", Integer)], &BLAME, &details, &UNIT].concat()
+    [
+        &[("name", Text)][..],
+        &SIZE,
+        &[("moved_in", Integer)],
+        &BLAME,
+        &details,
+        &UNIT,
+        if has_bytes { &FATE } else { &[] },
+    ]
+    .concat()
 }
 
-fn function(summary: &FunctionSummary) -> Vec<Cell> {
+fn function(summary: &FunctionSummary, has_bytes: bool) -> Vec<Cell> {
     let callees = match summary.callees.is_empty() {
         true => Cell::Empty,
         false => Cell::Text(phrases::callees(&summary.callees)),
@@ -82,6 +92,11 @@ fn function(summary: &FunctionSummary) -> Vec<Cell> {
         vec![summary.origin().map_or(Cell::Empty, |origin| text(&origin.pass))],
         vec![callees, measured(summary.time), text(&summary.symbol), text(&module.label)],
         vec![text(module.info.unit().0)],
+        match summary.fate {
+            _ if !has_bytes => Vec::new(),
+            Some(fate) => vec![text(fate.name()), integer(fate.bytes())],
+            None => vec![Cell::Empty; FATE.len()],
+        },
     ]
     .concat()
 }
@@ -100,6 +115,9 @@ pub fn add_summaries<'a>(
             contents::read(recording, None, filter)?
         }
     };
+    if let Some(programs) = summary.as_ref().and_then(|summary| summary.programs.as_ref()) {
+        byte_tables::add(book, programs, filter)?;
+    }
     for table in tables {
         add_captured(book, &table)?;
     }
@@ -113,6 +131,7 @@ fn add_summary<'a>(
     filter: &NameFilter,
     detail: Detail,
 ) -> Result<(Option<Summary<'a>>, Vec<Table>)> {
+    let has_bytes = !recording.artifacts().is_empty();
     let mut add = |name, columns: &[&[Column]]| book.add_table(name, &columns.concat());
     let totals = add(
         "totals",
@@ -120,8 +139,8 @@ fn add_summary<'a>(
     )?;
     let passes = add("passes", &[&[("pass", Text)], &PASS_TOTALS, &UNIT])?;
     let stages = add("stages", &[&[("stage", Text)], &PASS_TOTALS, &UNIT])?;
-    let top_functions = add("top_functions", &[&function_columns()])?;
-    let functions = add("functions", &[&function_columns()])?;
+    let top_functions = add("top_functions", &[&function_columns(has_bytes)])?;
+    let functions = add("functions", &[&function_columns(has_bytes)])?;
     let generics =
         add("generics", &[&[("name", Text), ("instances", Integer)], &SIZE, &BLAME, &UNIT])?;
     let modules =
@@ -129,7 +148,7 @@ fn add_summary<'a>(
 
     let is_selected = |summary: &FunctionSummary| filter.selects(&summary.symbol, &summary.name);
     let on_function = &mut |summary: FunctionSummary<'a>| match is_selected(&summary) {
-        true => book.add_row(functions, &function(&summary)),
+        true => book.add_row(functions, &function(&summary, has_bytes)),
         false => Ok(()),
     };
     let query = SummaryQuery { detail, top: TOP, on_function };
@@ -148,7 +167,7 @@ fn add_summary<'a>(
             }
         }
         for summary in unit.functions.iter().filter(|summary| is_selected(summary)) {
-            add(top_functions, &[function(summary)])?;
+            add(top_functions, &[function(summary, has_bytes)])?;
         }
         for generic in unit.generics.iter().take(TOP) {
             let first = vec![text(&generic.name), integer(generic.instances)];

@@ -8,13 +8,18 @@ use crate::model::growth::Name;
 use crate::model::module::SlowRun;
 use crate::model::summary::{Summary, UnitSummary};
 use crate::model::totals::PassTotals;
+use crate::views::byte_tables;
 
-/// With at most `top` generics.
+/// With at most `top` generics, and as many rows of bytes.
 pub fn summary(summary: &Summary, top: usize) -> Value {
-    json!({
+    let mut fields = json!({
         "complete": summary.is_complete,
         "units": summary.units.iter().map(|summary| unit(summary, top)).collect::<Value>(),
-    })
+    });
+    if let Some(programs) = &summary.programs {
+        fields["bytes"] = byte_tables::as_json(programs, top);
+    }
+    fields
 }
 
 fn unit(unit: &UnitSummary, top: usize) -> Value {
@@ -55,7 +60,7 @@ fn totals(unit: &UnitSummary, totals: &PassTotals) -> Value {
 }
 
 pub fn function(summary: &FunctionSummary) -> Value {
-    json!({
+    let mut fields = json!({
         "name": summary.name.full,
         "symbol": summary.symbol,
         "module": summary.module.label,
@@ -68,7 +73,12 @@ pub fn function(summary: &FunctionSummary) -> Value {
         "blame": summary.growth_by_pass.most_added(),
         "moved_code_grown_by": summary.origin(),
         "inlined_callees": summary.callees,
-    })
+    });
+    if let Some(fate) = summary.fate {
+        fields["fate"] = json!(fate.name());
+        fields["bytes"] = json!(fate.bytes());
+    }
+    fields
 }
 
 fn generic(generic: &Generic) -> Value {

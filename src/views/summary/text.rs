@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::support::figures::change;
-
+use crate::model::bytes::program::Programs;
+use crate::model::bytes::rows::Key;
 use crate::model::function::FunctionSummary;
 use crate::model::growth::{Name, PassGrowth};
 use crate::model::summary::{Summary, UnitSummary};
 use crate::model::totals::PassTotals;
-use crate::support::figures::{self, count, counted};
+use crate::support::figures::{self, change, count, counted};
 use crate::support::message::{self, printable};
-use crate::views::phrases;
 use crate::views::text_table::{NAME_CHARS, TextTable};
+use crate::views::{byte_tables, phrases};
 
 /// How many lines each table has.
 struct Lines {
@@ -26,6 +26,7 @@ struct Lines {
 const SLOW_PART: u64 = 20;
 /// A second pass to blame is named only if both fit in this many characters.
 const BLAME_CHARS: usize = 48;
+const BYTE_LINES: usize = 5;
 const MAIN_UNIT: Lines = Lines { passes: 8, stages: 8, functions: 5, others: 3 };
 const FURTHER_UNIT: Lines = Lines { passes: 4, stages: 0, functions: 2, others: 0 };
 
@@ -34,6 +35,9 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     if !summary.is_complete {
         parts.push("The recording is incomplete: these are the passes that finished.\n".to_owned());
     }
+    parts.extend(
+        summary.programs.iter().flat_map(|programs| bytes(programs, top.unwrap_or(BYTE_LINES))),
+    );
     for (index, unit) in summary.units.iter().enumerate() {
         let lines = match top {
             Some(top) => Lines { passes: top, stages: top, functions: top, others: top },
@@ -51,6 +55,17 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     }
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
+}
+
+fn bytes(programs: &Programs, lines: usize) -> [String; 3] {
+    let key = programs.natural_key();
+    let (groups, symbols) = (programs.rows(key), programs.rows(Key::Symbol));
+    let functions = symbols.iter().filter(|row| row.is_function());
+    [
+        byte_tables::headline(programs, lines),
+        byte_tables::table(programs, byte_tables::title(key), groups.iter().take(lines)),
+        byte_tables::table(programs, "Largest function", functions.take(lines)),
+    ]
 }
 
 fn headline(unit: &UnitSummary) -> String {
@@ -79,6 +94,14 @@ fn headline(unit: &UnitSummary) -> String {
             count(added),
             count(moved),
             count(added - moved)
+        );
+    }
+    if let [shipped, dropped] = unit.fates
+        && dropped > 0
+    {
+        let (shipped, dropped) = (counted(shipped, "function"), count(dropped));
+        text += &format!(
+            "  {shipped} shipped; the linker dropped {dropped}, which are not ranked below\n"
         );
     }
     if unit.has_merged_loop_passes() {

@@ -29,14 +29,15 @@ public:
   MachineTrace &operator=(const MachineTrace &) = delete;
   ~MachineTrace() { trace.moduleEnd(probeTime); }
 
-  // Ends a run of `pass` if the size is new. LLVM's own figure counts debug instructions.
+  // Ends a run of `pass` if the size is new. LLVM's own figure counts CFI directives, labels and
+  // debug values, which are no code and come with `-g`.
   void recount(const llvm::MachineFunction &function, llvm::StringRef pass) {
     const uint64_t entered = nanosecondsNow();
     Counts counts;
     for (const llvm::MachineBasicBlock &block : function) {
       ++counts.blocks;
       for (const llvm::MachineInstr &instruction : block.instrs())
-        counts.instructions += instruction.isDebugInstr() ? 0 : 1;
+        counts.instructions += instruction.isMetaInstruction() || instruction.isBundle() ? 0 : 1;
     }
     Known &known = functions[&function.getFunction()];
     if (known.id == FunctionId::None) {

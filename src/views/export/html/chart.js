@@ -2,7 +2,7 @@
 
 function ticks(largest, wanted) {
   const power = 10 ** Math.floor(Math.log10(Math.max(largest / wanted, 1)));
-  const step = [1, 2, 5, 10].map((times) => times * power).find((own) => largest / own <= wanted);
+  const step = [1, 2, 5, 10].map((times) => times * power).find((step) => largest / step <= wanted);
   return Array.from({ length: Math.floor(largest / step) + 1 }, (_, at) => at * step);
 }
 
@@ -53,8 +53,8 @@ function jumpLabels(points, x, y, box) {
     const goesLeft = growth > 0 ? x(at) - 8 - width > box.left : x(at) + 8 + width > box.right;
     const left = goesLeft ? x(at) - 8 - width : x(at) + 8;
     const top = y(size) - 7;
-    const collides = (own) =>
-      Math.abs(own.top - top) < 15 && left < own.left + own.width && own.left < left + width;
+    const collides = (other) =>
+      Math.abs(other.top - top) < 15 && left < other.left + other.width && other.left < left + width;
     if (Math.abs(y(size) - y(size - growth)) < 6 || taken.some(collides)) return [];
     taken.push({ left, top, width });
     const kind = `jump ${trend(growth)}`;
@@ -88,7 +88,7 @@ function drawChart(points, place, hasAxis, width, height) {
 
   function pointermove(event) {
     const mouse = event.clientX - picture.getBoundingClientRect().left;
-    const at = highest([...points.keys()], (own) => -Math.abs(x(own) - mouse));
+    const at = highest([...points.keys()], (point) => -Math.abs(x(point) - mouse));
     const { number, pass, stage, size, growth } = points[at];
     filled(cursor, { cx: x(at), cy: y(size), r: 4.5 }, []);
     tip.replaceChildren(

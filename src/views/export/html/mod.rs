@@ -16,9 +16,9 @@ use crate::model::module::ModuleSummary;
 use crate::model::read::SummaryQuery;
 use crate::model::top::TopList;
 use crate::recording::{Outcome, Recording};
-use crate::views::verdict::Verdict;
-
+use crate::views::byte_tables;
 use crate::views::summary::json;
+use crate::views::verdict::Verdict;
 
 /// These keep the page of a whole build quick to open.
 const FUNCTIONS: usize = 20_000;
@@ -26,10 +26,11 @@ const TIMELINE_POINTS: usize = 150_000;
 const TABLE_ROWS: usize = 2000;
 const TOP: usize = 100;
 
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 5] = [
     include_str!("dom.js"),
     include_str!("table.js"),
     include_str!("chart.js"),
+    include_str!("bytes.js"),
     include_str!("page.js"),
 ];
 
@@ -60,6 +61,9 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
     let (summary, tables) = contents::read(recording, Some(query), &options.filter)?;
     let summary = summary.expect("it was asked for");
     let mut data = json::summary(&summary, TOP);
+    if let Some(programs) = &summary.programs {
+        data["bytes"] = byte_tables::as_json(programs, TABLE_ROWS);
+    }
     let mut texts = Texts::default();
     let mut points_left = TIMELINE_POINTS;
     for (index, unit) in summary.units.iter().enumerate() {

@@ -25,11 +25,11 @@ const sizes = [
   number("Change", "change", change),
 ];
 const time = number("Time", "duration", duration);
-const share = (own) => [
-  own.pass,
+const share = (growth) => [
+  growth.pass,
   " ",
-  change(own.net),
-  own.runs > 1 && html("small", {}, ` in ${own.runs} runs`),
+  change(growth.net),
+  growth.runs > 1 && html("small", {}, ` in ${growth.runs} runs`),
 ];
 const blame = (title, key) => ({
   title,
@@ -39,10 +39,10 @@ const blame = (title, key) => ({
 });
 const moduleColumns = (unit) =>
   unit.modules.length > 1 ? [text("Module", "module", "faint")] : [];
-const unchanged = (own) =>
-  own.unchanged_runs == null || !own.runs
+const unchanged = (totals) =>
+  totals.unchanged_runs == null || !totals.runs
     ? null
-    : Math.floor((100 * own.unchanged_runs) / own.runs);
+    : Math.floor((100 * totals.unchanged_runs) / totals.runs);
 
 const card = (title, extra, ...content) =>
   html(
@@ -75,9 +75,9 @@ function sizeTiles({ start, peak, end }, unit) {
   ];
 }
 
-function openFunction(unit, own) {
-  const points = unpack(own.timeline ?? []);
-  const bar = (size) => html("span", { class: "bar", style: `width:${(90 * size) / own.peak}px` });
+function openFunction(unit, summary) {
+  const points = unpack(summary.timeline ?? []);
+  const bar = (size) => html("span", { class: "bar", style: `width:${(90 * size) / summary.peak}px` });
   const steps = table(
     [
       number("Number", "number", String),
@@ -90,26 +90,26 @@ function openFunction(unit, own) {
     points,
     { page: 200 },
   );
-  const callees = own.inlined_callees.map((callee) => `${callee.name} ${signed(callee.added)}`);
+  const callees = summary.inlined_callees.map((callee) => `${callee.name} ${signed(callee.added)}`);
   const close = html("button", { click: () => dialog.close() }, "Close");
   const content = html(
     "div",
     {},
-    html("header", {}, html("h2", { class: "name" }, own.name), close),
-    html("p", { class: "faint" }, own.symbol !== own.name && `${own.symbol} · `, own.module),
-    html("div", { class: "tiles" }, sizeTiles(own, unit.unit)),
-    own.blame &&
+    html("header", {}, html("h2", { class: "name" }, summary.name), close),
+    html("p", { class: "faint" }, summary.symbol !== summary.name && `${summary.symbol} · `, summary.module),
+    html("div", { class: "tiles" }, sizeTiles(summary, unit.unit)),
+    summary.blame &&
       html(
         "p",
         {},
         "Most to blame: ",
-        share(own.blame),
-        own.moved_in > 0 && `. ${count(own.moved_in)} only moved here from other functions.`,
+        share(summary.blame),
+        summary.moved_in > 0 && `. ${count(summary.moved_in)} only moved here from other functions.`,
       ),
-    own.moved_code_grown_by &&
-      html("p", {}, "The moved code had been grown by ", share(own.moved_code_grown_by)),
+    summary.moved_code_grown_by &&
+      html("p", {}, "The moved code had been grown by ", share(summary.moved_code_grown_by)),
     callees.length > 0 && html("p", {}, `Inlined: ${callees.join(", ")}`),
-    own.timeline
+    summary.timeline
       ? [chart(points, (at) => at, false, 230), steps]
       : html("p", {}, "The page had no room for this timeline. `passdelta show` prints it."),
   );
@@ -160,6 +160,11 @@ function functionsCard(unit) {
       show: life,
     },
     ...sizes,
+    {
+      title: "Bytes",
+      value: (row) => row.bytes,
+      show: (bytes, row) => (row.fate === "shipped" ? count(bytes) : note(row.fate)),
+    },
     ifAny("Moved in", "moved_in", "Taken over from other functions, so not new code"),
     time,
     blame("Most to blame", "blame"),
@@ -186,9 +191,9 @@ function sizeCards(unit) {
   const holder = html("div");
   const draw = (at) => {
     const points = unpack(modules[at].curve);
-    holder.replaceChildren(chart(points, (own) => points[own].number, true, 270));
+    holder.replaceChildren(chart(points, (point) => points[point].number, true, 270));
   };
-  const options = modules.map((own) => html("option", {}, own.name));
+  const options = modules.map((module) => html("option", {}, module.name));
   const menu = html(
     "select",
     { "aria-label": "Module", change: () => draw(menu.selectedIndex) },
@@ -240,8 +245,8 @@ function showUnit(unit) {
   const name =
     unit.modules.length === 1 ? unit.modules[0].name : counted(unit.modules.length, "module");
   document.title = `${name} · passdelta`;
-  const tab = (own) =>
-    html("button", { "aria-pressed": own === unit, click: () => showUnit(own) }, own.unit);
+  const tab = (other) =>
+    html("button", { "aria-pressed": other === unit, click: () => showUnit(other) }, other.unit);
   const { total, passes, generics, slowest_runs } = unit;
   const grower = passes[0]?.net > 0 && passes[0];
   const runs = total.duration == null ? [] : [duration(total.duration)];
@@ -277,6 +282,7 @@ function showUnit(unit) {
         html("h2", {}, "The recording is incomplete"),
         data.flaws.slice(0, 20).map((flaw) => html("pre", {}, flaw)),
       ),
+    ...byteCards(data.bytes),
     html(
       "div",
       { class: "tiles" },
@@ -312,4 +318,5 @@ function showUnit(unit) {
   document.querySelector("main").replaceChildren(...parts.filter(Boolean));
 }
 
-showUnit(data.units[0]);
+if (data.units.length) showUnit(data.units[0]);
+else document.querySelector("main").replaceChildren(...byteCards(data.bytes));

@@ -56,8 +56,8 @@ function table(allColumns, allRows, { sortBy, page = 12, onPick } = {}) {
 
   function draw() {
     const order = direction > 0 ? "ascending" : "descending";
-    headings.forEach((own, at) =>
-      own.setAttribute("aria-sort", columns[at] === sorted ? order : "none"),
+    headings.forEach((cell, at) =>
+      cell.setAttribute("aria-sort", columns[at] === sorted ? order : "none"),
     );
     body.replaceChildren(...(sorted ? [...rows].sort(compare) : rows).slice(0, shown).map(line));
     const click = () => ((shown = Math.max(100, 2 * shown)), draw());

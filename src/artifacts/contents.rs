@@ -1,0 +1,188 @@
+//! What is in one artifact. Recordings store this, so fields are only ever added.
+
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Code,
+    Rodata,
+    Data,
+    /// Zero-filled memory, which is no part of a program's size.
+    Bss,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Code, Self::Rodata, Self::Data, Self::Bss];
+
+    pub fn name(self) -> &'static str {
+        ["code", "rodata", "data", "bss"][self as usize]
+    }
+}
+
+/// Bytes by kind.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Bytes([u64; 4]);
+
+impl Bytes {
+    pub fn of(self, kind: Kind) -> u64 {
+        self.0[kind as usize]
+    }
+
+    pub fn add(&mut self, kind: Kind, bytes: u64) {
+        self.0[kind as usize] += bytes;
+    }
+
+    /// `text + data` of `llvm-size`.
+    pub fn total(self) -> u64 {
+        self.of(Kind::Code) + self.of(Kind::Rodata) + self.of(Kind::Data)
+    }
+}
+
+impl FromIterator<(Kind, u64)> for Bytes {
+    fn from_iter<I: IntoIterator<Item = (Kind, u64)>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.into_iter().for_each(|(kind, bytes)| sum.add(kind, bytes));
+        sum
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Section {
+    pub name: String,
+    pub kind: Kind,
+    /// The sections of objects are laid out one after the other.
+    pub address: u64,
+    pub size: u64,
+}
+
+impl Section {
+    pub fn range(&self) -> std::ops::Range<u64> {
+        self.address..self.address + self.size
+    }
+}
+
+/// An object that went into the artifact.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    /// Empty if only its source is known.
+    pub path: String,
+    /// If `path` is an archive.
+    pub member: Option<String>,
+    /// The source file or codegen unit that the object names.
+    pub source: Option<String>,
+    /// It was there before the build.
+    pub is_prebuilt: bool,
+    /// Link-time optimization made it from many modules.
+    pub is_merged: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Symbol {
+    pub name: String,
+    pub section: u32,
+    pub address: u64,
+    /// Its size, less any part that a smaller symbol inside it has.
+    pub bytes: u64,
+    pub origin: Option<u32>,
+    /// Other names of the same bytes, such as those of folded functions.
+    pub aliases: Box<[String]>,
+}
+
+/// What bytes without a symbol are for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Strings, jump tables and other constants, or code whose symbol has no size.
+    Anonymous,
+    Padding,
+    Unwind,
+    Relocations,
+    /// Dynamic symbols, the GOT and PLT, notes and the like.
+    Linker,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Owner {
+    Symbol(u32),
+    Origin(u32),
+    Nobody,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Share {
+    pub section: u32,
+    pub role: Role,
+    pub owner: Owner,
+    pub bytes: u64,
+}
+
+// As arrays, which serde reads into the same structs: there can be millions.
+impl Serialize for Symbol {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (&self.name, self.section, self.address, self.bytes, self.origin, &self.aliases)
+            .serialize(out)
+    }
+}
+
+impl Serialize for Share {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (self.section, self.role, self.owner, self.bytes).serialize(out)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Contents {
+    pub sections: Vec<Section>,
+    pub origins: Vec<Origin>,
+    /// By section and address.
+    pub symbols: Vec<Symbol>,
+    pub shares: Vec<Share>,
+    /// Its functions have no names: it was stripped, and its link was not seen.
+    pub is_stripped: bool,
+}
+
+/// Sums of sizes stay far from overflow below this.
+pub const MAX_BYTES: u64 = 1 << 48;
+
+impl Contents {
+    pub fn bytes(&self) -> Bytes {
+        self.sections.iter().map(|section| (section.kind, section.size)).collect()
+    }
+
+    pub fn kind(&self, section: u32) -> Kind {
+        self.sections[section as usize].kind
+    }
+
+    /// The symbol that has this byte.
+    pub fn symbol_at(&self, section: u32, address: u64) -> Option<u32> {
+        let place = |symbol: &Symbol| (symbol.section, symbol.address);
+        let after = self.symbols.partition_point(|symbol| place(symbol) <= (section, address));
+        let symbol = self.symbols[..after].last()?;
+        (symbol.section == section && address - symbol.address < symbol.bytes)
+            .then(|| after as u32 - 1)
+    }
+
+    /// For each section, the bytes that nothing has claimed. `None` if the parts do not fit
+    /// together, as in a damaged recording.
+    pub fn unattributed(&self) -> Option<Vec<u64>> {
+        let mut rest: Vec<_> = self.sections.iter().map(|section| section.size).collect();
+        let total = rest.iter().try_fold(0_u64, |sum, &size| sum.checked_add(size))?;
+        let fits = |section: &Section| section.address.checked_add(section.size).is_some();
+        let is_known = |owner| match owner {
+            Owner::Symbol(symbol) => (symbol as usize) < self.symbols.len(),
+            Owner::Origin(origin) => (origin as usize) < self.origins.len(),
+            Owner::Nobody => true,
+        };
+        let symbols = self.symbols.iter().map(|symbol| {
+            (symbol.section, symbol.origin.map_or(Owner::Nobody, Owner::Origin), symbol.bytes)
+        });
+        let shares = self.shares.iter().map(|share| (share.section, share.owner, share.bytes));
+        for (section, owner, bytes) in symbols.chain(shares) {
+            let rest = rest.get_mut(section as usize).filter(|_| is_known(owner))?;
+            *rest = rest.checked_sub(bytes)?;
+        }
+        (total <= MAX_BYTES && self.sections.iter().all(fits)).then_some(rest)
+    }
+}

@@ -1,0 +1,266 @@
+//! Says by DWARF which function, line or file each byte of code came from.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gimli::{AttributeValue, EndianSlice, RunTimeEndian, UnitOffset, UnitRef};
+
+use super::contents::Kind;
+use super::coverage::Coverage;
+use super::image::Image;
+use super::{debug_sections, measure};
+
+type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
+type Unit<'d> = gimli::Unit<Reader<'d>>;
+
+/// How many declarations lie between a function and its name at most.
+const MAX_REFERENCES: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    /// The innermost function, inlined or not: its symbol, or else its name.
+    Function,
+    /// `FILE:LINE`.
+    Line,
+    /// The source file that was compiled.
+    Unit,
+}
+
+pub struct Span {
+    pub range: Range<u64>,
+    /// Among the answers' names.
+    pub name: u32,
+    /// The same for all spans of one copy of a function, or of one sequence of lines.
+    pub instance: u32,
+}
+
+#[derive(Default)]
+pub struct Answers {
+    pub names: Vec<String>,
+    /// They do not overlap, and lie in code sections.
+    pub spans: Vec<Span>,
+    /// Some units keep their functions in `.dwo` files, which are not read.
+    pub is_split: bool,
+    pub code_hash: String,
+    positions: HashMap<String, u32>,
+    instances: u32,
+}
+
+pub fn read(path: &Path, question: Question) -> Result<Answers> {
+    let mut answers = Answers::default();
+    let (code_hash, _) = measure::for_each_image(path, |_, data, image| {
+        let (sections, shift) = debug_sections::load(data, &image)?;
+        let endian = if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+        let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
+        let (mut headers, mut units) = (dwarf.units(), Vec::new());
+        while let Some(header) = headers.next()? {
+            units.push(dwarf.unit(header)?);
+        }
+        let mut walk = Walk::new(&image, shift, &mut answers);
+        for unit in units.iter().map(|unit| unit.unit_ref(&dwarf)) {
+            walk.answers.is_split |= unit.dwo_id.is_some();
+            match question {
+                Question::Function => walk.functions(unit, &units)?,
+                Question::Line => walk.lines(unit)?,
+                Question::Unit => walk.unit(unit)?,
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Answers { code_hash, ..answers })
+}
+
+struct Walk<'a> {
+    answers: &'a mut Answers,
+    free: Coverage,
+    shift: u64,
+    /// The size of the function at address 0, if there is one.
+    size_at_zero: Option<u64>,
+    /// The name of each function, by its unit's and its own offset.
+    known: HashMap<(usize, usize), Option<u32>>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(image: &Image, shift: u64, answers: &'a mut Answers) -> Self {
+        let is_code = |section: u32| image.sections[section as usize].section.kind == Kind::Code;
+        let (mut outside, mut free) = (Coverage::new(0..u64::MAX), Coverage::new(0..u64::MAX));
+        for (_, section) in (0..).zip(&image.sections).filter(|&(at, _)| is_code(at)) {
+            outside.claim(section.section.range());
+        }
+        outside.gaps().into_iter().for_each(|gap| _ = free.claim(gap));
+        let at_zero =
+            image.symbols.iter().find(|symbol| symbol.address == 0 && is_code(symbol.section));
+        Self {
+            answers,
+            free,
+            shift,
+            size_at_zero: at_zero.map(|symbol| symbol.size),
+            known: HashMap::new(),
+        }
+    }
+
+    /// Linkers give the code that they have discarded the address 0 or 1, or the highest.
+    fn was_discarded(&self, range: &Range<u64>) -> bool {
+        range.start <= 1 && Some(range.end.wrapping_sub(range.start)) != self.size_at_zero
+    }
+
+    fn name(&mut self, text: String) -> u32 {
+        let Answers { names, positions, .. } = &mut *self.answers;
+        *positions.entry(text).or_insert_with_key(|text| {
+            names.push(text.clone());
+            names.len() as u32 - 1
+        })
+    }
+
+    /// The first to claim a byte keeps it.
+    fn claim(&mut self, range: &Range<u64>, name: u32) {
+        let shifted = range.start.saturating_add(self.shift)..range.end.saturating_add(self.shift);
+        let instance = self.answers.instances;
+        self.free
+            .claim_parts(shifted, |range| self.answers.spans.push(Span { range, name, instance }));
+    }
+
+    fn ranges(&self, mut listed: gimli::RangeIter<Reader>) -> Result<Vec<Range<u64>>> {
+        let mut ranges = Vec::new();
+        while let Some(range) = listed.next()? {
+            ranges.push(range.begin..range.end);
+        }
+        Ok(ranges)
+    }
+
+    fn unit(&mut self, unit: UnitRef<Reader>) -> Result<()> {
+        let Some(name) =
+            unit.name.map(|name| name.to_string_lossy()).filter(|name| name != "<artificial>")
+        else {
+            return Ok(());
+        };
+        let name = self.name(name.into_owned());
+        for range in self.ranges(unit.unit_ranges()?)? {
+            if !self.was_discarded(&range) {
+                self.claim(&range, name);
+            }
+        }
+        Ok(())
+    }
+
+    fn functions<'d>(&mut self, unit: UnitRef<Reader<'d>>, units: &[Unit<'d>]) -> Result<()> {
+        // The functions around the current entry. Each claims when it ends, so after those within.
+        let mut open: Vec<(isize, Option<u32>, Vec<Range<u64>>)> = Vec::new();
+        let mut entries = unit.entries();
+        loop {
+            let entry = entries.next_dfs()?;
+            let depth = entry.map_or(isize::MIN, |entry| entry.depth());
+            while let Some((_, name, ranges)) = open.pop_if(|(outer, ..)| *outer >= depth) {
+                self.answers.instances += 1;
+                name.into_iter()
+                    .for_each(|name| ranges.iter().for_each(|range| self.claim(range, name)));
+            }
+            let Some(entry) = entry else { return Ok(()) };
+            let is_wanted = match entry.tag() {
+                gimli::DW_TAG_subprogram => true,
+                gimli::DW_TAG_inlined_subroutine => {
+                    open.last().is_some_and(|(.., ranges)| !ranges.is_empty())
+                }
+                _ => false,
+            };
+            if is_wanted {
+                // The end of discarded code may be past the highest address.
+                let mut ranges =
+                    unit.die_ranges(entry).map_or(Ok(Vec::new()), |listed| self.ranges(listed))?;
+                if entry.tag() == gimli::DW_TAG_subprogram {
+                    ranges.retain(|range| !self.was_discarded(range));
+                }
+                let name = match ranges.is_empty() {
+                    true => None,
+                    false => self.function_name(unit, entry.offset(), units, MAX_REFERENCES)?,
+                };
+                open.push((depth, name, ranges));
+            }
+        }
+    }
+
+    fn function_name<'d>(
+        &mut self,
+        unit: UnitRef<Reader<'d>>,
+        offset: UnitOffset,
+        units: &[Unit<'d>],
+        references_left: usize,
+    ) -> Result<Option<u32>> {
+        let key = (unit.header.offset().0, offset.0);
+        if let Some(&known) = self.known.get(&key) {
+            return Ok(known);
+        }
+        let entry = unit.entry(offset)?;
+        let value = |names: &[gimli::DwAt]| names.iter().find_map(|&name| entry.attr_value(name));
+        let symbol = value(&[gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name]);
+        let declaration = match value(&[gimli::DW_AT_abstract_origin, gimli::DW_AT_specification]) {
+            _ if symbol.is_some() || references_left == 0 => None,
+            Some(AttributeValue::UnitRef(offset)) => Some((unit, offset)),
+            Some(AttributeValue::DebugInfoRef(offset)) => {
+                let before =
+                    &units[..units.partition_point(|unit| unit.header.offset().0 <= offset.0)];
+                before.last().and_then(|other| {
+                    Some((other.unit_ref(unit.dwarf), offset.to_unit_offset(&other.header)?))
+                })
+            }
+            _ => None,
+        };
+        let name = match (declaration, symbol.or(value(&[gimli::DW_AT_name]))) {
+            (Some((unit, offset)), _) => {
+                self.function_name(unit, offset, units, references_left - 1)?
+            }
+            (None, Some(name)) => {
+                Some(self.name(unit.attr_string(name)?.to_string_lossy().into_owned()))
+            }
+            (None, None) => None,
+        };
+        if references_left < MAX_REFERENCES {
+            self.known.insert(key, name);
+        }
+        Ok(name)
+    }
+
+    fn lines(&mut self, unit: UnitRef<Reader>) -> Result<()> {
+        let Some(program) = unit.line_program.clone() else { return Ok(()) };
+        let (mut rows, mut names) = (program.rows(), HashMap::new());
+        let mut sequence: Vec<(u64, u32)> = Vec::new();
+        while let Some((header, row)) = rows.next_row()? {
+            let line = row.line().map_or(0, u64::from);
+            let name = match names.get(&(row.file_index(), line)) {
+                Some(&name) => name,
+                None => self.name(format!("{}:{line}", file_path(unit, header, row)?.display())),
+            };
+            names.insert((row.file_index(), line), name);
+            sequence.push((row.address(), name));
+            if row.end_sequence() {
+                if !self.was_discarded(&(sequence[0].0..row.address())) {
+                    self.answers.instances += 1;
+                    sequence
+                        .windows(2)
+                        .for_each(|pair| self.claim(&(pair[0].0..pair[1].0), pair[0].1));
+                }
+                sequence.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn file_path<'d>(
+    unit: UnitRef<Reader<'d>>,
+    header: &gimli::LineProgramHeader<Reader<'d>>,
+    row: &gimli::LineRow,
+) -> Result<PathBuf> {
+    let mut path = PathBuf::new();
+    path.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
+    if let Some(file) = row.file(header) {
+        // The first directory is that of the compile again.
+        let directory = file.directory(header).filter(|_| file.directory_index() != 0);
+        for part in directory.into_iter().chain([file.path_name()]) {
+            path.push(&*unit.attr_string(part)?.to_string_lossy());
+        }
+    }
+    Ok(path.components().collect())
+}

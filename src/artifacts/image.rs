@@ -1,0 +1,208 @@
+//! The allocated sections and sized symbols of one object or program, in any format.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use object::{
+    Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionFlags,
+    SectionIndex, SectionKind, SymbolKind, elf,
+};
+
+use super::contents::{Kind, MAX_BYTES, Section};
+use super::{section_names, wasm};
+
+/// Where an object's sections start. Debug info gives discarded code the addresses 0 and 1.
+pub const FIRST_ADDRESS: u64 = 0x1000;
+
+/// What a linker cuts a section into, to keep one of each.
+#[derive(Clone, Copy)]
+pub enum Pieces {
+    Strings,
+    Constants(usize),
+}
+
+pub struct ImageSection<'d> {
+    pub section: Section,
+    pub data: &'d [u8],
+    pub alignment: u64,
+    pub pieces: Option<Pieces>,
+}
+
+#[derive(Clone)]
+pub struct ImageSymbol<'d> {
+    pub name: Cow<'d, str>,
+    pub section: u32,
+    pub address: u64,
+    pub size: u64,
+    pub is_local: bool,
+    /// Among the image's sources. Only local symbols have one.
+    pub source: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Image<'d> {
+    pub sections: Vec<ImageSection<'d>>,
+    pub symbols: Vec<ImageSymbol<'d>>,
+    /// The names of the source files that its symbol table lists.
+    pub sources: Vec<String>,
+    pub is_linked: bool,
+    pub is_64: bool,
+    pub is_big_endian: bool,
+    /// It has GCC's intermediate code, and no machine code.
+    pub is_slim_lto: bool,
+}
+
+/// The rule is that of `llvm-size`. `None` for a section that is not loaded.
+fn kind_of(section: &object::Section) -> Option<Kind> {
+    if let SectionFlags::Elf { sh_type, sh_flags } = section.flags() {
+        let has = |flag| sh_flags.contains(flag);
+        return has(elf::SHF_ALLOC).then(|| match () {
+            () if has(elf::SHF_EXECINSTR) => Kind::Code,
+            () if !has(elf::SHF_WRITE) => Kind::Rodata,
+            () if sh_type == elf::SHT_NOBITS => Kind::Bss,
+            () => Kind::Data,
+        });
+    }
+    match section.kind() {
+        SectionKind::Text => Some(Kind::Code),
+        SectionKind::ReadOnlyData | SectionKind::ReadOnlyString => Some(Kind::Rodata),
+        SectionKind::ReadOnlyDataWithRel | SectionKind::Data => Some(Kind::Data),
+        SectionKind::Tls | SectionKind::TlsVariables => Some(Kind::Data),
+        SectionKind::UninitializedData | SectionKind::UninitializedTls => Some(Kind::Bss),
+        // Mach-O has sections of many names in the segments that are loaded.
+        _ => match section.segment_name() {
+            Ok(Some("__TEXT")) => Some(Kind::Rodata),
+            Ok(Some("__DATA" | "__DATA_CONST")) => Some(Kind::Data),
+            _ => None,
+        },
+    }
+}
+
+/// For each section that is loaded: its position among those, and its address. An object's are
+/// laid out from `base`.
+pub fn lay_out(file: &object::File, mut base: u64) -> HashMap<SectionIndex, (u32, u64)> {
+    let loaded = file.sections().filter(|section| kind_of(section).is_some());
+    let place = |(position, section): (usize, object::Section)| {
+        let address = if file.kind() == ObjectKind::Relocatable { base } else { section.address() };
+        base = base.saturating_add(section.size());
+        (section.index(), (position as u32, address))
+    };
+    loaded.enumerate().map(place).collect()
+}
+
+impl<'d> Image<'d> {
+    /// An object's sections are laid out from `base`.
+    pub fn parse(data: &'d [u8], base: u64) -> Result<Self> {
+        if data.starts_with(wasm::MAGIC) {
+            return wasm::parse(data, base, &mut Vec::new());
+        }
+        let file = object::File::parse(data)?;
+        ensure!(file.sections().next().is_some(), "it has no section headers");
+        let layout = lay_out(&file, base);
+        let mut image = Self {
+            is_linked: file.kind() != ObjectKind::Relocatable,
+            is_64: file.is_64(),
+            is_big_endian: !file.is_little_endian(),
+            ..Self::default()
+        };
+        for section in file.sections() {
+            let Some(kind) = kind_of(&section) else { continue };
+            let (address, size) = (layout[&section.index()].1, section.size());
+            ensure!(size < MAX_BYTES && address < !size, "a section has an impossible size");
+            let name = String::from_utf8_lossy(section.name_bytes()?).into_owned();
+            image.sections.push(ImageSection {
+                pieces: section_names::pieces(&name).filter(|_| !image.is_linked),
+                section: Section { name, kind, address, size },
+                data: section.data()?,
+                alignment: section.align(),
+            });
+        }
+        image.read_symbols(&file, &layout)?;
+        if file.format() != BinaryFormat::Elf {
+            image.size_symbols_by_the_next();
+        }
+        image.symbols.retain(|symbol| symbol.size > 0);
+        Ok(image)
+    }
+
+    fn read_symbols(
+        &mut self,
+        file: &object::File<'d>,
+        layout: &HashMap<SectionIndex, (u32, u64)>,
+    ) -> Result<()> {
+        let is_tls = |section: &object::Section| {
+            matches!(section.kind(), SectionKind::Tls | SectionKind::UninitializedTls)
+        };
+        let tls_start = file.sections().find(is_tls).map_or(0, |section| section.address());
+        let is_elf = file.format() == BinaryFormat::Elf;
+        let has_table = file.symbols().next().is_some();
+        let mut source = None;
+        for symbol in if has_table { file.symbols() } else { file.dynamic_symbols() } {
+            let mut name = String::from_utf8_lossy(symbol.name_bytes()?);
+            self.is_slim_lto |= name == "__gnu_lto_slim";
+            if symbol.kind() == SymbolKind::File {
+                source = (!name.is_empty()).then_some(self.sources.len() as u32);
+                self.sources.extend(source.map(|_| name.into_owned()));
+                continue;
+            }
+            let Some(index) = symbol.section_index() else { continue };
+            let Some(&(section, start)) = layout.get(&index) else { continue };
+            if symbol.kind() == SymbolKind::Section || name.is_empty() {
+                continue;
+            }
+            let mut address = symbol.address();
+            match symbol.kind() {
+                SymbolKind::Tls if is_elf && self.is_linked => {
+                    address = address.wrapping_add(tls_start);
+                }
+                // The lowest bit says that the function is Thumb code.
+                SymbolKind::Text if file.architecture() == Architecture::Arm => address &= !1,
+                _ => {}
+            }
+            if file.format() == BinaryFormat::MachO {
+                // Its labels are no functions, and its compilers put `_` before each name.
+                let Some(plain) = name.strip_prefix('_') else { continue };
+                name = plain.to_owned().into();
+            }
+            let offset = address.wrapping_sub(file.section_by_index(index)?.address());
+            let Some(room) = self.sections[section as usize].section.size.checked_sub(offset)
+            else {
+                continue;
+            };
+            self.symbols.push(ImageSymbol {
+                name,
+                section,
+                address: start + offset,
+                size: if is_elf { symbol.size().min(room) } else { room },
+                is_local: symbol.is_local(),
+                source: source.filter(|_| is_elf && symbol.is_local()),
+            });
+        }
+        Ok(())
+    }
+
+    /// Only ELF says where a symbol ends.
+    fn size_symbols_by_the_next(&mut self) {
+        self.symbols.sort_by_key(|symbol| (symbol.section, symbol.address));
+        let mut next = None;
+        let same_place =
+            |a: &ImageSymbol, b: &ImageSymbol| (a.section, a.address) == (b.section, b.address);
+        for aliases in self.symbols.chunk_by_mut(same_place).rev() {
+            let (section, address) = (aliases[0].section, aliases[0].address);
+            if let Some((_, end)) = next.filter(|&(of_next, _)| of_next == section) {
+                aliases.iter_mut().for_each(|symbol| symbol.size = end - address);
+            }
+            next = Some((section, address));
+        }
+    }
+
+    /// The number of `size` bytes at the start of `data`.
+    pub fn word(&self, data: &[u8], size: usize) -> u64 {
+        let shift_in = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
+        match self.is_big_endian {
+            true => data[..size].iter().fold(0, shift_in),
+            false => data[..size].iter().rev().fold(0, shift_in),
+        }
+    }
+}

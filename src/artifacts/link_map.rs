@@ -1,0 +1,122 @@
+//! Reads the map that GNU ld, gold, lld, mold or wasm-ld writes for `-Map`.
+
+use std::collections::HashMap;
+
+/// Where the linker put one section of one input.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Placement<'m> {
+    pub output: &'m str,
+    pub address: u64,
+    pub size: u64,
+    /// Among the map's files.
+    pub file: u32,
+    pub name: &'m str,
+}
+
+#[derive(Default)]
+pub struct LinkMap<'m> {
+    /// As the linker writes them, such as `libc.a(printf.o)`.
+    pub files: Vec<&'m str>,
+    pub placements: Vec<Placement<'m>>,
+    positions: HashMap<&'m str, u32>,
+}
+
+/// The next word, and what follows it.
+fn word(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches(' ');
+    text.split_at(text.find(' ').unwrap_or(text.len()))
+}
+
+fn hex(word: &str) -> Option<u64> {
+    u64::from_str_radix(word.strip_prefix("0x").unwrap_or(word), 16).ok()
+}
+
+impl<'m> LinkMap<'m> {
+    pub fn parse(text: &'m str) -> Self {
+        let mut map = Self::default();
+        let header: Vec<_> = text.lines().next().unwrap_or_default().split_whitespace().collect();
+        match header[..] {
+            ["VMA", "LMA", "Size", "Align", ..] => map.read_table(text, 4, 2, hex),
+            ["VMA", "Size", "Align", ..] => map.read_table(text, 3, 1, |size| size.parse().ok()),
+            ["Addr", "Off", "Size", ..] => map.read_table(text, 3, 2, hex),
+            _ => map.read_listing(text),
+        }
+        map
+    }
+
+    fn add(&mut self, output: &'m str, address: u64, size: u64, file: &'m str, name: &'m str) {
+        if size == 0 || address.checked_add(size).is_none() {
+            return;
+        }
+        let file = *self.positions.entry(file).or_insert_with(|| {
+            self.files.push(file);
+            self.files.len() as u32 - 1
+        });
+        self.placements.push(Placement { output, address, size, file, name });
+    }
+
+    /// Columns of numbers, and then an output section, an input section or a symbol by indentation.
+    fn read_table(
+        &mut self,
+        text: &'m str,
+        columns: usize,
+        size_column: usize,
+        parse_size: fn(&str) -> Option<u64>,
+    ) {
+        let mut output = "";
+        for mut line in text.lines().skip(1) {
+            let mut numbers = [""; 4];
+            numbers[..columns].iter_mut().for_each(|number| (*number, line) = word(line));
+            let entry = line.trim_start_matches(' ');
+            match line.len() - entry.len() {
+                ..4 => output = entry,
+                4..13 => {
+                    let input = entry.strip_suffix(')').and_then(|entry| entry.rsplit_once(":("));
+                    if let (Some((file, name)), Some(size)) =
+                        (input, parse_size(numbers[size_column]))
+                    {
+                        // Wasm's functions have no address.
+                        self.add(output, hex(numbers[0]).unwrap_or(0), size, file, name);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// GNU's form. Its headings are translated, and read as output sections that no file has.
+    fn read_listing(&mut self, text: &'m str) {
+        // A long name has a line of its own.
+        let (mut output, mut long_name) = ("", None);
+        for line in text.lines() {
+            let (name, rest) =
+                match (line.len() - line.trim_start_matches(' ').len(), long_name.take()) {
+                    (0, _) => {
+                        output = if line.is_empty() { output } else { word(line).0 };
+                        continue;
+                    }
+                    (1, _) => word(line),
+                    (_, Some(name)) => (name, line),
+                    _ => continue,
+                };
+            long_name = rest.is_empty().then_some(name);
+            let (address, rest) = word(rest);
+            let (size, file) = word(rest);
+            let number = |word: &str| word.strip_prefix("0x").and_then(hex);
+            if let (Some(address), Some(size)) = (number(address), number(size))
+                && !name.starts_with('*')
+                && !file.trim().is_empty()
+            {
+                self.add(output, address, size, file.trim(), name);
+            }
+        }
+    }
+}
+
+/// The archive and the member in `libc.a(printf.o)`. Either may have parentheses of its own.
+pub fn split_member(file: &str) -> (&str, Option<&str>) {
+    let inner = file.strip_suffix(')').unwrap_or_default();
+    let mut splits = inner.match_indices('(').map(|(at, _)| (&inner[..at], &inner[at + 1..]));
+    let split = splits.find(|(archive, _)| std::path::Path::new(archive).is_file());
+    split.map_or((file, None), |(archive, member)| (archive, Some(member)))
+}

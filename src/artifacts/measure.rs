@@ -1,0 +1,241 @@
+//! From a file to its [`Contents`].
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::contents::{Contents, Kind, Origin, Owner, Role};
+use super::file::{self, BITCODE};
+use super::image::{FIRST_ADDRESS, Image, ImageSymbol};
+pub use super::inputs::Link;
+use super::inputs::{self, Inputs, Part};
+use super::ledger::{Extent, Ledger, extent_at};
+use super::link_map::LinkMap;
+use super::{lto, section_names, tables, wasm};
+
+#[derive(Default)]
+pub struct Measured {
+    pub contents: Contents,
+    pub code_hash: String,
+    /// It is a program or a shared library.
+    pub is_linked: bool,
+    /// It is, or has, an object with only intermediate code, which gets bytes when it is linked.
+    pub awaits_lto: bool,
+}
+
+/// Gives `visit` each object with machine code, and its member name. Returns the hash of that code
+/// and of the sections' sizes, and whether any object was left out.
+pub(super) fn for_each_image(
+    path: &Path,
+    mut visit: impl FnMut(Option<&str>, &[u8], Image) -> Result<()>,
+) -> Result<(String, bool)> {
+    let (mut hasher, mut base, mut awaits_lto) = (Sha256::new(), FIRST_ADDRESS, false);
+    file::for_each_object(
+        path,
+        |_| true,
+        |member, data| {
+            if !file::is_object_code(data) {
+                awaits_lto |= data.starts_with(BITCODE);
+                let is_expected = member.is_some() || awaits_lto;
+                ensure!(
+                    is_expected,
+                    "it is no program, library or object in a format that passdelta reads"
+                );
+                return Ok(());
+            }
+            let image = Image::parse(data, base)?;
+            awaits_lto |= image.is_slim_lto;
+            for section in &image.sections {
+                hasher.update(section.section.size.to_le_bytes());
+                hasher.update(if section.section.kind == Kind::Code { section.data } else { &[] });
+                base = base.saturating_add(section.section.size);
+            }
+            if image.is_slim_lto { Ok(()) } else { visit(member, data, image) }
+        },
+    )?;
+    Ok((hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect(), awaits_lto))
+}
+
+/// The same for a file whose symbols or debug info have been stripped since.
+pub fn code_hash(path: &Path) -> Result<String> {
+    Ok(for_each_image(path, |_, _, _| Ok(()))?.0)
+}
+
+/// Without its link, a program's bytes have the origins that its symbol table gives.
+pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
+    let mut measured = Measured::default();
+    let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
+        measured.is_linked = image.is_linked;
+        let contents = match link {
+            _ if !image.is_linked => object(path, member, image),
+            Some(link) => linked(link, data, image)?,
+            None => attribute(image, Inputs::default(), None),
+        };
+        append(&mut measured.contents, contents);
+        Ok(())
+    })?;
+    ensure!(measured.contents.unattributed().is_some(), "its sections have impossible sizes");
+    Ok(Measured { code_hash, awaits_lto, ..measured })
+}
+
+fn object(path: &Path, member: Option<&str>, image: Image) -> Contents {
+    let sections: Vec<_> = image.sections.iter().map(|section| section.section.clone()).collect();
+    let mut inputs = Inputs::default();
+    inputs.origins.push(Origin {
+        path: path.to_string_lossy().into_owned(),
+        member: member.map(str::to_owned),
+        source: image.sources.first().cloned(),
+        // `ld -r` has made it.
+        is_merged: image.sources.len() > 1,
+        ..Origin::default()
+    });
+    inputs.parts.extend((0..).zip(&sections).map(|(index, section)| Part {
+        section: index,
+        address: section.address,
+        size: section.size,
+        origin: 0,
+        name: &section.name,
+    }));
+    Contents { is_stripped: false, ..attribute(image, inputs, None) }
+}
+
+fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Contents> {
+    let mut map = LinkMap::parse(link.map);
+    if data.starts_with(wasm::MAGIC) {
+        image = wasm::parse(data, FIRST_ADDRESS, &mut map.placements)?;
+    }
+    let is_code =
+        |symbol: &ImageSymbol| image.sections[symbol.section as usize].section.kind == Kind::Code;
+    // `-x` strips only the local symbols.
+    let is_stripped = !image.symbols.iter().any(|symbol| symbol.is_local && is_code(symbol));
+    let inputs = Inputs::read(link, map, &image, is_stripped);
+    Ok(attribute(image, inputs, Some(link)))
+}
+
+fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Contents {
+    let mut ledger = Ledger::new(image.sections.iter().map(|at| at.section.clone()).collect());
+    inputs.parts.sort_unstable_by_key(|part| (part.section, part.address));
+    let extents: Vec<_> = inputs.parts.iter().map(extent).collect();
+    let mut symbols = std::mem::take(&mut image.symbols);
+    let is_stripped = image.sources.is_empty()
+        && inputs.symbols.is_empty()
+        && !symbols.iter().any(|symbol| symbol.is_local)
+        && inputs.parts.is_empty();
+    symbols.extend(std::mem::take(&mut inputs.symbols));
+
+    let placed =
+        |symbol: &ImageSymbol| match extent_at(&extents, symbol.section, symbol.address)?.owner {
+            Owner::Origin(origin) => Some(origin),
+            Owner::Symbol(_) | Owner::Nobody => None,
+        };
+    for symbol in &symbols {
+        if let (Some(source), Some(origin)) = (symbol.source, placed(symbol)) {
+            let origin = &mut inputs.origins[origin as usize];
+            origin.source.get_or_insert_with(|| image.sources[source as usize].clone());
+        }
+    }
+    // Where no map helps, a local symbol is from the source that is listed before it.
+    let first_source = inputs.origins.len() as u32;
+    let sources = image.sources.iter().filter(|_| extents.is_empty());
+    inputs
+        .origins
+        .extend(sources.map(|name| Origin { source: Some(name.clone()), ..Origin::default() }));
+    inputs.origins.iter_mut().for_each(|origin| origin.is_merged |= lto::is_merged(origin));
+    ledger.add_symbols(symbols, |symbol| match extents.is_empty() {
+        true => symbol.source.map(|source| first_source + source),
+        false => placed(symbol),
+    });
+    ledger.contents.origins = std::mem::take(&mut inputs.origins);
+    ledger.contents.is_stripped = is_stripped;
+    ledger.extents = extents;
+    give_tables_to_functions(&inputs.parts, &mut ledger);
+    if let Some(link) = link {
+        inputs::trace_data(link, &mut ledger.contents);
+    }
+    share_the_rest(&image, &inputs, &mut ledger);
+    ledger.finish()
+}
+
+fn extent(part: &Part) -> Extent {
+    let range = part.address..part.address + part.size;
+    Extent { section: part.section, range, owner: Owner::Origin(part.origin) }
+}
+
+/// A section such as `.rodata.f` or `.gcc_except_table.f` belongs to the function `f`.
+fn give_tables_to_functions(parts: &[Part], ledger: &mut Ledger) {
+    let contents = &ledger.contents;
+    let mut tables: HashMap<_, Vec<usize>> = HashMap::new();
+    for (at, part) in
+        parts.iter().enumerate().filter(|(_, part)| contents.kind(part.section) != Kind::Code)
+    {
+        if let Some(function) = section_names::served_function(part.name) {
+            tables.entry((Some(part.origin), function)).or_default().push(at);
+        }
+    }
+    for (index, symbol) in (0..).zip(&contents.symbols) {
+        for &at in tables.get(&(symbol.origin, &*symbol.name)).into_iter().flatten() {
+            ledger.extents[at].owner = Owner::Symbol(index);
+        }
+    }
+}
+
+/// From the surest evidence to the weakest.
+fn share_the_rest(image: &Image, inputs: &Inputs, ledger: &mut Ledger) {
+    let sections = || (0..).zip(&image.sections);
+    let roles: Vec<_> =
+        image.sections.iter().map(|at| section_names::role(&at.section.name)).collect();
+    if image.is_linked {
+        tables::share(image, ledger);
+    }
+    for (index, section) in sections() {
+        // GNU ld's map says that its own tables are from the first input.
+        if image.is_linked && roles[index as usize] == Role::Linker {
+            ledger.share(index, section.section.range(), Role::Linker, Owner::Nobody);
+        } else if section.section.kind == Kind::Code {
+            ledger.share_padding(index, section.alignment);
+        }
+    }
+    for (at, part) in inputs.parts.iter().enumerate() {
+        let Extent { section, ref range, owner } = ledger.extents[at];
+        let role = match section_names::role(part.name) {
+            Role::Unwind => Role::Unwind,
+            _ => Role::Anonymous,
+        };
+        ledger.share(section, range.clone(), role, owner);
+    }
+    for (index, section) in sections() {
+        if roles[index as usize] == Role::Unwind {
+            ledger.share(index, section.section.range(), Role::Unwind, Owner::Nobody);
+        } else if !inputs.parts.is_empty() {
+            inputs.pool.share(index, section, ledger);
+            ledger.share_padding(index, section.alignment);
+        }
+    }
+}
+
+/// Adds a member of an archive.
+fn append(all: &mut Contents, mut more: Contents) {
+    if all.sections.is_empty() {
+        return *all = more;
+    }
+    let [sections, origins, symbols] =
+        [all.sections.len(), all.origins.len(), all.symbols.len()].map(|count| count as u32);
+    for symbol in &mut more.symbols {
+        symbol.section += sections;
+        symbol.origin = symbol.origin.map(|origin| origin + origins);
+    }
+    for share in &mut more.shares {
+        share.section += sections;
+        share.owner = match share.owner {
+            Owner::Symbol(symbol) => Owner::Symbol(symbol + symbols),
+            Owner::Origin(origin) => Owner::Origin(origin + origins),
+            Owner::Nobody => Owner::Nobody,
+        };
+    }
+    all.sections.append(&mut more.sections);
+    all.origins.append(&mut more.origins);
+    all.symbols.append(&mut more.symbols);
+    all.shares.append(&mut more.shares);
+}

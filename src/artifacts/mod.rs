@@ -1,0 +1,21 @@
+//! Reads programs, libraries and objects, and says whose each of their bytes is.
+//!
+//! Every byte of an allocated section is claimed at most once: by a symbol, or by a share that
+//! names its purpose and its owner. What nothing claims is unattributed. So every way of grouping
+//! them adds up to the size of the file's sections.
+
+pub mod contents;
+pub mod coverage;
+pub mod debug_info;
+mod debug_sections;
+pub mod file;
+mod image;
+mod inputs;
+mod ledger;
+mod link_map;
+mod lto;
+pub mod measure;
+mod merged;
+mod section_names;
+mod tables;
+mod wasm;

@@ -1,0 +1,69 @@
+//! What the names of ELF sections and of compilers' own symbols say.
+
+use super::contents::Role;
+use super::image::Pieces;
+
+/// With `-ffunction-sections` and `-fdata-sections`, a dot and a symbol follow these. Longer first.
+const PREFIXES: &str = ".text.unlikely .text.startup .text.hot .text.exit .text.split .text \
+    .data.rel.ro.local .data.rel.ro .data.rel.local .data.rel .data .rodata .bss .tdata .tbss \
+    .sdata .sbss .srodata .lrodata .ldata .lbss .gcc_except_table .ARM.extab.text";
+const UNWIND_TABLES: [&str; 7] =
+    [".eh_frame", ".gcc_except_table", ".ARM.ex", ".sframe", ".pdata", ".xdata", "__eh_frame"];
+const LINKER_TABLES: &str = ".interp .dynsym .dynstr .dynamic .hash .gnu.hash .gnu.version \
+    .gnu.version_r .gnu.version_d .got .plt .iplt .igot .rel .rela .relr .note .relro_padding";
+
+/// Whether `name` is `family`, or that with a dot and more.
+fn rest_after<'n>(name: &'n str, family: &str) -> Option<&'n str> {
+    name.strip_prefix(family)
+        .and_then(|rest| rest.strip_prefix('.').or(rest.is_empty().then_some("")))
+}
+
+/// The symbol that a section is named after.
+pub fn symbol(section: &str) -> Option<&str> {
+    let rest = PREFIXES.split_ascii_whitespace().find_map(|prefix| rest_after(section, prefix))?;
+    (!rest.is_empty()).then_some(rest)
+}
+
+/// The function whose jump table, lookup table or exception table a section holds, if any.
+pub fn served_function(section: &str) -> Option<&str> {
+    symbol(section).map(|name| name.strip_prefix(".Lswitch.table.").unwrap_or(name))
+}
+
+/// Whether a compiler made this name up for a constant.
+pub fn is_anonymous(symbol: &str) -> bool {
+    [".L", "anon.", ".str", "alloc_"].iter().any(|start| match symbol.strip_prefix(start) {
+        Some(rest) if *start == "alloc_" => rest.len() >= 32 && is_hex(&rest.as_bytes()[..32]),
+        rest => rest.is_some(),
+    })
+}
+
+fn is_hex(text: &[u8]) -> bool {
+    text.iter().all(u8::is_ascii_hexdigit)
+}
+
+/// The `anon.HASH` that LLVM puts in the names of all the anonymous constants of one module.
+pub fn module_tag(name: &str) -> Option<&str> {
+    let tag = name[name.find("anon.")?..].get(.."anon.".len() + 32)?;
+    is_hex(&tag.as_bytes()["anon.".len()..]).then_some(tag)
+}
+
+/// For a section such as `.rodata.str1.1` or `.rodata.cst16`.
+pub fn pieces(section: &str) -> Option<Pieces> {
+    let (rest, last) = section.rsplit_once('.')?;
+    match last.strip_prefix("cst") {
+        Some(size) => size.parse().ok().filter(|&size| size > 0).map(Pieces::Constants),
+        None => (rest.ends_with(".str1") && last.parse::<u32>().is_ok()).then_some(Pieces::Strings),
+    }
+}
+
+/// What the bytes of a section are for, where they have no symbol.
+pub fn role(section: &str) -> Role {
+    if UNWIND_TABLES.iter().any(|start| section.starts_with(start)) {
+        Role::Unwind
+    } else if LINKER_TABLES.split_ascii_whitespace().any(|name| rest_after(section, name).is_some())
+    {
+        Role::Linker
+    } else {
+        Role::Anonymous
+    }
+}

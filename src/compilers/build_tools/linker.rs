@@ -1,0 +1,110 @@
+//! Linkers and archivers: what they read and write.
+
+use std::path::{Path, PathBuf};
+
+use crate::compilers::arguments::{Arguments, Syntax, as_text};
+use crate::compilers::call::Call;
+use crate::compilers::executable;
+use crate::compilers::response_file::ResponseFiles;
+
+/// A `*` stands for a target's prefix, if there is one.
+pub const EXECUTABLES: [&str; 7] =
+    ["*ld", "*ld.bfd", "*ld.gold", "*gold", "*mold", "*ld.mold", "*ar"];
+const LLD: [&str; 4] = ["lld", "ld.lld", "rust-lld", "wasm-ld"];
+
+pub const SYNTAX: Syntax = Syntax {
+    separate: "-o --output -flavor -L --library-path -l --library -R -T --script -e -h -m -u -y -z \
+        -mllvm --mllvm -plugin --plugin -plugin-opt -soname -rpath -rpath-link -dynamic-linker \
+        -Map --Map --version-script --export",
+    joined: "-o -L -l",
+    lookalikes: "-oformat -omagic -opt-* -orphan-* -lto* -long-plt",
+    response_files: ResponseFiles::Words,
+    passes_on: false,
+};
+
+pub struct LinkCommand {
+    pub output: PathBuf,
+    /// With libraries looked up.
+    pub inputs: Vec<PathBuf>,
+    /// It makes an object for another link.
+    pub is_partial: bool,
+    pub map: MapFile,
+}
+
+pub enum MapFile {
+    Users(PathBuf),
+    /// `-Map` may be added.
+    Unused,
+    /// `-Map` would take text away from standard output.
+    Unavailable,
+}
+
+fn name_without_target(call: &Call) -> String {
+    let name = as_text(call.program.file_name().unwrap_or_default());
+    name.rsplit('-').next().unwrap_or_default().to_owned()
+}
+
+pub fn is_linker(call: &Call) -> bool {
+    let name = name_without_target(call);
+    (executable::is_called(&call.program, &LLD)
+        || (name != "ar" && EXECUTABLES.iter().any(|known| known[1..] == name)))
+        && executable::is_real(&call.program)
+}
+
+/// `None` unless it links ELF or wasm. Other links are found by their driver's output.
+pub fn link_of(call: &Call) -> Option<LinkCommand> {
+    let (arguments, name) = (&call.arguments, as_text(&call.name));
+    let is_foreign = name.ends_with("lld-link")
+        || name.contains("ld64")
+        || arguments.value("-flavor").is_some_and(|flavor| !matches!(flavor, "gnu" | "wasm"))
+        || arguments.value("-m").is_some_and(|emulation| emulation.contains("pe"))
+        || arguments.has("-arch -platform_version");
+    let inputs = arguments.inputs().map(Path::to_owned).chain(libraries(arguments));
+    let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+    if is_foreign || inputs.is_empty() || arguments.has("--version --help") {
+        return None;
+    }
+    let map = match arguments.value("-Map --Map") {
+        Some(path) => MapFile::Users(path.into()),
+        None if arguments.has("-M --print-map -print-map --cref -cref --") => MapFile::Unavailable,
+        None if arguments.unread_file().is_some() => MapFile::Unavailable,
+        None => MapFile::Unused,
+    };
+    let output = arguments.path("-o --output").unwrap_or("a.out".into());
+    Some(LinkCommand { output, inputs, is_partial: arguments.has("-r -i -Ur --relocatable"), map })
+}
+
+fn libraries(arguments: &Arguments) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = arguments.values("-L --library-path").collect();
+    arguments.values("-l --library").filter_map(move |name| {
+        let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
+        let holds = |folder: &&&str| {
+            [file.clone(), format!("lib{name}.so")]
+                .iter()
+                .any(|file| Path::new(folder).join(file).exists())
+        };
+        folders.iter().find(holds).map(|folder| Path::new(folder).join(file))
+    })
+}
+
+/// The archive that `ar` adds files to, and those files.
+pub fn archive_of(call: &Call) -> Option<(PathBuf, Vec<PathBuf>)> {
+    if name_without_target(call) != "ar" {
+        return None;
+    }
+    let syntax = Syntax {
+        separate: "--plugin --target --output",
+        response_files: ResponseFiles::Words,
+        ..Syntax::PLAIN
+    };
+    let arguments = Arguments::read(&call.words, &syntax, Path::new(""));
+    // The letters of the operation may have dashes, or be the first word.
+    let short = arguments.all.iter().filter_map(|argument| argument.option.as_deref());
+    let mut letters: String = short.filter(|option| !option.starts_with("--")).collect();
+    let mut files = arguments.inputs().map(Path::to_owned);
+    if letters.is_empty() {
+        letters = as_text(files.next()?.as_os_str());
+    }
+    let archive = files.nth(usize::from(letters.contains(['a', 'b', 'i'])))?;
+    letters.contains(['r', 'q']).then(|| (archive, files.collect()))
+}

@@ -1,0 +1,145 @@
+//! The crate and the file that some bytes came from.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use passdelta::engine::module_info::fact;
+
+use super::crates::{self, Crate, Versions};
+use super::program::Program;
+use crate::artifacts::contents::{Origin, Owner};
+use crate::recording::Module;
+use crate::support::demangle;
+
+/// What an object calls its source.
+pub fn source_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The file that a module's compiler was told to write.
+pub fn output_of(module: &Module) -> Option<PathBuf> {
+    let whole = Path::new(module.info.get(fact::DIRECTORY)?).join(module.info.get(fact::OUTPUT)?);
+    let mut path = PathBuf::new();
+    for part in whole.components() {
+        if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
+    }
+    Some(path)
+}
+
+/// What all programs of a recording look up.
+pub struct Sources<'a> {
+    versions: Versions<'a>,
+    /// `None` where several modules have it.
+    by_output: HashMap<PathBuf, Option<&'a Module>>,
+    by_name: HashMap<&'a str, Option<&'a Module>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn of(modules: &'a [Module]) -> Self {
+        let mut sources = Self {
+            versions: Versions::of(modules),
+            by_output: HashMap::new(),
+            by_name: HashMap::new(),
+        };
+        for module in modules {
+            let keep_if_alike = |known: &mut Option<&Module>| {
+                known.take_if(|known| known.info.name() != module.info.name());
+            };
+            if let Some(output) = output_of(module) {
+                keep_if_alike(sources.by_output.entry(output).or_insert(Some(module)));
+            }
+            keep_if_alike(
+                sources.by_name.entry(source_name(module.info.name())).or_insert(Some(module)),
+            );
+        }
+        sources
+    }
+
+    /// Without a path, as for a program's symbol table, its source alone decides.
+    fn module_of(&self, origin: &Origin) -> Option<&'a Module> {
+        let by_name = || {
+            self.by_name.get(source_name(origin.source.as_ref()?)).filter(|_| !origin.is_prebuilt)
+        };
+        *self.by_output.get(Path::new(&origin.path)).or_else(by_name)?
+    }
+}
+
+pub struct Owners<'p, 'a> {
+    program: &'p Program<'a>,
+    versions: &'p Versions<'a>,
+    /// For each origin.
+    modules: Vec<Option<&'a Module>>,
+}
+
+impl<'p, 'a> Owners<'p, 'a> {
+    pub fn of(program: &'p Program<'a>, sources: &'p Sources<'a>) -> Self {
+        let origins = &program.contents.origins;
+        let mut modules: Vec<_> = origins.iter().map(|origin| sources.module_of(origin)).collect();
+        for (symbol, recorded) in program.contents.symbols.iter().zip(&program.recorded) {
+            if let Some(origin) = symbol.origin {
+                modules[origin as usize] = modules[origin as usize].or(recorded.module);
+            }
+        }
+        Self { program, versions: &sources.versions, modules }
+    }
+
+    /// The symbol's name, the module, and the object unless that is merged.
+    fn evidence(&self, owner: Owner) -> (Option<&'p str>, Option<&'a Module>, Option<&'p Origin>) {
+        let contents = &self.program.contents;
+        let (name, module, origin) = match owner {
+            Owner::Symbol(at) => {
+                let symbol = &contents.symbols[at as usize];
+                (Some(&*symbol.name), self.program.recorded[at as usize].module, symbol.origin)
+            }
+            Owner::Origin(origin) => (None, None, Some(origin)),
+            Owner::Nobody => (None, None, None),
+        };
+        let origin = origin.map(|at| at as usize).filter(|&at| !contents.origins[at].is_merged);
+        (
+            name,
+            module.or(origin.and_then(|at| self.modules[at])),
+            origin.map(|at| &contents.origins[at]),
+        )
+    }
+
+    /// The crate whose source has it. For other languages, the archive or else the file.
+    pub fn crate_of(&self, owner: Owner) -> Option<String> {
+        let (symbol, module, origin) = self.evidence(owner);
+        let hints = [module.and_then(Crate::of_module), origin.and_then(Crate::of_origin)];
+        let compiled_in = hints[0].or(hints[1]).map(|hint| hint.name);
+        let name = symbol.and_then(demangle::rust_path);
+        match name.as_deref().and_then(|name| crates::of_name(name, compiled_in)).or(compiled_in) {
+            Some(name) => Some(self.versions.label(name, hints)),
+            None => match origin.filter(|origin| origin.member.is_some()) {
+                Some(origin) => Some(source_name(&origin.path).to_owned()),
+                None => self.file_of(owner),
+            },
+        }
+    }
+
+    /// The source that was compiled to it, or else the object. rustc compiles whole crates.
+    pub fn file_of(&self, owner: Owner) -> Option<String> {
+        let (symbol, module, origin) = self.evidence(owner);
+        let hints = [module.and_then(Crate::of_module), origin.and_then(Crate::of_origin)];
+        if let Some(compiled_in) = hints[0].or(hints[1]) {
+            return Some(self.versions.label(compiled_in.name, hints));
+        }
+        let of_origin = |origin: &Origin| match (&origin.member, &origin.source) {
+            (Some(member), _) => format!("{}({member})", source_name(&origin.path)),
+            (None, Some(source)) if !origin.is_prebuilt => source.clone(),
+            (None, _) => source_name(&origin.path).to_owned(),
+        };
+        let by_name = || Some(crates::of_name(&demangle::rust_path(symbol?)?, None)?.to_owned());
+        module
+            .map(|module| module.info.name().to_owned())
+            .or(origin.map(of_origin))
+            .or_else(by_name)
+    }
+}
+
+pub fn has_rust(program: &Program) -> bool {
+    let contents = &program.contents;
+    contents.origins.iter().any(|origin| Crate::of_origin(origin).is_some())
+        || (contents.origins.is_empty()
+            && contents.symbols.iter().any(|symbol| demangle::rust_path(&symbol.name).is_some()))
+}

@@ -1,0 +1,72 @@
+//! The artifacts of a recording, with what the recording says about their symbols.
+
+use anyhow::{Result, bail};
+
+use crate::artifacts::contents::{Bytes, Contents};
+use crate::model::growth::PassGrowth;
+use crate::recording::{Artifact, Module, Recording};
+
+/// What is known of the function that a symbol came from.
+#[derive(Clone, Default)]
+pub struct Recorded<'a> {
+    /// The module that it came from. `None` if it first turns up in a merged one.
+    pub module: Option<&'a Module>,
+    pub is_compiled: bool,
+    /// The pass that added most to it.
+    pub blame: Option<PassGrowth>,
+}
+
+pub struct Program<'a> {
+    pub artifact: &'a Artifact,
+    pub contents: Contents,
+    /// For each symbol.
+    pub recorded: Vec<Recorded<'a>>,
+}
+
+pub struct Programs<'a> {
+    pub recording: &'a Recording,
+    /// Never empty.
+    pub all: Vec<Program<'a>>,
+    /// Whether the recorded functions have been joined to the symbols.
+    pub is_joined: bool,
+}
+
+impl<'a> Programs<'a> {
+    /// `None` if the recording has no bytes.
+    pub fn read(recording: &'a Recording) -> Result<Option<Self>> {
+        let mut all = Vec::new();
+        for artifact in recording.artifacts() {
+            let contents = artifact.contents()?;
+            if artifact.header.problem.is_none()
+                && (!artifact.header.awaits_lto || contents.bytes().total() > 0)
+            {
+                let recorded = vec![Recorded::default(); contents.symbols.len()];
+                all.push(Program { artifact, contents, recorded });
+            }
+        }
+        Ok((!all.is_empty()).then_some(Self { recording, all, is_joined: false }))
+    }
+
+    pub fn require(recording: &'a Recording) -> Result<Self> {
+        match Self::read(recording)? {
+            Some(programs) => Ok(programs),
+            None => bail!("this input has no bytes: {}", why_no_bytes(recording)),
+        }
+    }
+
+    pub fn bytes(&self) -> Bytes {
+        let sections = self.all.iter().flat_map(|program| &program.contents.sections);
+        sections.map(|section| (section.kind, section.size)).collect()
+    }
+}
+
+pub fn why_no_bytes(recording: &Recording) -> String {
+    let artifacts = recording.artifacts();
+    match (artifacts.iter().find(|artifact| artifact.header.problem.is_some()), artifacts) {
+        (Some(unread), _) => format!("{} could not be read", unread.header.path),
+        (None, [_, ..]) => "its objects get machine code only in a link with LTO; record that too".to_owned(),
+        (None, []) => "the build left no program or object, or the recording is from a log or from \
+                       before passdelta measured bytes; record it again, or name the program with --binary"
+            .to_owned(),
+    }
+}

@@ -1,0 +1,101 @@
+//! The shim's part in a link: it asks for a map, and measures the output while the inputs exist.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
+
+use rustix::process::{Resource, getrlimit};
+
+use crate::artifacts::measure::Link;
+use crate::compilers::call::Call;
+use crate::compilers::provenance;
+use crate::compilers::registry::{LinkCommand, MapFile};
+use crate::recording::Measurement;
+use crate::session::client::Session;
+use crate::session::environment::RESCUE_VARIABLE;
+use crate::session::protocol::{FileStamp, Linked};
+
+pub struct ObservedLink {
+    command: LinkCommand,
+    map: Option<PathBuf>,
+    /// In memory, since a linker fails if it cannot write its map.
+    _own_map: Option<File>,
+    rescued: PathBuf,
+}
+
+#[cfg(target_os = "linux")]
+fn file_in_memory() -> Option<File> {
+    rustix::fs::memfd_create("map", rustix::fs::MemfdFlags::CLOEXEC).ok().map(File::from)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn file_in_memory() -> Option<File> {
+    None
+}
+
+impl ObservedLink {
+    pub fn new(command: LinkCommand, call: &mut Call, session: &Session) -> Self {
+        let may_add =
+            matches!(command.map, MapFile::Unused) && getrlimit(Resource::Fsize).current.is_none();
+        let own_map = may_add.then(file_in_memory).flatten();
+        let own_path =
+            own_map.as_ref().map(|file| format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
+        // Another user's or namespace's /proc would not have it.
+        let own_path = own_path.filter(|path| File::create(path).is_ok());
+        call.unrecorded.extend(own_path.as_ref().map(|path| format!("-Map={path}").into()));
+        let map = match &command.map {
+            MapFile::Users(path) => Some(path.clone()),
+            MapFile::Unused | MapFile::Unavailable => own_path.map(PathBuf::from),
+        };
+        let rescued = session.folder().join(format!("rescued-{}", process::id()));
+        Self { command, map, _own_map: own_map, rescued }
+    }
+
+    pub fn prepare(&self, linker: &mut Command) {
+        if fs::create_dir(&self.rescued).is_ok() {
+            linker.env(RESCUE_VARIABLE, &self.rescued);
+        }
+    }
+
+    /// After the link has succeeded.
+    pub fn measure(&self, session: &Session) {
+        if let Err(error) = self.try_measure(session) {
+            session.lost(format!(
+                "the bytes of {} could not be kept: {error}",
+                self.command.output.display()
+            ));
+        }
+    }
+
+    fn try_measure(&self, session: &Session) -> io::Result<()> {
+        let output = self.command.output.canonicalize().ok().filter(|path| path.is_file());
+        let Some(output) = output else { return Ok(()) };
+        let map =
+            self.map.as_deref().filter(|path| path.is_file()).and_then(|path| fs::read(path).ok());
+        let map = map.unwrap_or_default();
+        let link = Link {
+            map: &String::from_utf8_lossy(&map),
+            inputs: &self.command.inputs,
+            build_start: session.start_time()?,
+            rescued: &self.rescued,
+        };
+        let mut measurement = Measurement::of(&output, Some(&link), session.folder())?;
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        measurement.header.inputs = link.inputs.iter().map(text).collect();
+        session.linked(Linked {
+            stamp: FileStamp::of(Path::new(&output))?,
+            alias: provenance::folder_alias(),
+            path: output.into(),
+            measurement,
+        });
+        Ok(())
+    }
+}
+
+impl Drop for ObservedLink {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.rescued);
+    }
+}

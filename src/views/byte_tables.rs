@@ -1,0 +1,152 @@
+//! Bytes as text and as JSON, for `size`, `summary` and the exports.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value, json};
+
+use super::phrases;
+use super::text_table::{NAME_CHARS, TextTable};
+use crate::artifacts::contents::{Bytes, Kind};
+use crate::model::bytes::comparison::NOT_COMPILED;
+use crate::model::bytes::program::Programs;
+use crate::model::bytes::rows::{Key, Row};
+use crate::support::figures::{count, counted};
+use crate::support::message::printable;
+
+pub fn title(key: Key) -> &'static str {
+    match key {
+        Key::Symbol => "Symbol",
+        Key::Section => "Section",
+        Key::Crate => "Crate",
+        Key::File => "File",
+        Key::Generic => "Generic or function",
+    }
+}
+
+/// The whole size and, if there are several artifacts, the largest `top`.
+pub fn headline(programs: &Programs, top: usize) -> String {
+    let bytes = programs.bytes();
+    let place = match &programs.all[..] {
+        [only] => printable(&only.artifact.label, NAME_CHARS).into_owned(),
+        several => counted(several.len() as u64, "artifact"),
+    };
+    let [code, rodata, data, bss] = Kind::ALL.map(|kind| count(bytes.of(kind)));
+    let mut text = format!("{} in {place}\n", counted(bytes.total(), "byte"));
+    text += &format!(
+        "  code {code}, read-only data {rodata}, data {data}; not counted: {bss} zero-filled\n"
+    );
+    let mut artifacts = programs.recording.artifacts().iter();
+    if let Some(artifact) = artifacts.find(|artifact| artifact.header.awaits_lto) {
+        let label = printable(&artifact.label, NAME_CHARS);
+        text += &format!(
+            "  not measured: objects that get machine code only in a link with LTO, as in {label}\n"
+        );
+    }
+    if let Some(program) = programs.all.iter().find(|program| program.contents.is_stripped) {
+        let label = printable(&program.artifact.label, NAME_CHARS);
+        text +=
+            &format!("  {label} is stripped; to name its bytes, record the build that links it\n");
+    }
+    if programs.all.len() > 1 {
+        let mut sizes: Vec<_> = programs
+            .all
+            .iter()
+            .map(|program| (&program.artifact.label, program.contents.bytes().total()))
+            .collect();
+        sizes.sort_by_key(|&(_, bytes)| Reverse(bytes));
+        let mut table = TextTable::new(&["Artifact", ">bytes"]);
+        sizes.iter().take(top).for_each(|&(label, bytes)| table.row([label.clone(), count(bytes)]));
+        if sizes.len() > top {
+            table.note(format!("and {} more", count((sizes.len() - top) as u64)));
+        }
+        text += &format!("\n{}", table.text());
+    }
+    text
+}
+
+pub fn table<'r>(
+    programs: &Programs,
+    title: &str,
+    rows: impl Iterator<Item = &'r Row<'r>> + Clone,
+) -> String {
+    let titles = [
+        title,
+        ">bytes",
+        ">share",
+        ">code",
+        ">rodata",
+        ">data",
+        ">bss",
+        ">copies",
+        "most to blame",
+        "artifact",
+    ];
+    let (mut table, whole) = (TextTable::new(&titles), programs.bytes().total().max(1));
+    let is_mixed = rows
+        .clone()
+        .any(|row| row.bytes.of(Kind::Code) != row.bytes.total() + row.bytes.of(Kind::Bss));
+    let has_copies = rows.clone().any(|row| row.all_copies() > 1);
+    let shown = |number: u64, is_shown: bool| {
+        if is_shown && number > 0 { count(number) } else { String::new() }
+    };
+    for row in rows {
+        let bytes = row.bytes.total();
+        let blame = match &row.blame {
+            Some(blame) => format!("{} {}", blame.pass, phrases::instructions(blame.net)),
+            None => if row.is_foreign { NOT_COMPILED } else { "" }.to_owned(),
+        };
+        let artifact =
+            if programs.all.len() > 1 { row.program.artifact.label.clone() } else { String::new() };
+        let first = [
+            row.name().into_owned(),
+            count(bytes),
+            format!("{:.1}%", 100.0 * bytes as f64 / whole as f64),
+        ];
+        let kinds = Kind::ALL.map(|kind| shown(row.bytes.of(kind), is_mixed));
+        table.row(first.into_iter().chain(kinds).chain([
+            shown(row.all_copies(), has_copies),
+            blame,
+            artifact,
+        ]));
+    }
+    table.text()
+}
+
+pub fn bytes_as_json(bytes: Bytes) -> Value {
+    let mut fields = json!({ "bytes": bytes.total() });
+    Kind::ALL.into_iter().for_each(|kind| fields[kind.name()] = json!(bytes.of(kind)));
+    fields
+}
+
+fn row_as_json(programs: &Programs, row: &Row) -> Value {
+    let mut fields = bytes_as_json(row.bytes);
+    fields["artifact"] = json!(row.program.artifact.label);
+    fields["name"] = json!(row.name());
+    fields["symbol"] = json!(row.symbol().map(|symbol| &symbol.name));
+    fields["copies"] = json!(row.all_copies());
+    fields["blame"] = json!(row.blame);
+    fields["compiled"] =
+        json!((programs.is_joined && row.copies(Kind::Code) > 0).then_some(!row.is_foreign));
+    fields
+}
+
+/// With the `top` crates or files, and as many functions. docs/bytes.md lists the fields.
+pub fn as_json(programs: &Programs, top: usize) -> Value {
+    let (key, mut fields) = (programs.natural_key(), bytes_as_json(programs.bytes()));
+    let artifacts = programs.all.iter().map(|program| {
+        let mut fields = bytes_as_json(program.contents.bytes());
+        fields["name"] = json!(program.artifact.label);
+        fields["path"] = json!(program.artifact.header.path);
+        fields
+    });
+    fields["artifacts"] = artifacts.collect();
+    fields["by"] = json!(key.name());
+    fields["groups"] =
+        programs.rows(key).iter().take(top).map(|row| row_as_json(programs, row)).collect();
+    let symbols = programs.rows(Key::Symbol);
+    for (name, is_function) in [("functions", true), ("other_symbols", false)] {
+        let rows = symbols.iter().filter(|row| row.is_function() == is_function);
+        fields[name] = rows.take(top).map(|row| row_as_json(programs, row)).collect();
+    }
+    fields
+}

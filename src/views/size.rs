@@ -1,0 +1,126 @@
+//! `size`: what the bytes of a program are.
+
+use std::collections::HashMap;
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use passdelta::engine::rows::{CsvWriter, RowOptions};
+
+use super::byte_tables;
+use crate::artifacts::contents::{Bytes, Kind};
+use crate::model::bytes::debug_rows;
+use crate::model::bytes::program::Programs;
+use crate::model::bytes::rows::{Key, Row};
+use crate::model::read;
+use crate::recording::Recording;
+use crate::support::figures::count;
+
+/// How many lines the text has by default. CSV has all.
+const TOP: usize = 20;
+const COLUMNS: [&str; 10] = [
+    "artifact",
+    "name",
+    "symbol",
+    "kind",
+    "bytes",
+    "copies",
+    "blamed_pass",
+    "blamed_net",
+    "compiled",
+    "aliases",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum By {
+    Recorded(Key),
+    InlinedFunction,
+    Line,
+}
+
+pub struct Options {
+    pub by: By,
+    pub top: Option<usize>,
+    pub csv: bool,
+}
+
+pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
+    let mut programs = match options.by {
+        By::Recorded(Key::Section) | By::InlinedFunction | By::Line => {
+            Programs::require(recording)?
+        }
+        By::Recorded(_) => read::joined_programs(recording)?,
+    };
+    if options.by == By::Recorded(Key::File) {
+        debug_rows::find_files(&mut programs);
+    }
+    let (title, rows) = match options.by {
+        By::Recorded(key) => (byte_tables::title(key), programs.rows(key)),
+        By::InlinedFunction => ("Innermost function", debug_rows::by_inlined_function(&programs)?),
+        By::Line => ("Line", debug_rows::by_line(&programs)?),
+    };
+    let top = options.top.unwrap_or(if options.csv { usize::MAX } else { TOP });
+    let (listed, rest) = rows.split_at(top.min(rows.len()));
+    if options.csv {
+        return write_csv(&programs, listed, rest, out);
+    }
+    let mut text = byte_tables::headline(&programs, top)
+        + "\n"
+        + &byte_tables::table(&programs, title, listed.iter());
+    if !rest.is_empty() {
+        let bytes = rest.iter().map(|row| row.bytes.total()).sum();
+        text += &format!(
+            "and {} more with {} bytes; --top N or --csv lists them\n",
+            count(rest.len() as u64),
+            count(bytes)
+        );
+    }
+    Ok(out.write_all(text.as_bytes())?)
+}
+
+/// What `--top` leaves out is summed, so that the rows still add up.
+fn write_csv(programs: &Programs, listed: &[Row], rest: &[Row], out: &mut dyn Write) -> Result<()> {
+    let mut csv = CsvWriter::new(BufWriter::new(out), &RowOptions::default());
+    COLUMNS.iter().try_for_each(|column| csv.text(column))?;
+    csv.end_record()?;
+    let mut line = |artifact: &str, row: Option<&Row>, kind: Kind, bytes: u64, copies: u64| {
+        let symbol = row.and_then(Row::symbol);
+        let name = row.map_or("(others)".into(), Row::name);
+        for text in [artifact, &name, symbol.map_or("", |symbol| &symbol.name), kind.name()] {
+            csv.text(text)?;
+        }
+        csv.number(bytes)?;
+        csv.number(copies)?;
+        let of_code =
+            row.filter(|row| kind == Kind::Code && row.copies(kind) > 0 && programs.is_joined);
+        let blame = of_code.and_then(|row| row.blame.as_ref());
+        csv.text(blame.map_or("", |blame| &blame.pass))?;
+        csv.number(blame.map(|blame| blame.net.to_string()).unwrap_or_default())?;
+        csv.number(of_code.map_or("", |row| if row.is_foreign { "0" } else { "1" }))?;
+        csv.text(&symbol.map(|symbol| symbol.aliases.join(" ")).unwrap_or_default())?;
+        csv.end_record()
+    };
+    for row in listed {
+        for kind in Kind::ALL.into_iter().filter(|&kind| row.bytes.of(kind) > 0) {
+            line(
+                &row.program.artifact.label,
+                Some(row),
+                kind,
+                row.bytes.of(kind),
+                row.copies(kind),
+            )?;
+        }
+    }
+    let mut others: HashMap<&str, [Bytes; 2]> = HashMap::new();
+    for (row, kind) in rest.iter().flat_map(|row| Kind::ALL.map(|kind| (row, kind))) {
+        let [bytes, copies] = others.entry(&row.program.artifact.label).or_default();
+        bytes.add(kind, row.bytes.of(kind));
+        copies.add(kind, row.copies(kind));
+    }
+    for label in programs.all.iter().map(|program| &*program.artifact.label) {
+        let [bytes, copies] = others.remove(label).unwrap_or_default();
+        for kind in Kind::ALL.into_iter().filter(|&kind| bytes.of(kind) > 0) {
+            line(label, None, kind, bytes.of(kind), copies.of(kind))?;
+        }
+    }
+    Ok(csv.finish()?.flush()?)
+}
