@@ -1,8 +1,10 @@
 //! The shim's part in a link: it asks for a map, and measures the output while the inputs exist.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 
@@ -22,7 +24,8 @@ pub struct ObservedLink {
     map: Option<PathBuf>,
     /// In memory, since a linker fails if it cannot write its map.
     _own_map: Option<File>,
-    rescued: PathBuf,
+    /// Holds a link to that map, and the inputs that the linker deletes.
+    folder: PathBuf,
 }
 
 #[cfg(target_os = "linux")]
@@ -39,24 +42,29 @@ impl ObservedLink {
     pub fn new(command: LinkCommand, call: &mut Call, session: &Session) -> Self {
         let may_add =
             matches!(command.map, MapFile::Unused) && getrlimit(Resource::Fsize).current.is_none();
-        let own_map = may_add.then(file_in_memory).flatten();
-        let own_path =
-            own_map.as_ref().map(|file| format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
-        // Another user's or namespace's /proc would not have it.
-        let own_path = own_path.filter(|path| File::create(path).is_ok());
-        call.unrecorded.extend(own_path.as_ref().map(|path| format!("-Map={path}").into()));
+        let folder = session.folder().join(format!("link-{}", process::id()));
+        let own_map = (fs::create_dir(&folder).is_ok() && may_add).then(file_in_memory).flatten();
+        // lld first tries to make a file beside the map, which it could not in /proc.
+        let own_path = own_map.as_ref().and_then(|file| {
+            let path = folder.join("map");
+            symlink(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()), &path).ok()?;
+            // Another user's or namespace's /proc would not have it.
+            File::create(&path).is_ok().then_some(path)
+        });
+        call.unrecorded.extend(own_path.as_ref().map(|path| {
+            let mut flag = OsString::from("-Map=");
+            flag.push(path);
+            flag
+        }));
         let map = match &command.map {
             MapFile::Users(path) => Some(path.clone()),
-            MapFile::Unused | MapFile::Unavailable => own_path.map(PathBuf::from),
+            MapFile::Unused | MapFile::Unavailable => own_path,
         };
-        let rescued = session.folder().join(format!("rescued-{}", process::id()));
-        Self { command, map, _own_map: own_map, rescued }
+        Self { command, map, _own_map: own_map, folder }
     }
 
     pub fn prepare(&self, linker: &mut Command) {
-        if fs::create_dir(&self.rescued).is_ok() {
-            linker.env(RESCUE_VARIABLE, &self.rescued);
-        }
+        linker.env(RESCUE_VARIABLE, &self.folder);
     }
 
     /// After the link has succeeded.
@@ -79,7 +87,7 @@ impl ObservedLink {
             map: &String::from_utf8_lossy(&map),
             inputs: &self.command.inputs,
             build_start: session.start_time()?,
-            rescued: &self.rescued,
+            rescued: &self.folder,
         };
         let mut measurement = Measurement::of(&output, Some(&link), session.folder())?;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
@@ -96,6 +104,6 @@ impl ObservedLink {
 
 impl Drop for ObservedLink {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.rescued);
+        let _ = fs::remove_dir_all(&self.folder);
     }
 }

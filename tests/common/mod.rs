@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
 #[cfg(feature = "cli")]
+pub mod byte_oracle;
+#[cfg(feature = "cli")]
 pub mod counter_tables;
 #[cfg(feature = "cli")]
 pub mod gcc;
@@ -43,7 +45,7 @@ pub fn probe_cache() -> PathBuf {
         .map_or(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
 }
 
-/// The folder in which scripts/fetch-sources has put `lua`, `zstd`, `sqlite` or `regex-syntax`.
+/// The folder in which scripts/fetch-sources has put a project, such as `lua`.
 pub fn real_source(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/sources").join(name);
     assert!(folder.exists(), "{} is missing: run scripts/fetch-sources", folder.display());

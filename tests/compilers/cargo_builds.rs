@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use crate::common::byte_oracle::{assert_matches_llvm, size_rows, sum};
 use crate::common::{CommandExt, Sandbox, names_in, stable};
 
 const ALL: &str = "--route probe --stats-dump-all --stats-output-file s.csv --record kept --";
@@ -112,4 +113,40 @@ fn a_warm_incremental_cache_hides_nothing() {
     sandbox.line(rustc).ok();
     sandbox.passdelta(&format!("{ALL} {rustc}")).ok();
     assert!(sandbox.rows("s.csv").iter().any(|row| row.name == "lib::total"));
+}
+
+#[test]
+fn only_the_program_has_bytes_in_a_cold_or_warm_build() {
+    let sandbox = workspace();
+    for _ in ["cold", "warm"] {
+        sandbox.passdelta("--record kept -- cargo build --release").ok();
+        assert_matches_llvm(&sandbox, "kept", "target/release/app");
+        let rows = size_rows(&sandbox, "kept", "crate");
+        assert!(rows.iter().all(|row| row.artifact == "app"), "{rows:#?}");
+        assert!(rows.iter().any(|row| row.name == "sums" && row.compiled == "1"), "{rows:#?}");
+    }
+    sandbox.passdelta("--record kept -- cargo build --release -p sums").ok();
+    assert_matches_llvm(&sandbox, "kept", "target/release/libsums.rlib");
+}
+
+#[test]
+fn two_versions_of_a_crate_are_told_apart() {
+    let sandbox = Sandbox::new();
+    let package = |name: &str, version: u32| {
+        format!("[package]\nname = \"{name}\"\nversion = \"{version}.0.0\"\nedition = \"2021\"\n")
+    };
+    let mut manifest = package("app", 1) + "[dependencies]\n";
+    for version in [1, 2] {
+        manifest += &format!("v{version} = {{ package = \"table\", path = \"../v{version}\" }}\n");
+        sandbox.write(format!("v{version}/Cargo.toml"), package("table", version));
+        let table = format!("&[{version}; {version}000]");
+        let function = "#[inline(never)] pub fn all() -> &'static [u8]";
+        sandbox.write(format!("v{version}/src/lib.rs"), format!("{function} {{ {table} }}"));
+    }
+    sandbox.write("app/Cargo.toml", manifest);
+    sandbox.write("app/src/main.rs", "fn main() { println!(\"{:?}\", [v1::all(), v2::all()]) }");
+    sandbox.passdelta("--record kept -- cargo build --release --manifest-path app/Cargo.toml").ok();
+    let rows = size_rows(&sandbox, "kept", "crate");
+    let thousands = |name| sum(&rows, |row| row.name == name && row.kind == "rodata") / 1000;
+    assert_eq!([thousands("table 1.0.0"), thousands("table 2.0.0")], [1, 2], "{rows:#?}");
 }

@@ -7,6 +7,8 @@ mod common;
 mod faulty;
 
 // Tests.
+mod byte_gates;
+mod bytes;
 mod c_builds;
 mod cargo_builds;
 mod cases;

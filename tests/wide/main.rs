@@ -6,6 +6,7 @@
 mod common;
 
 // Tests.
+mod bytes;
 mod export;
 mod gcc;
 mod install;
