@@ -76,6 +76,8 @@ struct Walk<'a> {
     answers: &'a mut Answers,
     free: Coverage,
     shift: u64,
+    /// Assemblers leave the Thumb bit in the addresses of functions.
+    address_mask: u64,
     /// The size of the function at address 0, if there is one.
     size_at_zero: Option<u64>,
     /// The name of each function, by its unit's and its own offset.
@@ -96,6 +98,7 @@ impl<'a> Walk<'a> {
             answers,
             free,
             shift,
+            address_mask: !u64::from(image.is_arm),
             size_at_zero: at_zero.map(|symbol| symbol.size),
             known: HashMap::new(),
         }
@@ -116,7 +119,8 @@ impl<'a> Walk<'a> {
 
     /// The first to claim a byte keeps it.
     fn claim(&mut self, range: &Range<u64>, name: u32) {
-        let shifted = range.start.saturating_add(self.shift)..range.end.saturating_add(self.shift);
+        let place = |address: u64| (address & self.address_mask).saturating_add(self.shift);
+        let shifted = place(range.start)..place(range.end);
         let instance = self.answers.instances;
         self.free
             .claim_parts(shifted, |range| self.answers.spans.push(Span { range, name, instance }));

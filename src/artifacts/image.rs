@@ -49,6 +49,8 @@ pub struct Image<'d> {
     pub is_linked: bool,
     pub is_64: bool,
     pub is_big_endian: bool,
+    /// The lowest bit of a function's address says whether it is Thumb code.
+    pub is_arm: bool,
     /// It has GCC's intermediate code, and no machine code.
     pub is_slim_lto: bool,
 }
@@ -104,6 +106,7 @@ impl<'d> Image<'d> {
             is_linked: file.kind() != ObjectKind::Relocatable,
             is_64: file.is_64(),
             is_big_endian: !file.is_little_endian(),
+            is_arm: file.architecture() == Architecture::Arm,
             ..Self::default()
         };
         for section in file.sections() {
@@ -156,8 +159,7 @@ impl<'d> Image<'d> {
                 SymbolKind::Tls if is_elf && self.is_linked => {
                     address = address.wrapping_add(tls_start);
                 }
-                // The lowest bit says that the function is Thumb code.
-                SymbolKind::Text if file.architecture() == Architecture::Arm => address &= !1,
+                SymbolKind::Text if self.is_arm => address &= !1,
                 _ => {}
             }
             if file.format() == BinaryFormat::MachO {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use passdelta::engine::module_info::ModuleInfo;
 
-use crate::artifacts::file;
+use crate::artifacts::{file, measure};
 use crate::compilers::importer::{Sample, Saved, Unrecognized};
 use crate::compilers::registry;
 use crate::record::supervisor::{self, Build, Recorded};
@@ -98,6 +98,8 @@ impl Gathered {
         } else if registry::source_commands().any(|command| command.accepts(path)) {
             self.compile(path, options)
         } else if file::holds_object_code(path) {
+            measure::code_hash(path)
+                .with_context(|| format!("{name} is a damaged program, library or object"))?;
             self.binaries.push(path.to_owned());
             Ok(())
         } else {

@@ -97,6 +97,9 @@ fn answer(
         }
     };
     let mut rows = job.rows.clone();
+    if rows.selects_rows() && !job.with_bytes {
+        recording.require_modules()?;
+    }
     // A file that was already filtered has no summary, but all its rows convert.
     if !rows.selects_rows() && !rows.swift_compat && recording.require_every_change().is_err() {
         rows = rows.with_every_change();

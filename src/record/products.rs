@@ -103,13 +103,17 @@ impl Products<'_> {
             found.extend(outputs.into_iter().map(|path| (path, writes)));
         }
         let needless =
-            self.crates_inside_others(&found.keys().filter_map(|path| rlib_key(path)).collect());
-        found.retain(|path, _| rlib_key(path).is_none_or(|key| !needless.contains(key)));
+            self.crates_not_shipped(&found.keys().filter_map(|path| rlib_key(path)).collect());
+        found.retain(|path, _| {
+            let stem = path.file_stem().and_then(OsStr::to_str).unwrap_or_default();
+            !needless.contains(stem.strip_prefix("lib").unwrap_or(stem))
+        });
         found
     }
 
-    /// With LTO, or in a static library, rustc takes crates in that no linker sees.
-    fn crates_inside_others(&self, rlibs: &HashSet<&str>) -> HashSet<&str> {
+    /// Those that only the build runs, and those that rustc takes in with no linker, as it does
+    /// with LTO or for a static library.
+    fn crates_not_shipped(&self, rlibs: &HashSet<&str>) -> HashSet<&str> {
         let (jobs, mut inside) = (&self.reports.jobs, HashSet::new());
         for (job, is_host_only) in jobs.iter().zip(build_time_jobs::host_only_jobs(jobs)).rev() {
             let Some(node) = &job.node else { continue };

@@ -51,7 +51,7 @@ fn describe(module: &Module, function: FunctionId, fate: Option<Fate>) -> Result
             "  no bytes of its own: it was inlined everywhere, or never used\n".to_owned()
         }
         Fate::Dropped => {
-            "  no bytes: the linker dropped it, or took another file's copy\n".to_owned()
+            "  no bytes: the linker dropped it, or kept another copy of its code\n".to_owned()
         }
     }));
     let (unit, label) = (module.info.unit(), &module.label);

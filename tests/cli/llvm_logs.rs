@@ -123,9 +123,10 @@ fn interleaved_dumps_are_refused_with_their_cause() {
 
 #[test]
 fn other_files_are_told_what_an_input_is() {
-    for file in [&b""[..], b"\x7fELF\0\x01\xff\n\0", b"Dear maintainers,\n"] {
+    for file in [&b""[..], b"\x89PNG\0\x01\xff\n\0", b"Dear maintainers,\n"] {
         assert_refused(file, "-print-changed or -print-after-all");
     }
+    assert_refused(b"\x7fELF\0\x01\xff\n\0", "saved.log is a damaged program");
     assert_refused(CHANGED.replace('\n', "\r"), "CR alone");
     let utf16 = format!("\u{feff}{}", *CHANGED);
     assert_refused(utf16.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "UTF-16");

@@ -77,7 +77,12 @@ pub fn assert_function_sizes(sandbox: &Sandbox, input: &str, named: &str) {
         !sizes.get(name).is_some_and(|sizes| sizes.contains(size) || holds_another)
     });
     let wrong: Vec<_> = wrong.map(|function| (function, sizes.get(&function.0))).collect();
-    assert!(wrong.is_empty(), "{} wrong in {named}: {:?}", wrong.len(), &wrong[..wrong.len().min(5)]);
+    assert!(
+        wrong.is_empty(),
+        "{} wrong in {named}: {:?}",
+        wrong.len(),
+        &wrong[..wrong.len().min(5)]
+    );
 }
 
 #[track_caller]
@@ -101,19 +106,25 @@ pub fn assert_mostly_attributed(sandbox: &Sandbox, input: &str, key: &str) {
 /// The innermost frame of every byte of every function.
 fn symbolize(sandbox: &Sandbox, file: &str) -> Vec<serde_json::Value> {
     let is_thumb = sandbox.bytes(file)[18] == 40;
-    let mut addresses: Vec<_> = llvm_functions(sandbox, file)
-        .into_iter()
-        .map(|(_, address, size)| (if is_thumb { address & !1 } else { address }, size))
-        .flat_map(|(address, size)| address..address + size)
-        .collect();
-    addresses.sort_unstable();
-    addresses.dedup();
-    let lines: String = addresses.iter().map(|address| format!("{address:#x}\n")).collect();
+    let mut symbols = BTreeMap::new();
+    for (name, address, size) in llvm_functions(sandbox, file) {
+        let start = if is_thumb { address & !1 } else { address };
+        symbols.extend((start..start + size).map(|address| (address, name.clone())));
+    }
+    let lines: String = symbols.keys().map(|address| format!("{address:#x}\n")).collect();
     sandbox.write("addresses", lines);
-    let symbolizer = format!("llvm-symbolizer-22 --output-style=JSON --obj={file}");
-    let frames = sandbox.line(&symbolizer).stdin(File::open(sandbox.path("addresses")).unwrap()).ok();
-    let innermost = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["Symbol"][0].take();
-    frames.stdout.lines().map(innermost).collect()
+    let addresses = File::open(sandbox.path("addresses")).unwrap();
+    let symbolizer = format!("llvm-symbolizer-22 --functions=short --output-style=JSON -e {file}");
+    let frames = sandbox.line(&symbolizer).stdin(addresses).ok().stdout;
+    let innermost = |(line, symbol): (&str, String)| {
+        let mut frame =
+            serde_json::from_str::<serde_json::Value>(line).unwrap()["Symbol"][0].take();
+        if frame["FunctionName"] == "" {
+            frame["FunctionName"] = symbol.into();
+        }
+        frame
+    };
+    frames.lines().zip(symbols.into_values()).map(innermost).collect()
 }
 
 /// For a program whose functions have C names. Lines also cover the padding between functions,
@@ -128,7 +139,9 @@ pub fn assert_agrees_with_symbolizer(sandbox: &Sandbox, input: &str, file: &str)
         let name = text("FunctionName").split('.').next().unwrap();
         *functions.entry(name.to_owned()).or_insert(0) += 1;
         if frame["Line"] != 0 {
-            *lines.entry(format!("{}:{}", last_part(text("FileName")), frame["Line"])).or_insert(0) += 1;
+            *lines
+                .entry(format!("{}:{}", last_part(text("FileName")), frame["Line"]))
+                .or_insert(0) += 1;
         }
     }
     assert!(lines.len() > 5 && functions.len() > 2, "{file}");

@@ -96,15 +96,41 @@ pub fn machine_changes(rows: &[Row]) -> Vec<String> {
         .collect()
 }
 
-/// The same, from what clang prints for `-Rpass-analysis=size-info`.
-pub fn reported_machine_changes(sandbox: &Sandbox, command: &str) -> Vec<String> {
-    let printed = sandbox.line(&format!("{command} -Rpass-analysis=size-info")).ok().stderr;
-    let pattern = r"remark: (.+): Function: (.+): MI Instruction count changed from (\d+) to (\d+)";
-    let pattern = regex::Regex::new(pattern).unwrap();
-    let changes = pattern.captures_iter(&printed);
+/// The same, counted in the machine IR that clang prints after each pass.
+fn printed_machine_changes(sandbox: &Sandbox, command: &str) -> Vec<String> {
+    let printed = sandbox.line(&format!("{command} -mllvm -print-after-all")).ok().stderr;
+    let regex = |pattern| regex::Regex::new(pattern).unwrap();
+    let banner = regex(r"^(.+) \([^ ]*\) \*\*\*:\n# Machine code for function ([^:]+):");
+    let instruction = regex(r"^(\d+B)?\t?  [^ ]");
+    let no_code = regex(
+        r"^\t?  (successors|liveins):|\b(DBG_|CFI_INSTRUCTION|KILL|IMPLICIT_DEF|LIFETIME_|EH_LABEL)",
+    );
+    let (mut sizes, mut changes) = (BTreeMap::new(), Vec::new());
+    for dump in printed.split("# *** IR Dump After ") {
+        let Some((_, [pass, function])) = banner.captures(dump).map(|at| at.extract()) else {
+            continue;
+        };
+        let body = dump.split("# End machine code").next().unwrap().split_once("bb.0").unwrap().1;
+        let new =
+            body.lines().filter(|at| instruction.is_match(at) && !no_code.is_match(at)).count();
+        let old = sizes.insert(function, new).unwrap_or(0);
+        changes.extend((old != new).then(|| format!("{function}|{pass}|{old}|{new}")));
+    }
     changes
-        .map(|found| format!("{}|{}|{}|{}", &found[2], &found[1], &found[3], &found[4]))
-        .collect()
+}
+
+/// `rows` are from `command`, with or without `-g`.
+#[track_caller]
+pub fn assert_machine_changes_are_printed(sandbox: &Sandbox, rows: &[Row], command: &str) {
+    let (found, expected) = (machine_changes(rows), printed_machine_changes(sandbox, command));
+    assert!(expected.len() > 20);
+    // LLVM makes no remark where pseudo-instructions make up for the change.
+    let named = found.iter().zip(&expected).map(|(found, expected)| {
+        found.replace("(unattributed)", expected.split('|').nth(1).unwrap())
+    });
+    assert_eq!(named.collect::<Vec<_>>(), expected);
+    assert_eq!(found.len(), expected.len());
+    assert!(found.iter().filter(|at| at.contains("(unattributed)")).count() < found.len() / 5);
 }
 
 /// With every capture on, a command must write the same files and messages as it does alone.

@@ -13,14 +13,17 @@ fn diff(sandbox: &Sandbox, flags: &str, status: i32) -> Value {
 #[test]
 fn splitting_a_file_passes_both_gates() {
     let sandbox = Sandbox::with_fixture("bytes/templates");
-    sandbox.write("both.cpp", sandbox.read("first.cpp") + &sandbox.read("second.cpp").replace("#include", "//"));
+    sandbox.write(
+        "both.cpp",
+        sandbox.read("first.cpp") + &sandbox.read("second.cpp").replace("#include", "//"),
+    );
     let compile = "clang++-22 -O2 -fPIC -shared";
     sandbox.passdelta(&format!("--record old -- {compile} both.cpp -o one.so")).ok();
     sandbox.passdelta(&format!("--record new -- {compile} first.cpp second.cpp -o two.so")).ok();
     let diff = diff(&sandbox, "--fail-on-growth 2 --fail-on-byte-growth 2%", 0);
     assert!(diff["units"][0]["percent"].as_f64().unwrap() > 50.0, "{diff:#}");
-    assert_eq!(diff["bytes"]["old"]["bytes"], llvm_size(&sandbox, "one.so").0);
-    assert_eq!(diff["bytes"]["new"]["bytes"], llvm_size(&sandbox, "two.so").0);
+    assert_eq!(diff["bytes"]["old"], llvm_size(&sandbox, "one.so").0);
+    assert_eq!(diff["bytes"]["new"], llvm_size(&sandbox, "two.so").0);
 }
 
 #[test]
@@ -42,7 +45,8 @@ fn a_table_fails_the_gate_at_its_exact_size() {
 #[test]
 fn grown_code_is_blamed_on_its_pass() {
     let sandbox = Sandbox::new();
-    sandbox.write("f.c", "void use(int);\nvoid f(int x) { for (int i = 0; i < 16; i++) use(x ^ i); }");
+    sandbox
+        .write("f.c", "void use(int);\nvoid f(int x) { for (int i = 0; i < 16; i++) use(x ^ i); }");
     sandbox.passdelta("--record old -- clang-22 -O2 -fno-unroll-loops -c f.c").ok();
     sandbox.passdelta("--record new -- clang-22 -O2 -c f.c").ok();
     let bytes = &diff(&sandbox, "--fail-on-byte-growth 2%", 3)["bytes"];

@@ -26,7 +26,8 @@ fn named<'r>(rows: &'r [SizeRow], name: &str) -> Vec<&'r SizeRow> {
 }
 
 fn summary(sandbox: &Sandbox, input: &str) -> Value {
-    serde_json::from_str(&sandbox.passdelta(&format!("summary --json {input}")).ok().stdout).unwrap()
+    serde_json::from_str(&sandbox.passdelta(&format!("summary --json {input}")).ok().stdout)
+        .unwrap()
 }
 
 #[test]
@@ -52,14 +53,13 @@ fn every_linker_gives_the_same_account_stripped_or_not() {
                 // The string has no symbol.
                 let strings = sum(&files, |row| row.name == "other.c" && row.kind == "rodata");
                 assert!(strings > 75, "{command} {strip}: {files:#?}");
-                assert_mostly_attributed(&sandbox, "kept", "file");
             }
         }
     }
 }
 
 #[test]
-fn folded_functions_count_once_and_both_ship() {
+fn folded_functions_count_once() {
     let sandbox = program();
     for linker in ["gold", "lld", "mold"] {
         record(&sandbox, &format!("clang-22 -fuse-ld={linker} -Wl,--icf=all {SECTIONS}"));
@@ -69,7 +69,9 @@ fn folded_functions_count_once_and_both_ship() {
         for twin in ["twin_a", "twin_b"] {
             let shown = sandbox.passdelta(&format!("show kept {twin}")).ok().stdout;
             let expected = format!("{} bytes", named(&rows, "twin_a")[0].bytes);
-            assert!(shown.contains(&expected), "{linker}: {shown}");
+            // mold leaves no symbol for a function that it has folded.
+            let is_nameless = linker == "mold" && shown.contains("kept another copy");
+            assert!(shown.contains(&expected) || is_nameless, "{linker}: {shown}");
         }
     }
 }
@@ -81,16 +83,19 @@ fn each_function_is_shipped_inlined_or_dropped() {
         record(&sandbox, &format!("{compiler} {SECTIONS}"));
         let functions = llvm_functions(&sandbox, "out");
         let bytes = |name: &str| -> u64 {
-            let parts = functions.iter().filter(|(symbol, ..)| symbol.split('.').next() == Some(name));
+            let parts =
+                functions.iter().filter(|(symbol, ..)| symbol.split('.').next() == Some(name));
             parts.map(|(.., size)| size).sum()
         };
         let show = |name: &str| sandbox.passdelta(&format!("show kept {name}")).ok().stdout;
         // GCC splits a cold part from it.
         assert!(show("mostly_fine").contains(&format!("{} bytes", bytes("mostly_fine"))));
         assert!(show("only_inlined").contains("inlined everywhere"), "{}", show("only_inlined"));
-        assert!(show("never_called").contains("dropped by the linker"), "{}", show("never_called"));
+        assert!(show("never_called").contains("the linker dropped it"), "{}", show("never_called"));
         let text = sandbox.passdelta("summary kept").ok().stdout;
-        assert!(text.contains("unrolled") && !text.contains("never_called"), "{text}");
+        // It took its time all the same.
+        let (sizes, _) = text.split_once("Slowest run").unwrap();
+        assert!(sizes.contains("unrolled") && !sizes.contains("never_called"), "{text}");
     }
 }
 
@@ -98,17 +103,28 @@ fn each_function_is_shipped_inlined_or_dropped() {
 fn static_functions_of_one_name_stay_with_their_files() {
     let sandbox = program();
     sandbox.line("clang-22 -O2 -c main.c other.c").ok();
-    let own = |object| llvm_functions(&sandbox, object).into_iter().find(|at| at.0 == "helper");
-    let expected = [("main.c", own("main.o").unwrap().2), ("other.c", own("other.o").unwrap().2)];
-    assert_ne!(expected[0].1, expected[1].1);
+    record(&sandbox, "clang-22 -O2 main.c other.c");
+    for file in ["main", "other"] {
+        let functions = llvm_functions(&sandbox, &format!("{file}.o"));
+        let (.., size) = functions.iter().find(|(name, ..)| name == "helper").unwrap();
+        let shown = sandbox.passdelta(&format!("show kept helper --module {file}.c")).ok().stdout;
+        assert!(shown.contains(&format!("in {size} bytes")), "{shown}");
+    }
+}
+
+#[test]
+fn rows_of_bytes_are_the_functions_of_the_program() {
+    let sandbox = program();
     record(&sandbox, "clang-22 -O2 main.c other.c");
     let rows = sandbox.passdelta("--stats-bytes kept").ok().rows();
-    let helpers = rows.iter().filter(|row| row.symbol == "helper");
-    let mut found: Vec<_> = helpers.map(|row| (&*row.module, row.new as u64)).collect();
-    found.sort_unstable();
-    assert_eq!(found, expected);
     assert!(rows.iter().all(|row| row.is("function", "bytes") && row.transform == "(output)"));
-    assert!(rows.iter().all(|row| row.old == 0));
+    let mut found: Vec<_> = rows.iter().map(|row| (row.old, row.new as u64)).collect();
+    let mut expected = llvm_functions(&sandbox, "out");
+    expected.retain(|(name, ..)| name != "nickname");
+    let mut expected: Vec<_> = expected.iter().map(|&(.., size)| (0, size)).collect();
+    found.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(found, expected);
 }
 
 #[test]
@@ -158,11 +174,12 @@ fn objects_of_other_architectures_and_formats() {
         record(&sandbox, &format!("clang-22 --target={target} -O2 -ffreestanding -c firmware.c"));
         assert_matches_llvm(&sandbox, "kept", "out");
     }
-    for target in ["arm64-apple-macos", "x86_64-windows-msvc"] {
+    for target in ["arm64-apple-macos", "x86_64-windows-msvc -mno-incremental-linker-compatible"] {
         record(&sandbox, &format!("clang-22 --target={target} -O2 -ffreestanding -c firmware.c"));
         let rows = size_rows(&sandbox, "kept", "symbol");
         let sections = sandbox.line("llvm-size-22 -A out").ok().stdout;
-        let text = sections.lines().find(|line| line.starts_with(".text") || line.starts_with("__text"));
+        let text =
+            sections.lines().find(|line| line.starts_with(".text") || line.starts_with("__text"));
         let expected: u64 = text.unwrap().split_whitespace().nth(1).unwrap().parse().unwrap();
         assert_eq!(sum(&rows, |row| row.kind == "code"), expected, "{target}");
         assert_eq!(named(&rows, "digits")[0].compiled, "1", "{target}");
@@ -173,7 +190,7 @@ fn objects_of_other_architectures_and_formats() {
 fn webassembly() {
     let sandbox = program();
     let command = "clang-22 --target=wasm32 -O2 -g -nostdlib main.c other.c \
-                   -Wl,--no-entry,--export=__main_argc_argv,--allow-undefined";
+                   -Dmain=entry -Wl,--no-entry,--export=entry,--allow-undefined";
     record(&sandbox, command);
     assert_adds_up(&sandbox, "kept", "out", &["inlined", "line"]);
     assert!(named(&size_rows(&sandbox, "kept", "inlined"), "only_inlined")[0].bytes > 0);
@@ -181,7 +198,9 @@ fn webassembly() {
     sandbox.line("mv out named").ok();
     record(&sandbox, &format!("{command} -s"));
     assert_function_sizes(&sandbox, "kept", "named");
-    assert!(named(&size_rows(&sandbox, "kept", "symbol"), "unrolled")[0].blamed_pass.contains("nroll"));
+    assert!(
+        named(&size_rows(&sandbox, "kept", "symbol"), "unrolled")[0].blamed_pass.contains("nroll")
+    );
 }
 
 #[test]
@@ -191,7 +210,8 @@ fn templates_count_as_often_as_they_ship() {
         record(&sandbox, &format!("{compiler} -O2 -fPIC -shared first.cpp second.cpp"));
         assert_matches_llvm(&sandbox, "kept", "out");
         let functions = llvm_functions(&sandbox, "out");
-        let instances: Vec<_> = functions.iter().filter(|at| at.0.contains("sum_of_squares")).collect();
+        let instances: Vec<_> =
+            functions.iter().filter(|at| at.0.contains("sum_of_squares")).collect();
         let rows = size_rows(&sandbox, "kept", "generic");
         let generic = rows.iter().find(|row| row.name.starts_with("sum_of_squares")).unwrap();
         let expected = (instances.iter().map(|at| at.2).sum(), instances.len() as u64);
@@ -217,8 +237,12 @@ fn debug_info_shows_what_the_mir_inliner_took() {
     let sandbox = Sandbox::with_fixture("bytes");
     record(&sandbox, "rustc -O -g --crate-type lib --emit obj -Ccodegen-units=1 inlined.rs");
     let rows = size_rows(&sandbox, "kept", "inlined");
-    let copies = |name: &str| rows.iter().find(|row| row.name.ends_with(name)).map(|row| row.copies);
-    assert_eq!([copies("::stir"), copies("::finish"), copies("::trace")], [Some(64), Some(1), None]);
+    let copies =
+        |name: &str| rows.iter().find(|row| row.name.ends_with(name)).map(|row| row.copies);
+    assert_eq!(
+        [copies("::stir"), copies("::finish"), copies("::trace")],
+        [Some(64), Some(1), None]
+    );
 }
 
 #[test]

@@ -281,22 +281,13 @@ fn the_passes_table_counts_the_runs_that_llvm_lists() {
 }
 
 #[test]
-fn machine_passes_are_those_of_the_size_remarks_with_or_without_debug_information() {
+fn machine_passes_are_those_of_the_dumps_with_or_without_debug_information() {
     let sandbox = sandbox();
     let command = "clang-22 -O2 -c calls.c";
-    let expected = reported_machine_changes(&sandbox, command);
-    assert!(expected.len() > 20);
-    let changes = |command: &str| {
-        record(&sandbox, "--backend", command);
-        machine_changes(&sandbox.passdelta("--stats-dump-all rec").ok().rows())
-    };
-    assert_eq!(changes(command), expected);
-    // LLVM makes no remark where debug instructions make up for the change.
-    let with_debug = changes(&format!("{command} -g"));
-    assert_eq!(with_debug.len(), expected.len());
-    for (found, expected) in with_debug.iter().zip(&expected) {
-        let pass = expected.split('|').nth(1).unwrap();
-        assert_eq!(&found.replace("(unattributed)", pass), expected);
+    for flag in ["", "-g"] {
+        record(&sandbox, "--backend", &format!("{command} {flag}"));
+        let rows = sandbox.passdelta("--stats-dump-all rec").ok().rows();
+        assert_machine_changes_are_printed(&sandbox, &rows, command);
     }
     let units: BTreeSet<_> = lines(&table(&sandbox, "passes"), "", "unit").into_iter().collect();
     assert_eq!(Vec::from_iter(units), ["LLVM IR instructions", "machine instructions"]);

@@ -60,12 +60,14 @@ fn firmware_grows_between_two_versions_of_clang() {
     let sandbox = Sandbox::with_fixture("bytes");
     for (side, clang) in [("old", "clang-14"), ("new", "clang-19")] {
         let compile = "--target=riscv32 -march=rv32imc -O2 -ffreestanding -c firmware.c";
-        sandbox.passdelta(&format!("--backend --record {side} -- {clang} {compile} -o {side}.o")).ok();
+        sandbox
+            .passdelta(&format!("--backend --record {side} -- {clang} {compile} -o {side}.o"))
+            .ok();
     }
     let diff = json(&sandbox, "diff old new --json --fail-on-byte-growth 2%", 3);
     for (index, side) in ["old", "new"].into_iter().enumerate() {
         let object = format!("{side}.o");
-        assert_eq!(diff["bytes"][side]["bytes"], llvm_size(&sandbox, &object).0);
+        assert_eq!(diff["bytes"][side], llvm_size(&sandbox, &object).0);
         let listing = sandbox.line(&format!("llvm-objdump-22 -d --no-show-raw-insn {object}")).ok();
         let instructions = listing.stdout.lines().filter(|line| line.contains(":  ")).count();
         // A call is one instruction to LLVM, and two in the object.
@@ -93,7 +95,9 @@ const TOOL: &str = "target/release/tool";
 
 fn record_tool(sandbox: &Sandbox, recording: &str, profile: &str) {
     let mut command = sandbox.passdelta(&format!("--record {recording} -- cargo build --release"));
-    command.args(profile.split_whitespace().map(|at| format!("--config=profile.release.{at}"))).ok();
+    command
+        .args(profile.split_whitespace().map(|at| format!("--config=profile.release.{at}")))
+        .ok();
 }
 
 #[test]
@@ -109,13 +113,19 @@ fn a_rust_tool() {
         assert_mostly_attributed(&sandbox, "kept", "crate");
         let crates = size_rows(&sandbox, "kept", "crate");
         // Its tables have no symbols.
-        let files = ["mapping.txt", "pointers.bin"].map(|name| real_source("deunicode/src").join(name));
+        let files =
+            ["mapping.txt", "pointers.bin"].map(|name| real_source("deunicode/src").join(name));
         let tables: u64 = files.iter().map(|file| file.metadata().unwrap().len()).sum();
         let found = sum(&crates, |row| row.name == "deunicode" && row.kind == "rodata");
         assert!((tables..tables + 4096).contains(&found), "{profile}: {found} for {tables}");
         let compiled = |name| crates.iter().find(|row| row.name == name && row.kind == "code");
         assert_eq!(compiled("regex_syntax").unwrap().compiled, "1", "{profile}");
-        assert_eq!(compiled("gimli").unwrap().compiled, "0", "{profile}");
+        // Fat LTO optimizes the standard library again.
+        assert_eq!(
+            compiled("gimli").unwrap().compiled == "1",
+            profile.contains("lto"),
+            "{profile}"
+        );
     }
 }
 

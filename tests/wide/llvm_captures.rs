@@ -19,7 +19,7 @@ fn has_every_capture(version: u32) {
 
     let command = format!("{clang} calls.c");
     let rows = observe_unchanged(&sandbox, &command, &["calls.o"]);
-    assert_eq!(machine_changes(&rows), reported_machine_changes(&sandbox, &command));
+    assert_machine_changes_are_printed(&sandbox, &rows, &command);
     let calls = lines(&table(&sandbox, "inlining"), "calls", "count outcome kind");
     assert_eq!(calls[..2], ["4|inlined|direct", "2|inlined|formerly indirect"]);
     let constants = lines(&table(&sandbox, "constants"), "", "count value type count_at_start");

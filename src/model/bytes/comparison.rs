@@ -14,6 +14,8 @@ use crate::support::{figures, symbols};
 /// For a function whose instructions did not change as its bytes did.
 const CODE_GENERATION: &str = "(code generation)";
 pub const NOT_COMPILED: &str = "(not compiled here)";
+/// How much of two paths is compared.
+const MATCHED_PARTS: usize = 8;
 
 /// Old and new.
 #[derive(Clone, Copy, Default)]
@@ -153,6 +155,30 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
     }
 }
 
+/// The two builds may have been in different folders. A file that only one side has is the same
+/// as the other side's one file whose path ends most like it.
+fn match_moved_files(groups: &mut HashMap<Name, Sum>) {
+    for parts in (1..=MATCHED_PARTS).rev() {
+        let mut by_ending: HashMap<Vec<&str>, [Vec<&Name>; 2]> = HashMap::new();
+        for (name, sum) in &*groups {
+            if let Some(absent) = sum.sizes.bytes.iter().position(|&bytes| bytes == 0) {
+                let ending = name.rsplit('/').take(parts).collect();
+                by_ending.entry(ending).or_default()[1 - absent].push(name);
+            }
+        }
+        let pairs = by_ending.values().filter(|sides| sides.iter().all(|names| names.len() == 1));
+        let pairs: Vec<_> = pairs.map(|[old, new]| (old[0].clone(), new[0].clone())).collect();
+        for (old, new) in pairs {
+            let old = groups.remove(&old).unwrap_or_default();
+            let new = groups.entry(new).or_default();
+            new.sizes.add(old.sizes);
+            for (blame, change) in old.change_by_blame {
+                *new.change_by_blame.entry(blame).or_default() += change;
+            }
+        }
+    }
+}
+
 fn ranked(mut diffs: Vec<ByteDiff>) -> Vec<ByteDiff> {
     diffs.retain(|diff| diff.sizes.change() != 0);
     diffs.sort_unstable_by(|a, b| {
@@ -209,6 +235,7 @@ impl ByteComparison {
             }
             symbols.extend((sizes.change() != 0).then_some(ByteDiff { name, sizes, blame }));
         }
+        match_moved_files(&mut groups);
         generics.retain(|_, sum| sum.sizes.copies.iter().any(|&copies| copies > 1));
         Self {
             old: old.bytes(),

@@ -77,7 +77,10 @@ fn covers_own_code(program: &Program, answers: &Answers) -> bool {
     let has_code = contents.bytes().of(Kind::Code) > 0;
     !has_code
         || (own.peek().is_none() && !starts.is_empty())
-        || own.any(|symbol| starts.binary_search(&symbol.address).is_ok())
+        || own.any(|symbol| {
+            let next = starts.get(starts.partition_point(|&start| start < symbol.address));
+            next.is_some_and(|start| start - symbol.address < symbol.bytes)
+        })
 }
 
 fn group_program(program: &Program, answers: &Answers, question: Question) -> Groups {

@@ -180,7 +180,16 @@ impl<'a> Join<'a> {
         own.into_iter().chain(cold).map(|(at, _)| at).collect()
     }
 
-    pub fn finish(self) -> Programs<'a> {
+    pub fn finish(mut self) -> Programs<'a> {
+        // Of a symbol's names, the first that is a recorded function's comes first.
+        let taken = self.entries.iter().zip(&self.is_taken).filter(|(_, is_taken)| **is_taken);
+        let mut taken: Vec<_> = taken.map(|(at, _)| (at.program, at.symbol, at.alias)).collect();
+        taken.sort_unstable();
+        taken.dedup_by_key(|&mut (program, symbol, _)| (program, symbol));
+        for (program, symbol, alias) in taken.into_iter().filter(|&(.., alias)| alias > 0) {
+            let symbol = &mut self.programs.all[program as usize].contents.symbols[symbol as usize];
+            std::mem::swap(&mut symbol.name, &mut symbol.aliases[alias as usize - 1]);
+        }
         Programs { is_joined: !self.programs.recording.modules().is_empty(), ..self.programs }
     }
 }

@@ -7,7 +7,7 @@ use std::io::BufReader;
 use passdelta::engine::trace::TraceReader;
 use passdelta::engine::tracker::Tracker;
 
-use crate::common::{CommandExt, Sandbox};
+use crate::common::{CommandExt, Sandbox, names_in};
 
 /// The dumps from before the baseline.
 const LOWERING: &str = "original gimple omplower lower ehopt eh coro-lower-builtins cfg ompexp";
@@ -18,8 +18,9 @@ type Size = (u64, u64);
 /// By whether it is RTL, pass and symbol.
 fn recorded_sizes(sandbox: &Sandbox) -> HashMap<(bool, String, String), Size> {
     let mut sizes = HashMap::new();
-    for file in fs::read_dir(sandbox.path("rec")).unwrap() {
-        let input = zstd::Decoder::new(File::open(file.unwrap().path()).unwrap()).unwrap();
+    for name in names_in(sandbox.path("rec")).iter().filter(|name| name.ends_with(".trace.zst")) {
+        let input =
+            zstd::Decoder::new(File::open(sandbox.path("rec").join(name)).unwrap()).unwrap();
         let (info, mut reader) = TraceReader::open(BufReader::new(input)).unwrap();
         let is_rtl = info.unit().0 == "RTL insns";
         let mut tracker = Tracker::default();
