@@ -54,7 +54,9 @@ mod command {
         }
         let compiler = cc::Build::new().opt_level(2).debug(false).pic(true).get_compiler();
         let mut build = compiler.to_command();
-        build.arg("src/native/interposer/exec.c").args(in_each_compiler("interposer.c")?);
+        let own =
+            ["environment", "exec", "shell"].map(|at| format!("src/native/interposer/{at}.c"));
+        build.args(own).args(in_each_compiler("interposer.c")?);
         build.args(["-Isrc", "-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-o"]).arg(library);
         match build.status()?.success() {
             true => Ok(()),

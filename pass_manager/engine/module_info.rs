@@ -42,6 +42,10 @@ pub mod fact {
     pub const OUTPUT: &str = "output";
     /// The stem of the files of a crate that cargo had compiled, a space, and its version.
     pub const CRATE: &str = "crate";
+    /// The run whose manifest lists this trace, a space, and the trace's number there.
+    pub const PART_OF: &str = "part-of";
+    /// Which of that manifest's commands holds the facts that are missing here.
+    pub const COMMAND: &str = "command";
 }
 
 /// What a module's instructions are, such as those of LLVM IR. Each producer names its own, and

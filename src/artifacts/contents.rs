@@ -1,5 +1,7 @@
 //! What is in one artifact. Recordings store this, so fields are only ever added.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize, Serializer};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,7 +65,7 @@ impl Section {
 }
 
 /// An object that went into the artifact.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Origin {
     /// Empty if only its source is known.
     pub path: String,
@@ -153,6 +155,17 @@ impl Contents {
 
     pub fn kind(&self, section: u32) -> Kind {
         self.sections[section as usize].kind
+    }
+
+    /// The origins of functions that are neither prebuilt nor merged.
+    pub fn new_objects(&self) -> Vec<Origin> {
+        let code = self.symbols.iter().filter(|symbol| self.kind(symbol.section) == Kind::Code);
+        let origins: BTreeSet<_> = code.filter_map(|symbol| symbol.origin).collect();
+        let origins = origins.into_iter().map(|origin| &self.origins[origin as usize]);
+        origins
+            .filter(|at| !(at.is_prebuilt || at.is_merged || at.path.is_empty()))
+            .cloned()
+            .collect()
     }
 
     /// The symbol that has this byte.

@@ -40,6 +40,23 @@ pub fn holds_object_code(path: &Path) -> bool {
         && is_object_code(&start)
 }
 
+/// Whether a file is LLVM's bitcode, or an archive with some.
+pub fn holds_bitcode(path: &Path) -> bool {
+    // Darwin's has a wrapper.
+    let is_bitcode =
+        |data: &[u8]| data.starts_with(BITCODE) || data.starts_with(b"\xde\xc0\x17\x0b");
+    let mut found = false;
+    let _ = for_each_object(
+        path,
+        |_| true,
+        |_, data| {
+            found |= is_bitcode(data);
+            Ok(())
+        },
+    );
+    found
+}
+
 /// Gives `visit` the file itself, or each member of an archive whose name is `wanted`.
 pub fn for_each_object(
     path: &Path,

@@ -50,7 +50,8 @@ impl Link<'_> {
         let mut origin = Origin {
             path: fs::canonicalize(path).unwrap_or(path.into()).to_string_lossy().into_owned(),
             member: member.map(str::to_owned),
-            is_prebuilt: modified.is_ok_and(|time| time < self.build_start),
+            is_prebuilt: modified
+                .is_ok_and(|time| time < self.build_start || time > SystemTime::now()),
             ..Origin::default()
         };
         origin.is_merged = lto::is_merged(&origin);

@@ -49,7 +49,7 @@ impl<'d> Module<'d> {
             Payload::CodeSectionStart { unchecked_range, size, .. } => {
                 self.code = offsets(unchecked_range);
                 // The first body starts after the count.
-                self.bodies = Vec::from([0..self.code.end.saturating_sub(size as usize)]);
+                self.bodies.push(0..self.code.end.saturating_sub(size as usize));
             }
             Payload::CodeSectionEntry(body) => {
                 let start = self.bodies.last().map_or(0, |before| before.end);

@@ -13,7 +13,8 @@ use crate::views;
 pub fn main() -> ExitCode {
     let action = flags::parse();
     let outcome = interrupt::install().and_then(|()| run(action));
-    ExitCode::from(outcome.unwrap_or_else(|error| status::report(&error)))
+    let status = outcome.unwrap_or_else(|error| status::report(&error));
+    interrupt::received().map_or(status.into(), |signal| interrupt::die_of(signal))
 }
 
 fn run(action: Action) -> Result<u8> {
@@ -21,11 +22,11 @@ fn run(action: Action) -> Result<u8> {
         Action::MainJob(job) => return main_job::run(&job),
         Action::View(input, view) => return run_view(&input, &view),
         Action::Diff { old, new, options } => {
-            let (old, new) = (inputs::open_one(&old)?, inputs::open_one(&new)?);
+            let ((old, first), (new, second)) = (inputs::open_one(&old)?, inputs::open_one(&new)?);
             let passed = views::diff::print(&old, &new, &options, &mut io::stdout().lock())?;
             views::problems::print(&old)?;
             views::problems::print(&new)?;
-            return Ok(if passed { status::SUCCESS } else { status::GATE_FAILED });
+            return Ok(if passed { first.max(second) } else { status::GATE_FAILED });
         }
         Action::Doctor => doctor::print(&mut io::stdout().lock())?,
         Action::Completions(script) => io::Write::write_all(&mut io::stdout(), &script)?,
@@ -37,7 +38,7 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
     if let View::Export(options) = view {
         views::export::check(options)?;
     }
-    let recording = inputs::open_one(input)?;
+    let (recording, status) = inputs::open_one(input)?;
     if matches!(view, View::Show(_) | View::Explain(_) | View::Counters(_)) {
         recording.require_modules()?;
     }
@@ -52,5 +53,5 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
             .and_then(|()| views::export::write(&recording, options)),
     };
     views::problems::print(&recording)?;
-    printed.map(|()| status::SUCCESS)
+    printed.map(|()| status)
 }

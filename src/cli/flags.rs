@@ -17,6 +17,7 @@ use super::inputs::{RecordOptions, Request};
 use super::main_job::MainJob;
 use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
+use crate::rerun::compile::RunOptions;
 use crate::session::settings::Settings;
 use crate::support::programs;
 use crate::views::{counters, diff, explain, export, show, size, summary};
@@ -53,6 +54,10 @@ struct Cli {
     /// Keep the recording in this folder
     #[arg(long, value_name = "DIR", help_heading = RECORDING)]
     record: Option<PathBuf>,
+    /// Add to that recording and print nothing: for a wrapper that a build calls as its compiler
+    #[arg(long, requires_all = ["record", "command"], conflicts_with = "stats_output_file",
+        help_heading = RECORDING)]
+    append: bool,
     /// Recount everything after every pass, and fail on any difference from the cache
     #[arg(long, help_heading = RECORDING)]
     verify: bool,
@@ -263,7 +268,7 @@ fn byte_limit(text: &str) -> Result<Limit, &'static str> {
 pub enum Action {
     MainJob(Box<MainJob>),
     View(Request, Box<View>),
-    Diff { old: Request, new: Request, options: diff::Options },
+    Diff { old: Box<Request>, new: Box<Request>, options: diff::Options },
     Doctor,
     Completions(Vec<u8>),
 }
@@ -293,14 +298,17 @@ pub fn parse() -> Action {
     let rows = cli.stats.row_options();
     let mut captures = cli.stats.captures();
     captures.extend(cli.verify.then_some(Capture::Verify));
+    let mut options = cli.recording.options(&captures, &rows.filter);
+    options.settings.is_one_step = cli.append;
     Action::MainJob(Box::new(MainJob {
         command: cli.command,
         inputs: cli.inputs,
-        options: cli.recording.options(&captures, &rows.filter),
+        options,
         rows,
         with_bytes: cli.stats_bytes,
         output: cli.stats.output_file().map(PathBuf::from),
         record: cli.record,
+        append: cli.append,
         verify: cli.verify,
     }))
 }
@@ -324,6 +332,7 @@ impl RecordFlags {
                 .collect(),
             no_merge_loop_passes: self.no_merge_loop_passes,
             mir: self.mir,
+            is_one_step: false,
             only_function: filter.exact.clone(),
             only_functions: filter.substring.clone(),
             only_functions_regex: filter.regex.as_ref().map(ToString::to_string),
@@ -390,9 +399,11 @@ impl Subcommands {
             }
             Self::Explain { input, function, pass_number, save_before, yes } => {
                 let Function { function, module } = function;
-                let route = input.recording.route();
+                let RecordOptions { settings, timeout, .. } =
+                    input.recording.options(&[], &NameFilter::default());
+                let run = RunOptions { settings, timeout };
                 let options =
-                    explain::Options { function, module, pass_number, save_before, yes, route };
+                    explain::Options { function, module, pass_number, save_before, yes, run };
                 input.view(&[], View::Explain(options))
             }
             Self::Counters { input, table, csv, stats } => {
@@ -421,8 +432,8 @@ impl Subcommands {
                     _ => diff::Format::Text,
                 };
                 Action::Diff {
-                    old: recording.request(old, &[]),
-                    new: recording.request(new, &[]),
+                    old: recording.request(old, &[]).into(),
+                    new: recording.request(new, &[]).into(),
                     options: diff::Options { format, fail_on_growth, fail_on_byte_growth, top },
                 }
             }

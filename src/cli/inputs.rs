@@ -14,10 +14,12 @@ use crate::artifacts::{file, measure};
 use crate::compilers::importer::{Sample, Saved, Unrecognized};
 use crate::compilers::registry;
 use crate::record::supervisor::{self, Build, Recorded};
-use crate::recording::{self, DONE, Recording, TraceOutput};
+use crate::recording::{self, Archive, DONE, Recording, RunWriter, TraceOutput};
+use crate::session::client::Session;
 use crate::session::settings::Settings;
+use crate::support::message;
 use crate::support::scratch::Scratch;
-use crate::support::{message, status};
+use crate::support::status::{self, Failure};
 
 /// How much of a file is looked at to tell what it is.
 const SNIFFED_BYTES: u64 = 1 << 20;
@@ -50,19 +52,31 @@ pub struct Gathered {
     pub status: u8,
     pub was_interrupted: bool,
     pub lost_traces: bool,
+    /// A command that ran no optimizer is no error, as for a link in a compiler's wrapper.
+    pub allows_idle_command: bool,
+    /// Of the sources that did not compile.
+    gaps: Vec<String>,
 }
 
-pub fn open_one(request: &Request) -> Result<Recording> {
+/// Also gives the status of a compile that was stopped.
+pub fn open_one(request: &Request) -> Result<(Recording, u8)> {
     let mut gathered = Gathered::default();
     gathered.add_input(&request.path, &request.options)?;
-    gathered
-        .open(&request.options)?
-        .with_context(|| format!("{} did not compile", request.path.display()))
+    let status = if gathered.was_interrupted { gathered.status } else { status::SUCCESS };
+    let failure =
+        Failure(format!("{} did not compile", request.path.display()), status.max(status::FAILURE));
+    Ok((gathered.open(&request.options)?.ok_or(failure)?, status))
 }
 
 impl Gathered {
     /// `None` if a command failed before any optimizer ran.
     pub fn open(&mut self, options: &RecordOptions) -> Result<Option<Recording>> {
+        if !self.paths.is_empty() && !self.gaps.is_empty() {
+            let scratch = Scratch::new()?;
+            RunWriter::new(scratch.path()).finish(&self.gaps)?;
+            self.paths.push(scratch.path().to_owned());
+            self.scratch.push(scratch);
+        }
         let mut recording = match (self.paths.is_empty(), self.binaries.is_empty()) {
             (true, true) => return Ok(None),
             (true, false) => Recording::default(),
@@ -77,13 +91,21 @@ impl Gathered {
     }
 
     pub fn add_command(&mut self, command: &[OsString], options: &RecordOptions) -> Result<()> {
-        self.record(command, options, &|_| {})
+        self.record(command, options, &|_| {})?;
+        // If this process is itself a part of a recorded build, that must not miss the compiles.
+        if let (Some(outer), Some(folder)) = (Session::join(), self.paths.last()) {
+            let files: Vec<_> = recording::list(folder)?.files().cloned().collect();
+            if let Err(error) = recording::copy_files(&files, &outer.nested_folder()) {
+                outer.lost(format!("the recording of an inner passdelta was not kept: {error}"));
+            }
+        }
+        Ok(())
     }
 
     pub fn add_input(&mut self, path: &Path, options: &RecordOptions) -> Result<()> {
         let name = path.display().to_string();
         if path == Path::new("-") {
-            return self.import(|traces| import_stream(io::stdin().lock(), "stdin", traces));
+            return self.read_stream(io::stdin().lock(), "stdin");
         }
         let metadata = fs::metadata(path).with_context(|| match which::which(path) {
             Ok(_) => format!("cannot read {name}; to run a command, put `--` before it"),
@@ -104,7 +126,7 @@ impl Gathered {
             Ok(())
         } else {
             let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-            self.import(|traces| import_stream(file, &name, traces))
+            self.read_stream(file, &name)
         }
     }
 
@@ -121,9 +143,13 @@ impl Gathered {
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
         message::note(format_args!("running {}", message::shell_line(words.iter().map(|w| &**w))));
         // Standard output is for passdelta's answer.
+        let recorded = self.paths.len();
         self.record(&command, options, &|command| {
             command.stdout(io::stderr());
         })?;
+        if self.paths.len() == recorded {
+            self.gaps.push(format!("{} did not compile", source.display()));
+        }
         // A view may read the object's debug info.
         self.scratch.push(objects);
         Ok(())
@@ -148,8 +174,11 @@ impl Gathered {
         }
         self.was_interrupted |= recorded.was_interrupted;
         self.lost_traces |= !recorded.losses.is_empty();
-        if recorded.modules == 0 {
-            return explain_emptiness(&recorded);
+        let is_whole = recorded.losses.is_empty() && recorded.skipped.is_empty();
+        match recorded.modules {
+            0 if !(self.allows_idle_command && is_whole) => return explain_emptiness(&recorded),
+            0 if !recorded.has_artifacts => return Ok(()),
+            _ => {}
         }
         self.paths.push(recorded.folder);
         self.scratch.push(recorded.scratch);
@@ -162,24 +191,43 @@ impl Gathered {
         fs::create_dir(&traces)?;
         fs::create_dir(&folder)?;
         read(&TraceOutput::new(traces.join("import")))?;
+        let mut run = RunWriter::new(&folder);
         for entry in fs::read_dir(traces)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == DONE) {
                 let trace = BufReader::new(File::open(&path)?);
-                recording::compress_trace(trace, &ModuleInfo::default(), &folder)?;
+                run.add_trace(trace, ModuleInfo::default())?;
                 fs::remove_file(path)?;
             }
         }
+        run.finish(&[])?;
         self.paths.push(folder);
+        self.scratch.push(scratch);
+        Ok(())
+    }
+
+    fn read_stream(&mut self, mut stream: impl Read, name: &str) -> Result<()> {
+        let mut start = Vec::new();
+        let read = stream.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start);
+        read.with_context(|| format!("cannot read {name}"))?;
+        let Some(archive) = Archive::of(&start) else {
+            return self.import(|traces| import_stream(start, stream, name, traces));
+        };
+        let scratch = Scratch::new()?;
+        let unpacked = archive.unpack(Cursor::new(start).chain(stream), scratch.path());
+        unpacked.with_context(|| format!("cannot read {name}"))?;
+        self.paths.push(scratch.path().to_owned());
         self.scratch.push(scratch);
         Ok(())
     }
 }
 
-fn import_stream(mut stream: impl Read, name: &str, traces: &TraceOutput) -> Result<()> {
-    let mut start = Vec::new();
-    let read = stream.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start);
-    read.with_context(|| format!("cannot read {name}"))?;
+fn import_stream(
+    start: Vec<u8>,
+    stream: impl Read,
+    name: &str,
+    traces: &TraceOutput,
+) -> Result<()> {
     let packers: [(&[u8], _); 3] =
         [(b"\x1f\x8b", "zcat"), (b"\xfd7zXZ", "xzcat"), (b"\x28\xb5\x2f\xfd", "zstdcat")];
     if let Some((_, tool)) = packers.iter().find(|(signature, _)| start.starts_with(signature)) {
@@ -206,7 +254,7 @@ fn kinds_of_input() -> String {
     }
     let saved: Vec<_> = registry::importers().map(|importer| importer.description()).collect();
     format!(
-        "passdelta reads a recording made with --record, a program, a source file (.{}), {}; to run a \
+        "passdelta reads a recording made with --record (also as .zip or .tar.gz), a program, a source file (.{}), {}; to run a \
          command, put `--` before it",
         extensions.join(" ."),
         message::alternatives(&saved)
@@ -222,16 +270,17 @@ fn explain_emptiness(recorded: &Recorded) -> Result<()> {
         "the command timed out before any optimizer ran".to_owned()
     } else if failed {
         "the command failed before any optimizer ran, so nothing was written".to_owned()
-    } else if recorded.skipped_compiler {
-        "no optimizer ran in a compiler that can be observed; see the warning above".to_owned()
-    } else if recorded.compiles > 0 {
-        "no optimizer ran: the compiler was started, but only checked, preprocessed or linked, or \
-         had no code to generate"
-            .to_owned()
+    } else if !recorded.skipped.is_empty() {
+        format!(
+            "no optimizer ran in a compiler that can be observed: {}",
+            recorded.skipped.join("; ")
+        )
+    } else if !recorded.idle.is_empty() {
+        format!("no optimizer ran: {}", recorded.idle.join("; "))
     } else {
-        "no optimizer ran. Likely the build was already up to date: clean it, or touch a source \
-         file. Or it only checks or links, clears its environment, or compiles in a container or \
-         a daemon. `passdelta doctor` lists the compilers that can be observed"
+        "no optimizer ran, as no compiler was given a source. If the build was up to date, clean it \
+         or touch a source file. A compiler in a container or a daemon is not seen, and one with an \
+         unusual name needs --compiler; `passdelta doctor` lists the others"
             .to_owned()
     };
     if !failed {

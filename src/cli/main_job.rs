@@ -1,20 +1,21 @@
 //! `passdelta [FLAGS] -- COMMAND` and `passdelta [FLAGS] INPUT...`: rows, or else the summary.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use passdelta::engine::capture::Capture;
 use passdelta::engine::rows::{Opcodes, RowOptions};
 
 use super::inputs::{Gathered, RecordOptions};
 use super::opcodes;
 use crate::compilers::registry;
-use crate::recording::{Destination, Recording};
-use crate::support::message;
+use crate::recording::{self, Destination, Recording};
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::status::{self, WrongUsage};
+use crate::support::{interrupt, message};
 use crate::views;
 
 pub struct MainJob {
@@ -27,20 +28,28 @@ pub struct MainJob {
     pub with_bytes: bool,
     pub output: Option<PathBuf>,
     pub record: Option<PathBuf>,
+    /// Add to that recording, and print nothing else.
+    pub append: bool,
     pub verify: bool,
 }
 
 pub fn run(job: &MainJob) -> Result<u8> {
     let file = job.output.as_deref().filter(|path| *path != Path::new("-"));
     let file = file.map(|path| check_output(path, job)).transpose()?;
-    let destination = job.record.as_deref().map(Destination::check).transpose()?;
+    let destination =
+        job.record.as_deref().filter(|_| !job.append).map(Destination::check).transpose()?;
+    if let Some(folder) = job.record.as_deref().filter(|_| job.append) {
+        let writable = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        writable.with_context(|| format!("cannot record into {}", folder.display()))?;
+    }
 
     let mut gathered = Gathered::default();
+    gathered.allows_idle_command = job.append || is_compiler_wrapper(job, destination.as_ref());
     if !job.command.is_empty() {
         opcodes::check(&job.rows.opcodes, None)?;
         gathered.add_command(&job.command, &job.options)?;
     }
-    for input in &job.inputs {
+    for input in job.inputs.iter().take_while(|_| interrupt::received().is_none()) {
         gathered.add_input(input, &job.options)?;
     }
     let (failure, lost_traces) = (gathered.status, gathered.lost_traces);
@@ -49,25 +58,64 @@ pub fn run(job: &MainJob) -> Result<u8> {
         (false, true) => OverwritePolicy::KeepEarlier,
         (false, false) => OverwritePolicy::Replace,
     };
-    let finished = gathered.open(&job.options).and_then(|recording| match recording {
-        Some(recording) => {
-            // Neither result is given up because the other cannot be written.
-            let answered = answer(job, &recording, file.as_ref(), policy);
+    let results = match gathered.open(&job.options) {
+        Ok(Some(recording)) => {
+            // No result is given up because another cannot be written.
+            let answered =
+                if job.append { Ok(()) } else { answer(job, &recording, file.as_ref(), policy) };
             let problems = views::problems::print(&recording);
-            let kept = destination.map_or(Ok(()), |folder| folder.keep(recording.files(), policy));
-            kept.and(answered).and(problems)?;
-            if job.verify { views::verify::check(&recording) } else { Ok(()) }
+            let kept = match (&destination, &job.record) {
+                (Some(folder), _) => folder.keep(recording.files(), policy),
+                (None, Some(folder)) => recording::copy_files(recording.files(), folder)
+                    .with_context(|| format!("cannot add to {}", folder.display())),
+                (None, None) => Ok(()),
+            };
+            if is_write_error(if job.record.is_some() { &kept } else { &answered }) {
+                rescue(&recording);
+            }
+            let verified = if job.verify { views::verify::check(&recording) } else { Ok(()) };
+            vec![kept, answered, problems, verified]
         }
-        None => Ok(()),
-    });
-    let own_status = finished.map_or_else(|error| status::report(&error), |()| status::SUCCESS);
-    let lost_status = if lost_traces { status::FAILURE } else { status::SUCCESS };
-    let statuses = [failure, own_status, lost_status];
-    Ok(statuses.into_iter().find(|&code| code != status::SUCCESS).unwrap_or(status::SUCCESS))
+        opened => vec![opened.map(drop)],
+    };
+    let own: Vec<_> =
+        results.iter().filter_map(|at| at.as_ref().err()).map(status::report).collect();
+    let lost = lost_traces.then_some(status::FAILURE);
+    let mut statuses = [failure].into_iter().chain(own).chain(lost);
+    Ok(statuses.find(|&code| code != status::SUCCESS).unwrap_or(status::SUCCESS))
+}
+
+/// `passdelta --record NEW_DIR -- clang ...`, which a build also calls to link or preprocess.
+fn is_compiler_wrapper(job: &MainJob, destination: Option<&Destination>) -> bool {
+    let name = job.command.first().and_then(|name| Path::new(name).file_name()?.to_str());
+    name.is_some_and(registry::is_driver)
+        && job.output.is_none()
+        && !job.rows.selects_rows()
+        && destination.is_some_and(Destination::is_empty)
+}
+
+fn is_write_error(result: &Result<()>) -> bool {
+    let error = result.as_ref().err().filter(|error| !status::is_closed_pipe(error));
+    error.is_some_and(|error| error.chain().any(|cause| cause.is::<io::Error>()))
+}
+
+/// A build can take hours, so its recording outlives a destination that is full.
+fn rescue(recording: &Recording) {
+    let folder = tempfile::Builder::new().prefix("passdelta-recording-").tempdir();
+    if let Ok(folder) = folder
+        && recording.has_temporary_files()
+        && recording::copy_files(recording.files(), folder.path()).is_ok()
+    {
+        let folder = folder.keep();
+        message::note(format_args!(
+            "the recording is kept in {0}; `passdelta {0}` reads it",
+            folder.display()
+        ));
+    }
 }
 
 fn check_output(path: &Path, job: &MainJob) -> Result<OutputFile> {
-    let real = |path: &Path| std::fs::canonicalize(path).ok().filter(|path| path.is_file());
+    let real = |path: &Path| fs::canonicalize(path).ok().filter(|path| path.is_file());
     let is_input = real(path).is_some() && job.inputs.iter().any(|input| real(input) == real(path));
     ensure!(
         !is_input,

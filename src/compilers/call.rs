@@ -28,7 +28,7 @@ pub struct Call {
 
 impl Call {
     /// Its arguments are not parsed until its syntax is known.
-    fn new(path: PathBuf, name: OsString, words: Vec<OsString>) -> Self {
+    pub fn new(path: PathBuf, name: OsString, words: Vec<OsString>) -> Self {
         // A path without a slash would be looked up in PATH.
         let path =
             if path.parent() == Some(Path::new("")) { Path::new(".").join(path) } else { path };
@@ -84,11 +84,24 @@ impl Call {
         command
     }
 
-    /// The same call with more options, which go before any `--`.
+    /// The same call with more options. They go before `--` and `/link`, after which words are
+    /// files or are for another program.
     pub fn with_options(&self, options: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        let mut words = self.words.clone();
-        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        let ends_options = |word: &OsString| ["--", "/link", "-link"].iter().any(|end| word == end);
+        let mut expanded = self.words.iter().map(|word| {
+            self.syntax.response_files.expand(std::slice::from_ref(word), Path::new(""))
+        });
+        let end = expanded.position(|words| words.iter().any(ends_options));
+        let (mut words, end) = (self.words.clone(), end.unwrap_or(self.words.len()));
         words.splice(end..end, options.into_iter().map(Into::into));
         self.with_words(words)
+    }
+
+    /// Adds options to a command that was made from this call.
+    pub fn add_options(&self, command: &mut Command, options: Vec<impl Into<OsString>>) {
+        let so_far = Self { unrecorded: Vec::new(), ..self.clone() }.with_words(command.get_args());
+        let mut rebuilt = so_far.with_options(options).command();
+        rebuilt.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        *command = rebuilt;
     }
 }

@@ -1,9 +1,10 @@
 //! All that passdelta knows about particular compilers. Code outside reaches it only through
 //! [`registry`] and the traits.
 
-mod arguments;
+pub mod arguments;
 mod build_tools;
 pub mod call;
+pub mod child;
 pub mod compiler;
 pub mod decision;
 mod executable;

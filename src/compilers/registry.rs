@@ -7,8 +7,8 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::arguments::Arguments;
-use super::build_tools::linker;
 pub use super::build_tools::linker::{LinkCommand, MapFile};
+use super::build_tools::{linker, prebuilt};
 use super::call::Call;
 use super::compiler::{Compiler, RouteSupport};
 use super::decision::Decision;
@@ -50,8 +50,8 @@ pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
     let of_compilers = compilers().flat_map(|compiler| {
         compiler.executables().iter().copied().chain(compiler.inner_process_flag())
     });
-    let listed =
-        of_compilers.chain(build_tools::EXECUTABLES).chain(linker::EXECUTABLES).map(OsStr::new);
+    let tools = [&build_tools::EXECUTABLES[..], &linker::EXECUTABLES, &prebuilt::EXECUTABLES];
+    let listed = of_compilers.chain(tools.concat()).map(OsStr::new);
     let names: Vec<_> = listed.chain(chosen.iter().filter_map(|path| path.file_name())).collect();
     names.join(OsStr::new("/"))
 }
@@ -62,6 +62,12 @@ pub fn compiler_at(program: &Path, chosen: &[PathBuf]) -> Option<&'static dyn Co
     let unlisted = || FAMILIES.iter().find_map(|family| (family.unlisted)(program));
     let is_chosen = chosen.iter().any(|path| path == program);
     named.or_else(|| is_chosen.then(unlisted)?).filter(|_| executable::is_real(program))
+}
+
+/// Whether a command of this name is a compiler or its driver, for any target and version.
+pub fn is_driver(name: &str) -> bool {
+    let known = compilers().map(|at| at.command()).chain(source_commands().map(|at| at.compiler));
+    known.chain(["cc", "c++"]).any(|known| name.split('-').any(|part| part == known))
 }
 
 /// The one that is surest of the input, and among those the first.
@@ -85,7 +91,13 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
         return None;
     }
     let link = linker::link_of(&call)?;
+    if linker::uses_llvm_plugin(&call, &link) {
+        session.skipped(
+            "LLVM's LTO inside GNU ld, gold or mold is not observed; link with -fuse-ld=lld",
+        );
+    }
     if link.is_partial {
+        prebuilt::report(&call, true, session);
         build_tools::report_writes(vec![link.output], link.inputs, session);
         return None;
     }
@@ -102,13 +114,16 @@ pub fn observe(call: Call, session: &Session) -> Decision {
         None => build_tools::observe(&call, session),
         Some(compiler) => {
             let call = call.clone().with_syntax(compiler.syntax());
-            match build_tools::is_left_out(&call, session) {
-                true => Ok(Decision::unobserved(&call)),
-                false => {
-                    let inputs = call.arguments.inputs().map(Path::to_owned).collect();
-                    build_tools::report_writes(compiler.outputs(&call.arguments), inputs, session);
-                    compiler.observe(&call, session)
-                }
+            let is_left_out = build_tools::is_left_out(&call, session);
+            if !is_left_out || build_tools::is_doubtful(&call) {
+                let inputs = call.arguments.inputs().map(Path::to_owned).collect();
+                build_tools::report_writes(compiler.outputs(&call.arguments), inputs, session);
+                prebuilt::report(&call, false, session);
+            }
+            if is_left_out {
+                Ok(Decision::unobserved(&call))
+            } else {
+                compiler.observe(&call, session)
             }
         }
     };

@@ -25,7 +25,8 @@ pub struct LtoLink {
     pub continues: bool,
 }
 
-/// ThinLTO continues the modules of its own name. Full LTO continues the other pre-link ones.
+/// ThinLTO continues the modules of its own name. Full LTO continues the other pre-link ones,
+/// unless nothing linked them.
 pub fn plan(modules: &[Module]) -> Result<Vec<LtoLink>> {
     fn namesakes(module: &Module) -> (Unit<'_>, &str, Option<&str>) {
         (module.info.unit(), module.info.name(), module.info.get(fact::PART))
@@ -43,6 +44,7 @@ pub fn plan(modules: &[Module]) -> Result<Vec<LtoLink>> {
         let (thin, full) = (thin.get(&namesakes(module)), full.get(&module.info.unit()));
         let phase = module.info.lto_phase();
         let group = match phase {
+            LtoPhase::PreLink | LtoPhase::None if module.is_left_unlinked && thin.is_none() => None,
             LtoPhase::Thin => thin,
             LtoPhase::Full => full,
             LtoPhase::PreLink => thin.or(full),
@@ -56,7 +58,28 @@ pub fn plan(modules: &[Module]) -> Result<Vec<LtoLink>> {
         let continues = matches!(phase, LtoPhase::Thin | LtoPhase::Full);
         Ok(LtoLink { group: group.copied().unwrap_or(index), continues })
     };
-    modules.iter().enumerate().map(link).collect()
+    let mut links = modules.iter().enumerate().map(link).collect::<Result<Vec<_>>>()?;
+    join_separate_steps(modules, &mut links);
+    Ok(links)
+}
+
+/// A module that is read from the file that another wrote, as in `clang -emit-llvm` and then `opt`,
+/// continues that one.
+fn join_separate_steps(modules: &[Module], links: &mut [LtoLink]) {
+    let mut members = vec![0; links.len()];
+    links.iter().for_each(|link| members[link.group] += 1);
+    let outputs =
+        modules.iter().filter_map(|at| Some(((at.output()?, at.info.unit()), at.position)));
+    let outputs: HashMap<_, _> = outputs.collect();
+    for (index, module) in modules.iter().enumerate() {
+        let source = (module.in_directory(module.info.name()), module.info.unit());
+        if let Some(&earlier) = outputs.get(&source).filter(|&&earlier| earlier != index)
+            && [index, earlier].iter().all(|&at| members[at] == 1 && links[at].group == at)
+        {
+            links[index] = LtoLink { group: earlier, continues: true };
+            members[earlier] += 1;
+        }
+    }
 }
 
 /// For each module, which of the counter tables' figures are its to give.

@@ -53,24 +53,66 @@ impl Cache {
         self.scratch.path()
     }
 
-    /// The library to preload. It stays in the cache, since a build may leave daemons behind.
     pub fn interposer(&self) -> Result<PathBuf> {
+        Ok(self.interposer_copies()?.swap_remove(0))
+    }
+
+    /// The library to preload is in the cache, since a build may leave daemons behind. A spare
+    /// copy is for a build that deletes the cache.
+    pub fn interposer_copies(&self) -> Result<Vec<PathBuf>> {
         ensure!(cfg!(target_os = "linux"), "running a compiler is supported on Linux only");
+        let mut copies = Vec::new();
         // LD_PRELOAD has no quoting.
-        let is_listable = |folder: &&Path| !folder.to_string_lossy().contains([' ', ':']);
-        let folder = [self.folder(), self.scratch()].into_iter().find(is_listable);
-        let folder = folder.context("set TMPDIR to a path without spaces or colons")?;
-        let path = folder.join(format!("interposer-{}.so", key(INTERPOSER)));
-        if !fs::read(&path).is_ok_and(|bytes| bytes == INTERPOSER) {
-            write_atomically(&path, INTERPOSER)
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        let is_usable =
+            |folder: &&Path| !folder.to_string_lossy().contains([' ', ':']) && can_execute(folder);
+        for folder in [self.folder(), self.scratch()].into_iter().filter(is_usable) {
+            let path = folder.join(format!("interposer-{}.so", key(INTERPOSER)));
+            if !fs::read(&path).is_ok_and(|bytes| bytes == INTERPOSER) {
+                match write_atomically(&path, INTERPOSER) {
+                    Err(_) if !copies.is_empty() => continue,
+                    written => {
+                        written.with_context(|| format!("cannot write {}", path.display()))?
+                    }
+                }
+            }
+            copies.push(path);
         }
-        Ok(path)
+        ensure!(
+            !copies.is_empty(),
+            "set PASSDELTA_CACHE_DIR to a path without spaces or colons that is not mounted noexec"
+        );
+        Ok(copies)
+    }
+
+    /// A path of a cached library that stays valid if the cache is deleted during the build.
+    fn pinned(&self, library: &Path) -> Option<PathBuf> {
+        let path = self.scratch().join(library.file_name()?);
+        let is_there = || {
+            path.exists()
+                || fs::hard_link(library, &path).is_ok()
+                || fs::read(library).is_ok_and(|bytes| write_atomically(&path, &bytes).is_ok())
+        };
+        (can_execute(self.scratch()) && is_there()).then_some(path)
     }
 
     /// What `prepare` gave for this build of a compiler and of the probes, if it gave a probe.
     /// Asking a compiler for its version costs more than all the counting in a small compile.
     pub fn toolchain(
+        &self,
+        program: &Path,
+        prepare: impl FnOnce() -> Result<Toolchain>,
+    ) -> Result<Toolchain> {
+        let _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        let mut toolchain = self.saved_toolchain(program, prepare)?;
+        if let Ok(probe) = &mut toolchain.probe
+            && let Some(pinned) = self.pinned(Path::new(&probe.library))
+        {
+            probe.library = pinned.into();
+        }
+        Ok(toolchain)
+    }
+
+    fn saved_toolchain(
         &self,
         program: &Path,
         prepare: impl FnOnce() -> Result<Toolchain>,
@@ -92,6 +134,14 @@ impl Cache {
         }
         Ok(toolchain)
     }
+}
+
+fn can_execute(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if let Ok(mount) = rustix::fs::statvfs(folder) {
+        return !mount.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC);
+    }
+    folder.is_dir()
 }
 
 fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -118,6 +168,7 @@ fn private_folder() -> Result<PathBuf> {
     if metadata.mode() & 0o022 != 0 {
         bail!("other users can write to {}", folder.display());
     }
+    ensure!(can_execute(&folder), "{} is mounted noexec", folder.display());
     if metadata.mode() & 0o777 != 0o700 {
         fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
     }

@@ -87,7 +87,7 @@ pub fn writes_a_trace(command: &mut Command, folder: &Path) -> Result<bool> {
 /// A command that no session observes, not even one that this process is itself a part of.
 pub fn unobserved(program: impl Into<OsString>) -> Command {
     let mut command = Command::new(program.into());
-    command.env_remove(environment::SHIM_VARIABLE).env("LC_ALL", "C").stdin(Stdio::null());
+    command.env(environment::SHIM_VARIABLE, "").env("LC_ALL", "C").stdin(Stdio::null());
     command
 }
 

@@ -5,39 +5,46 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use passdelta::engine::module_info::ModuleInfo;
-use passdelta::engine::trace::gather_late_inputs;
+use passdelta::engine::module_info::{ModuleInfo, fact};
+use passdelta::engine::trace::{gather_late_inputs, runs_only};
 
 use super::build_time_jobs;
 use super::live_file::{LIVE, LiveFile};
 use super::server::Server;
-use crate::recording::{self, DONE, PART};
+use crate::recording::{DONE, FACTS_FOR_RERUNS, PART, RunWriter, WrittenTrace};
 use crate::session::environment::{HEALTH_FILE, TRACES_FOLDER};
+use crate::session::protocol::Job;
 use crate::support::{demangle, message};
 
 /// A pass that has run this long is shown in the progress line.
 const SLOW_NANOSECONDS: u64 = 2_000_000_000;
+/// What the interposer reports in place of a probe.
+const ELIBACC: i32 = 79;
+const LONG_COMMAND_BYTES: usize = 8 << 10;
 
 pub struct Collector<'a> {
     server: &'a Server,
     session: &'a Path,
-    recording: &'a Path,
+    pub run: RunWriter,
+    /// By job: its facts, or a reference to them in the manifest.
+    facts: HashMap<usize, ModuleInfo>,
     /// Each trace in the recording, with its job.
-    collected: Vec<(usize, PathBuf)>,
+    collected: Vec<(usize, WrittenTrace)>,
     /// Whether a compiler died inside a pass.
     pub saw_interruption: bool,
     /// The traces of running compilers, as of the last sweep.
-    running: Vec<(PathBuf, LiveFile)>,
+    running: Vec<PathBuf>,
     /// Naming a pass means reading its whole trace, so it is done once, by the pass's start time.
     slow_passes: HashMap<u64, String>,
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(server: &'a Server, session: &'a Path, recording: &'a Path) -> Self {
+    pub fn new(server: &'a Server, session: &'a Path, recording: &Path) -> Self {
         Self {
             server,
             session,
-            recording,
+            run: RunWriter::new(recording),
+            facts: HashMap::new(),
             collected: Vec::new(),
             saw_interruption: false,
             running: Vec::new(),
@@ -78,7 +85,7 @@ impl<'a> Collector<'a> {
                 opened => opened?,
             };
             if is_alive && !is_last {
-                self.running.push((file.to_owned(), live));
+                self.running.push(file.to_owned());
                 return Ok(());
             }
             let trace = live.whole_trace(file)?;
@@ -97,19 +104,23 @@ impl<'a> Collector<'a> {
     fn compress(&mut self, file: &Path, trace: impl BufRead) -> io::Result<()> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let job = name.split('-').next().and_then(|job| job.parse::<usize>().ok());
-        let known = job.and_then(|number| {
-            let reports = self.server.reports();
-            let job = reports.jobs.get(number)?;
-            Some((number, ModuleInfo { facts: job.facts.clone() }, job.has_late_inputs))
-        });
-        let (job, facts, has_late_inputs) =
+        let reports = self.server.reports();
+        let known = job.and_then(|number| Some((number, reports.jobs.get(number)?)));
+        let (job, known) =
             known.ok_or_else(|| io::Error::other("a trace belongs to no compile"))?;
+        let facts = self.facts.entry(job).or_insert_with(|| share_if_long(known, &mut self.run));
+        let (facts, has_late_inputs) = (facts.clone(), known.has_late_inputs);
+        let idle_passes = known.idle_passes.clone();
+        drop(reports);
+        if !idle_passes.is_empty() && runs_only(BufReader::new(File::open(file)?), &idle_passes) {
+            return fs::remove_file(file);
+        }
         let compressed = match has_late_inputs {
-            true => recording::compress_trace(gather_late_inputs(trace)?, &facts, self.recording)?,
-            false => recording::compress_trace(trace, &facts, self.recording)?,
+            true => self.run.add_trace(gather_late_inputs(trace)?, facts)?,
+            false => self.run.add_trace(trace, facts)?,
         };
         match compressed {
-            Some(path) => self.collected.push((job, path)),
+            Some(trace) => self.collected.push((job, trace)),
             None => self.server.reports().lose("a compiler stopped before its first pass".into()),
         }
         fs::remove_file(file)
@@ -118,6 +129,7 @@ impl<'a> Collector<'a> {
     fn lose(&self, error: &io::Error) {
         let reason = match error.kind() {
             io::ErrorKind::NotFound => "its temporary folder vanished during the build".to_owned(),
+            _ if error.raw_os_error() == Some(ELIBACC) => "a probe could not be loaded".to_owned(),
             _ => format!("traces could not be written to the temporary folder: {error}"),
         };
         self.server.reports().lose(reason);
@@ -134,9 +146,14 @@ impl<'a> Collector<'a> {
             Err(error) => self.lose(&error),
         }
         let is_host_only = build_time_jobs::host_only_jobs(&self.server.reports().jobs);
-        self.collected.retain(|(job, path)| !(is_host_only[*job] && fs::remove_file(path).is_ok()));
+        if is_host_only.contains(&true) {
+            let reason = "the compiler built only build scripts and proc macros, which do not ship";
+            self.server.reports().idle.insert(reason.to_owned());
+        }
+        self.collected
+            .retain(|(job, at)| !(is_host_only[*job] && self.run.remove_trace(at).is_ok()));
         let collected = self.collected.len();
-        self.collected.retain(|(_, path)| path.exists());
+        self.collected.retain(|(_, trace)| trace.path.exists());
         if self.collected.len() < collected {
             self.lose(&io::ErrorKind::NotFound.into());
         }
@@ -145,17 +162,29 @@ impl<'a> Collector<'a> {
     /// Describes each pass that has been running for long, the longest first.
     pub fn slow_passes(&mut self) -> Vec<String> {
         let mut slow = Vec::new();
-        for (file, live) in &self.running {
+        for file in &self.running {
+            let Ok((live, _)) = LiveFile::open(&file.with_extension(LIVE)) else { continue };
             let Some(time) = live.running_time().filter(|&time| time > SLOW_NANOSECONDS) else {
                 continue;
             };
             let name = self.slow_passes.entry(live.running_since());
-            let name = name.or_insert_with(|| describe(file, live).unwrap_or("a pass".into()));
+            let name = name.or_insert_with(|| describe(file, &live).unwrap_or("a pass".into()));
             slow.push((time, format!("{} s in {name}", time / 1_000_000_000)));
         }
         slow.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
         slow.into_iter().map(|(_, text)| text).collect()
     }
+}
+
+/// A link may have thousands of traces, and a command that names as many objects.
+fn share_if_long(job: &Job, run: &mut RunWriter) -> ModuleInfo {
+    if job.facts.iter().map(|(_, text)| text.len()).sum::<usize>() <= LONG_COMMAND_BYTES {
+        return ModuleInfo { facts: job.facts.clone() };
+    }
+    let is_shared = |(key, _): &(String, String)| FACTS_FOR_RERUNS.contains(&&**key);
+    let (shared, facts) = job.facts.iter().cloned().partition(is_shared);
+    run.manifest.commands.push(shared);
+    ModuleInfo { facts }.with(fact::COMMAND, (run.manifest.commands.len() - 1).to_string())
 }
 
 fn describe(file: &Path, live: &LiveFile) -> Option<String> {

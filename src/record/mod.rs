@@ -6,10 +6,11 @@
 
 mod build_time_jobs;
 mod collector;
+mod gaps;
 mod launch;
 mod link;
 mod live_file;
-mod process_tree;
+pub mod process_tree;
 mod products;
 mod progress;
 mod server;

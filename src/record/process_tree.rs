@@ -4,6 +4,9 @@
 //! therefore found by descent, and orphans stay descendants because passdelta adopts them.
 
 use std::collections::HashMap;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -63,7 +66,36 @@ pub fn stop_all(mut meanwhile: impl FnMut()) {
     }
 }
 
-/// Collects the statuses of adopted orphans that have ended.
-pub fn reap() {
-    while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+/// Collects the statuses of children that have ended, as a build may wait for an orphan to be gone.
+/// Returns that of `command`, if it is among them.
+pub fn reap(command: u32) -> Option<ExitStatus> {
+    let mut found = None;
+    while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
+        if pid.as_raw_pid() == command as i32 {
+            found = Some(ExitStatus::from_raw(status.as_raw()));
+        }
+    }
+    found
+}
+
+/// Stops every descendant at a time, unless it is dropped before.
+pub struct Deadline {
+    at: Instant,
+    _cancel: mpsc::Sender<()>,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        let (at, (cancel, cancelled)) = (Instant::now() + limit, mpsc::channel());
+        thread::spawn(move || {
+            if cancelled.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
+                stop_all(|| {});
+            }
+        });
+        Self { at, _cancel: cancel }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        Instant::now() >= self.at
+    }
 }

@@ -10,8 +10,9 @@ use std::{fs, io};
 
 use super::build_time_jobs;
 use super::server::ShimReports;
+use crate::artifacts::contents::Origin;
 use crate::artifacts::{file, measure};
-use crate::recording::Measurement;
+use crate::recording::{Measurement, RunWriter};
 use crate::session::protocol::{FileStamp, FolderAlias, Linked, Writes};
 
 /// A file with one of these endings ought to be object code.
@@ -20,7 +21,6 @@ const OBJECT_ENDINGS: [&str; 4] = ["o", "obj", "a", "rlib"];
 pub struct Products<'a> {
     pub reports: &'a ShimReports,
     pub session: &'a Path,
-    pub recording: &'a Path,
     pub build_start: SystemTime,
 }
 
@@ -35,31 +35,28 @@ fn rlib_key(path: &Path) -> Option<&str> {
 
 impl Products<'_> {
     /// Files that a stopped build left may be half-written, so then only its links count.
-    pub fn keep(&self, was_stopped: bool) -> io::Result<()> {
+    /// Returns the new objects of each.
+    pub fn keep(&self, run: &mut RunWriter, was_stopped: bool) -> io::Result<Vec<Vec<Origin>>> {
+        let mut objects = Vec::new();
+        let mut keep = |mut measurement: Measurement, path: &Path, alias: &Option<FolderAlias>| {
+            let path = published_path(path).to_string_lossy().into_owned();
+            measurement.header.path = alias.as_ref().map_or(path.clone(), |at| at.apply(&path));
+            objects.push(std::mem::take(&mut measurement.new_objects));
+            run.add_artifact(measurement)
+        };
         // A later link replaces an earlier one.
         let links: BTreeMap<_, _> =
             self.reports.links.iter().map(|link| (Path::new(&link.path), link)).collect();
         for (path, link) in &links {
-            self.keep_one(self.as_it_is_now(link)?, path, &link.alias)?;
+            keep(self.as_it_is_now(link)?, path, &link.alias)?;
         }
         for (path, writes) in if was_stopped { BTreeMap::new() } else { self.unlinked(&links) } {
             let mut measurement = Measurement::of(&path, None, self.session)?;
             measurement.header.inputs =
                 real_inputs(writes).map(|input| input.to_string_lossy().into_owned()).collect();
-            self.keep_one(measurement, &path, &writes.alias)?;
+            keep(measurement, &path, &writes.alias)?;
         }
-        Ok(())
-    }
-
-    fn keep_one(
-        &self,
-        mut measurement: Measurement,
-        path: &Path,
-        alias: &Option<FolderAlias>,
-    ) -> io::Result<()> {
-        let path = published_path(path).to_string_lossy().into_owned();
-        measurement.header.path = alias.as_ref().map_or(path.clone(), |alias| alias.apply(&path));
-        measurement.keep(self.recording).map(drop)
+        Ok(objects)
     }
 
     /// The build may have changed a program since. If it only stripped it, the link knows more.

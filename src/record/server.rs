@@ -1,6 +1,6 @@
 //! Answers the shims of one build.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -29,7 +29,11 @@ pub struct ShimReports {
     /// Why the recording is incomplete, each reason once.
     pub losses: Vec<String>,
     pub refusal: Option<String>,
-    pub skipped_compiler: bool,
+    /// Why compiles ran unobserved.
+    pub skipped: BTreeSet<String>,
+    /// Why compilers ran no optimizer.
+    pub idle: BTreeSet<String>,
+    pub prebuilt_sources: Vec<String>,
     notes: HashSet<String>,
 }
 
@@ -111,6 +115,13 @@ impl Server {
         self.is_preparing.load(Ordering::Relaxed)
     }
 
+    /// Calls `act` unless this process has children that another thread is waiting for.
+    pub fn unless_preparing(&self, act: impl FnOnce()) {
+        if let Ok(_held) = self.toolchains.try_lock() {
+            act();
+        }
+    }
+
     fn answer(&self, stream: &UnixStream) -> io::Result<()> {
         match protocol::receive(stream)? {
             Request::Toolchain(program) => {
@@ -129,11 +140,9 @@ impl Server {
             Request::Writes(writes) => self.reports().writes.push(writes),
             Request::Linked(link) => self.reports().links.push(link),
             Request::Note(text) => self.reports().say_once(text),
-            Request::Skipped(reason) => {
-                let mut reports = self.reports();
-                reports.skipped_compiler = true;
-                reports.say_once(format!("warning: {reason}"));
-            }
+            Request::Prebuilt(sources) => self.reports().prebuilt_sources.extend(sources),
+            Request::Idle(reason) => _ = self.reports().idle.insert(reason),
+            Request::Skipped(reason) => _ = self.reports().skipped.insert(reason),
             Request::Lost(reason) => self.reports().lose(reason),
             Request::Refuse(reason) => self.reports().refusal = Some(reason),
         }

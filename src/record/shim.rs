@@ -9,14 +9,12 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitCode, ExitStatus};
 
-use rustix::process::{Resource, Rlimit, setrlimit};
-
 use super::link::ObservedLink;
 use crate::compilers::call::Call;
-use crate::compilers::decision::{self, Decision};
-use crate::compilers::registry;
+use crate::compilers::decision::Decision;
+use crate::compilers::{child, registry};
 use crate::session::client::Session;
-use crate::support::{message, status};
+use crate::support::{interrupt, message, status};
 
 pub fn main() -> ExitCode {
     let Some(mut call) = Call::from_own_arguments() else {
@@ -30,7 +28,7 @@ pub fn main() -> ExitCode {
         (Decision::Exec(mut command), None) => return cannot_run(&call, &command.exec()),
         (Decision::Exec(mut linker), Some(link)) => {
             link.prepare(&mut linker);
-            match decision::run_as_child(&mut linker) {
+            match child::run(&mut linker) {
                 Ok(exit) => exit,
                 Err(error) => return cannot_run(&call, &error),
             }
@@ -49,9 +47,7 @@ fn cannot_run(call: &Call, error: &io::Error) -> ExitCode {
 
 fn end_like(exit: ExitStatus) -> ExitCode {
     if let Some(signal) = exit.signal() {
-        // The compiler has left its own core file, if one was wanted.
-        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        interrupt::die_of(signal);
     }
     status::of_process(exit).into()
 }

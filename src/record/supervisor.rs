@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, bail};
 use signal_hook::low_level::signal_name;
 
 use super::collector::Collector;
 use super::launch::{lay_out, observed_command};
-use super::process_tree;
 use super::products::Products;
 use super::progress::StatusLine;
 use super::server::Server;
+use super::{gaps, process_tree};
 use crate::native::cache::Cache;
 use crate::recording;
 use crate::session::environment;
@@ -51,14 +51,15 @@ pub struct Recorded {
     pub was_interrupted: bool,
     /// Why traces are missing, other than that the build failed.
     pub losses: Vec<String>,
-    /// How many compiles were announced, whether or not they ran an optimizer.
-    pub compiles: usize,
-    /// Whether a compiler ran that could not be observed, as the user has been warned.
-    pub skipped_compiler: bool,
+    /// Why compiles ran unobserved.
+    pub skipped: Vec<String>,
+    /// Why compilers that were started ran no optimizer.
+    pub idle: Vec<String>,
+    pub has_artifacts: bool,
 }
 
 enum End {
-    Exited(io::Result<ExitStatus>),
+    Exited(ExitStatus),
     Signal(i32),
     Timeout(Duration),
 }
@@ -76,49 +77,77 @@ pub fn record(build: &Build) -> Result<Recorded> {
 
     process_tree::adopt_orphans();
     let (sender, ends) = mpsc::channel();
-    let signals = sender.clone();
+    let (signals, exits) = (sender.clone(), sender.clone());
     let _caught = Caught::by(move |signal| drop(signals.send(End::Signal(signal))));
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
-    let waiter = thread::Builder::new().spawn(move || sender.send(End::Exited(child.wait())))?;
+    let pid = child.id();
+    // Whichever of these two gets the command's status reports it.
+    let waiter = thread::Builder::new()
+        .spawn(move || child.wait().map(|exit| sender.send(End::Exited(exit))))?;
+    let reap = || {
+        server
+            .unless_preparing(|| _ = process_tree::reap(pid).map(|at| exits.send(End::Exited(at))));
+    };
 
     let mut collector = Collector::new(&server, &session, &folder);
-    let mut end = watch(&ends, build.timeout, &server, &mut collector);
+    let mut end = watch(&ends, build.timeout, &server, &mut collector, &reap);
     // Ctrl-C reaches the build too, whose exit may be the first to be heard of.
     if let (End::Exited(_), Ok(signal @ End::Signal(_))) = (&end, ends.try_recv()) {
         end = signal;
     }
-    let (status, failure) = judge(&end)?;
-    let was_stopped = !matches!(&end, End::Exited(Ok(exit)) if exit.signal().is_none());
+    let (status, failure) = judge(&end);
+    let was_stopped = !matches!(&end, End::Exited(exit) if exit.signal().is_none());
     collector.sweep(false);
     // After an orderly end, what still runs is a daemon that the build meant to leave.
     if was_stopped || (failure.is_some() && collector.saw_interruption) {
         process_tree::stop_all(|| collector.sweep(false));
     }
     let _ = waiter.join();
-    process_tree::reap();
+    reap();
     collector.finish();
 
     let mut reports = server.reports();
-    let products =
-        Products { reports: &reports, session: &session, recording: &folder, build_start };
-    if let Err(error) = products.keep(was_stopped) {
-        reports.lose(format!("the bytes of what was built could not be kept: {error}"));
-    }
     if let Some(refusal) = &reports.refusal {
         bail!("{refusal}");
     }
-    let reasons: Vec<_> = failure.into_iter().chain(reports.losses.iter().cloned()).collect();
-    if !reasons.is_empty() {
-        // If even this fails, `losses` or `status` still tells the caller.
-        let _ = recording::mark_incomplete(&folder, &reasons);
+    let nested = folder.join(environment::NESTED_FOLDER);
+    let has_nested = fs::rename(session.join(environment::NESTED_FOLDER), &nested).is_ok();
+    let nested_modules = if has_nested { recording::list(&nested)?.traces.len() } else { 0 };
+    let products = Products { reports: &reports, session: &session, build_start };
+    let objects = products.keep(&mut collector.run, was_stopped).map_err(anyhow::Error::from);
+    // A known cause says more than its effects.
+    let is_explained =
+        failure.is_some() || !reports.losses.is_empty() || !reports.skipped.is_empty();
+    match objects
+        .and_then(|all| gaps::find(if is_explained { &[] } else { &all }, &reports, &folder))
+    {
+        Ok(gap) => reports.skipped.extend(gap),
+        Err(error) => {
+            reports.lose(format!("the bytes of what was built could not be kept: {error}"))
+        }
+    }
+    if !reports.links.is_empty() {
+        reports.idle.insert("objects that were already compiled were linked".to_owned());
+    }
+    if !reports.jobs.is_empty() && reports.idle.is_empty() {
+        reports.idle.insert("the compiler had no code to generate".to_owned());
+    }
+    let skipped = Vec::from_iter(reports.skipped.iter().cloned());
+    let gaps = [Vec::from_iter(failure), reports.losses.clone(), skipped.clone()].concat();
+    let (modules, has_artifacts) = (collector.modules(), collector.run.has_artifacts());
+    if let Err(error) = collector.run.finish(&gaps)
+        && gaps.is_empty()
+    {
+        reports.lose(format!("its manifest could not be written: {error}"));
     }
     Ok(Recorded {
-        modules: collector.modules(),
+        modules: modules + nested_modules,
         status,
         was_interrupted: was_stopped || collector.saw_interruption,
         losses: reports.losses.clone(),
-        compiles: reports.jobs.len(),
-        skipped_compiler: reports.skipped_compiler,
+        skipped,
+        idle: reports.idle.iter().cloned().collect(),
+        has_artifacts,
         folder: folder.clone(),
         scratch,
     })
@@ -129,6 +158,7 @@ fn watch(
     timeout: Option<Duration>,
     server: &Server,
     collector: &mut Collector,
+    reap: &dyn Fn(),
 ) -> End {
     let mut status_line = StatusLine::for_terminal();
     let (mut last_tick, mut build_time) = (Instant::now(), Duration::ZERO);
@@ -143,6 +173,7 @@ fn watch(
         if let Some(limit) = timeout.filter(|&limit| build_time >= limit) {
             return End::Timeout(limit);
         }
+        reap();
         collector.sweep(false);
         if let Some(line) = status_line.as_mut().filter(|_| build_time > QUIET_START) {
             let done = collector.modules();
@@ -153,9 +184,9 @@ fn watch(
 }
 
 /// The exit status, and why the recording is incomplete if it is.
-fn judge(end: &End) -> Result<(u8, Option<String>)> {
+fn judge(end: &End) -> (u8, Option<String>) {
     let name = |signal: i32| signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
-    Ok(match end {
+    match end {
         End::Timeout(limit) => {
             let seconds = limit.as_secs_f64();
             (status::TIMED_OUT, Some(format!("the command timed out after {seconds} s")))
@@ -163,8 +194,7 @@ fn judge(end: &End) -> Result<(u8, Option<String>)> {
         End::Signal(signal) => {
             (status::of_signal(*signal), Some(format!("the run was stopped by {}", name(*signal))))
         }
-        End::Exited(Err(error)) => bail!("cannot wait for the command: {error}"),
-        End::Exited(Ok(exit)) => {
+        End::Exited(exit) => {
             let status = status::of_process(*exit);
             let failure = match exit.signal() {
                 Some(signal) => Some(format!("the command was killed by {}", name(signal))),
@@ -172,5 +202,5 @@ fn judge(end: &End) -> Result<(u8, Option<String>)> {
             };
             (status, failure)
         }
-    })
+    }
 }

@@ -5,20 +5,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
 
-use super::module::max_decompressed_bytes;
-use crate::artifacts::contents::Contents;
+use super::packed::{Format, compress};
+use crate::artifacts::contents::{Contents, Origin};
 use crate::artifacts::measure::{self, Link};
 
-pub const EXTENSION: &str = "bytes";
-const FORMAT: &str = "passdelta-bytes ";
-const VERSION: u32 = 1;
+pub const FORMAT: Format = Format { name: "bytes", version: 1 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,21 +31,17 @@ pub struct Header {
     pub awaits_lto: bool,
     /// Why it has no bytes.
     pub problem: Option<String>,
+    /// As for a trace.
+    pub part_of: Option<String>,
 }
 
 /// A header, and the file that holds the contents until they are in a recording.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     pub header: Header,
+    /// The objects that gave it code, and were not there before the build.
+    pub new_objects: Vec<Origin>,
     body: std::ffi::OsString,
-}
-
-fn compress(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut encoder = zstd::Encoder::new(file, 1)?;
-    encoder.include_checksum(true)?;
-    let mut out = BufWriter::with_capacity(1 << 16, encoder);
-    write(&mut out)?;
-    out.into_inner()?.finish().map(drop)
 }
 
 impl Measurement {
@@ -66,17 +60,16 @@ impl Measurement {
             code_hash: measured.code_hash,
             awaits_lto: measured.awaits_lto,
             problem,
+            part_of: None,
         };
-        Ok(Self { header, body: body.into() })
+        Ok(Self { header, new_objects: measured.contents.new_objects(), body: body.into() })
     }
 
     /// Returns its file in the recording's `folder`.
-    pub fn keep(&self, folder: &Path) -> io::Result<PathBuf> {
-        let path = folder.join(trace_file_name(&self.header.path)).with_extension(EXTENSION);
+    pub(super) fn keep(&self, folder: &Path) -> io::Result<PathBuf> {
+        let path = folder.join(trace_file_name(&self.header.path)).with_extension(FORMAT.name);
         let write = || {
-            let mut file = File::create(&path)?;
-            let header = serde_json::to_string(&self.header)?;
-            compress(&file, |out| writeln!(out, "{FORMAT}{VERSION}\n{header}"))?;
+            let mut file = FORMAT.create(&path, &self.header)?;
             io::copy(&mut File::open(&self.body)?, &mut file)?;
             fs::remove_file(&self.body)
         };
@@ -94,44 +87,16 @@ pub struct Artifact {
     pub(super) file: PathBuf,
 }
 
-/// The version, and the text after it.
-fn open(file: &Path) -> Result<(u32, impl BufRead + use<>)> {
-    let file = File::open(file)?;
-    let limit = max_decompressed_bytes(file.metadata()?.len());
-    let mut text = BufReader::new(zstd::Decoder::new(file)?.take(limit));
-    let mut line = String::new();
-    text.by_ref().take(64).read_line(&mut line)?;
-    let version = line.strip_prefix(FORMAT).and_then(|version| version.trim().parse().ok());
-    Ok((version.context("it does not start as passdelta writes it")?, text))
-}
-
-/// Whether a file starts as those of any version do.
-pub(super) fn has_signature(file: &Path) -> bool {
-    open(file).is_ok()
-}
-
 impl Artifact {
     /// The inner error describes damage.
     pub(super) fn open(file: &Path) -> Result<Result<Self, String>> {
-        let damage = |error: anyhow::Error| format!("{} is damaged: {error:#}", file.display());
-        let mut text = match open(file) {
-            Ok((VERSION, text)) => text,
-            Ok((version, _)) => bail!(
-                "{} has version {version} of the format, and this passdelta reads {VERSION}; update it",
-                file.display()
-            ),
-            Err(error) => return Ok(Err(damage(error))),
-        };
-        let mut line = String::new();
-        let header = text.read_line(&mut line).map_err(anyhow::Error::from);
-        let header = header.and_then(|_| Ok(serde_json::from_str(&line)?)).map_err(damage);
-        let file = file.to_owned();
+        let (header, file) = (FORMAT.read(file)?, file.to_owned());
         Ok(header.map(|header| Self { label: String::new(), header, chosen_path: None, file }))
     }
 
     pub fn contents(&self) -> Result<Contents> {
         let read = || {
-            let (_, mut text) = open(&self.file)?;
+            let (_, mut text) = FORMAT.open(&self.file)?;
             text.skip_until(b'\n')?;
             let contents: Contents =
                 serde_json::from_reader(BufReader::with_capacity(1 << 16, text))?;
@@ -147,13 +112,21 @@ impl Artifact {
     }
 }
 
-/// Leaves out an object that another part of a merged recording has linked.
-pub(super) fn drop_linked_objects(artifacts: &mut Vec<Artifact>) {
-    let inputs =
-        artifacts.iter_mut().flat_map(|artifact| std::mem::take(&mut artifact.header.inputs));
-    let inputs: HashSet<_> = inputs.collect();
+/// Leaves out an object that another part of a merged recording has linked. Returns the paths of
+/// the objects and archives that nothing linked, and of their members.
+pub(super) fn drop_linked_objects(artifacts: &mut Vec<Artifact>) -> HashSet<String> {
+    let inputs = artifacts.iter().flat_map(|artifact| &artifact.header.inputs);
+    let inputs: HashSet<_> = inputs.cloned().collect();
     artifacts
         .retain(|artifact| artifact.header.is_linked || !inputs.contains(&artifact.header.path));
+    let mut unlinked = HashSet::new();
+    for Artifact { header, .. } in artifacts {
+        let inputs = std::mem::take(&mut header.inputs);
+        if !header.is_linked {
+            unlinked.extend(inputs.into_iter().chain([header.path.clone()]));
+        }
+    }
+    unlinked
 }
 
 /// Programs come first.

@@ -1,12 +1,12 @@
 //! Puts a recording into the folder that the user named.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::folder::list;
-use super::{artifact, module};
+use super::folder::{has_generated_name, list};
+use super::{artifact, manifest, module};
 use crate::support::output::{self, OverwritePolicy};
 use crate::support::scratch::Scratch;
 
@@ -22,28 +22,44 @@ fn holds_recording(path: &Path) -> Result<bool> {
         bail!("{} is a file", path.display());
     }
     let listing = list(path)?;
-    let is_empty = fs::read_dir(path)?.next().is_none();
-    match listing.foreign_file {
-        Some(other) => bail!("it is not a recording: it holds {}", other.display()),
-        None if listing.traces.is_empty() && listing.artifacts.is_empty() && !is_empty => {
-            bail!("it is not a recording")
-        }
-        None => {}
+    let is_unsigned = |files: &[PathBuf], is_signed: &dyn Fn(&Path) -> bool| {
+        files.iter().find(|file| !is_signed(file)).cloned()
+    };
+    let foreign = (listing.foreign_file.clone())
+        .or_else(|| is_unsigned(&listing.artifacts, &|file| artifact::FORMAT.open(file).is_ok()))
+        .or_else(|| is_unsigned(&listing.manifests, &|file| manifest::FORMAT.open(file).is_ok()))
+        .or_else(|| is_unsigned(&listing.incomplete, &has_generated_name));
+    if let Some(other) = foreign {
+        bail!("it is not a recording: it holds {}", other.display());
     }
     for trace in &listing.traces {
         if !module::has_trace_signature(trace)? {
             bail!("it is not a recording: {} is not a passdelta trace", trace.display());
         }
     }
-    if let Some(other) = listing.artifacts.iter().find(|file| !artifact::has_signature(file)) {
-        bail!("it is not a recording: passdelta did not write {}", other.display());
-    }
-    Ok(!is_empty)
+    let has_files = listing.files().next().is_some();
+    let has_folders = fs::read_dir(path)?.flatten().any(|entry| entry.path().is_dir());
+    ensure!(has_files || !has_folders, "it is not a recording");
+    Ok(has_files)
 }
 
 fn remove_recording(path: &Path) -> Result<()> {
     if holds_recording(path)? {
         fs::remove_dir_all(path)?;
+    }
+    Ok(())
+}
+
+/// Into a folder that may have files of those names.
+pub fn copy_files(files: &[PathBuf], folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for (index, file) in files.iter().enumerate() {
+        let name = file.file_name().unwrap_or_default();
+        let mut to = folder.join(name);
+        if to.exists() {
+            to = folder.join(format!("{index}-{}", name.display()));
+        }
+        fs::copy(file, to)?;
     }
     Ok(())
 }
@@ -64,6 +80,10 @@ impl Destination {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        holds_recording(&self.0).is_ok_and(|holds| !holds)
+    }
+
     /// Copies a recording's files here. An earlier one is untouched unless the copy is whole.
     pub fn keep(&self, files: &[PathBuf], policy: OverwritePolicy) -> Result<()> {
         self.try_keep(files, policy)
@@ -75,20 +95,19 @@ impl Destination {
         fs::create_dir_all(parent)?;
         let scratch = Scratch::inside(parent)?;
         let copy = scratch.path().join("new");
-        fs::create_dir(&copy)?;
-        for (index, file) in files.iter().enumerate() {
-            let name = file.file_name().unwrap_or_default();
-            let mut to = copy.join(name);
-            if to.exists() {
-                to = copy.join(format!("{index}-{}", name.display()));
-            }
-            fs::copy(file, to)?;
-        }
+        copy_files(files, &copy)?;
         let mut path = self.0.clone();
         if holds_recording(&path)? {
             path = policy.make_room(&path, remove_recording)?;
         }
-        if holds_recording(&path)? {
+        holds_recording(&path)?;
+        if path.exists() {
+            // What is not passdelta's stays.
+            for file in list(&path)?.litter {
+                let to = copy.join(file.strip_prefix(&path)?);
+                fs::create_dir_all(output::parent(&to))?;
+                fs::rename(file, to)?;
+            }
             fs::rename(&path, scratch.path().join("old"))?;
         }
         Ok(fs::rename(copy, path)?)

@@ -1,18 +1,18 @@
 //! Which files of a folder belong to a recording.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use passdelta::engine::trace::trace_file_name;
 
-use super::artifact;
+use super::{artifact, manifest};
 
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
 /// The extension of a file whose lines say why modules may be missing.
-const INCOMPLETE: &str = "incomplete";
+pub const INCOMPLETE: &str = "incomplete";
 const MAX_REASON_BYTES: u64 = 1 << 16;
 
 #[derive(Default)]
@@ -20,19 +20,42 @@ pub struct Listing {
     pub traces: Vec<PathBuf>,
     pub artifacts: Vec<PathBuf>,
     pub incomplete: Vec<PathBuf>,
-    /// Something that is no part of a recording.
+    pub manifests: Vec<PathBuf>,
+    /// What file managers leave in every folder that they show.
+    pub litter: Vec<PathBuf>,
+    /// Something else that is no part of a recording, or a link to a folder.
     pub foreign_file: Option<PathBuf>,
+    /// Links can lead to one folder twice, or in a circle.
+    visited: HashSet<PathBuf>,
+}
+
+fn name_of(path: &Path) -> &[u8] {
+    path.file_name().unwrap_or_default().as_encoded_bytes()
+}
+
+/// macOS leaves a `._NAME` beside each file that it archives.
+fn is_litter(path: &Path) -> bool {
+    let name = name_of(path);
+    name.starts_with(b"._") || matches!(name, b".DS_Store" | b"Thumbs.db" | b"desktop.ini")
 }
 
 pub fn is_trace_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    // macOS leaves a `._NAME` beside each file that it archives.
-    (name.ends_with(b".trace") || name.ends_with(b".trace.zst")) && !name.starts_with(b"._")
+    [&b".trace"[..], b".trace.zst"].iter().any(|end| name_of(path).ends_with(end))
+        && !is_litter(path)
 }
 
-fn is_artifact_file(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending == artifact::EXTENSION)
-        && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
+pub fn is_recording_file(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    let has_ending =
+        [artifact::FORMAT.name, manifest::FORMAT.name, INCOMPLETE].map(|at| ending == at);
+    is_trace_file(path) || (has_ending.contains(&true) && !is_litter(path))
+}
+
+/// Whether its name ends in an id, as those do that passdelta gives.
+pub fn has_generated_name(path: &Path) -> bool {
+    let stem = name_of(path).split(|&byte| byte == b'.').next().unwrap_or_default();
+    let id = stem.rsplit(|&byte| byte == b'-').next().unwrap_or_default();
+    id.len() == 16 && id.iter().all(u8::is_ascii_hexdigit)
 }
 
 pub fn list(path: &Path) -> Result<Listing> {
@@ -41,44 +64,50 @@ pub fn list(path: &Path) -> Result<Listing> {
         true => listing.add_folder(path, 0)?,
         false => listing.traces.push(path.to_owned()),
     }
-    listing.traces.sort();
-    listing.artifacts.sort();
-    listing.incomplete.sort();
+    let Listing { traces, artifacts, incomplete, manifests, .. } = &mut listing;
+    [traces, artifacts, incomplete, manifests].into_iter().for_each(|files| files.sort());
     Ok(listing)
 }
 
 impl Listing {
+    /// Manifests come last.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.traces, &self.artifacts, &self.incomplete, &self.manifests].into_iter().flatten()
+    }
+
     fn add_folder(&mut self, folder: &Path, depth: usize) -> Result<()> {
         if depth > MAX_DEPTH {
             bail!("{} is nested deeper than the limit of {MAX_DEPTH} folders", folder.display());
         }
-        let entries = fs::read_dir(folder);
-        for entry in entries.with_context(|| format!("cannot read {}", folder.display()))? {
-            let entry = entry?;
-            let path = entry.path();
-            // Links to folders could loop, and opening a pipe would wait for ever.
-            if entry.file_type()?.is_dir() {
+        let context = || format!("cannot read {}", folder.display());
+        if !self.visited.insert(fs::canonicalize(folder).with_context(context)?) {
+            return Ok(());
+        }
+        for entry in fs::read_dir(folder).with_context(context)? {
+            let path = entry?.path();
+            let has_ending = |wanted| path.extension().is_some_and(|ending| ending == wanted);
+            if path.is_dir() {
                 self.add_folder(&path, depth + 1)?;
-            } else if path.is_file() && is_trace_file(&path) {
-                self.traces.push(path);
-            } else if path.is_file() && is_artifact_file(&path) {
-                self.artifacts.push(path);
-            } else if path.is_file() && path.extension().is_some_and(|ending| ending == INCOMPLETE)
-            {
-                self.incomplete.push(path);
-            } else {
-                self.foreign_file = Some(path);
+                self.foreign_file = path.is_symlink().then_some(path).or(self.foreign_file.take());
+                continue;
+            }
+            if path.is_symlink() && !path.exists() {
+                bail!("{} is a link to something that is gone", path.display());
+            }
+            match () {
+                () if is_litter(&path) => self.litter.push(path),
+                // Opening a pipe would wait for ever.
+                () if !path.is_file() || !is_recording_file(&path) => {
+                    self.foreign_file = Some(path)
+                }
+                () if has_ending(artifact::FORMAT.name) => self.artifacts.push(path),
+                () if has_ending(manifest::FORMAT.name) => self.manifests.push(path),
+                () if has_ending(INCOMPLETE) => self.incomplete.push(path),
+                () => self.traces.push(path),
             }
         }
         Ok(())
     }
-}
-
-/// Notes in a recording that modules may be missing from it.
-pub fn mark_incomplete(folder: &Path, reasons: &[String]) -> io::Result<()> {
-    let path = folder.join(trace_file_name("run")).with_extension(INCOMPLETE);
-    let lines: String = reasons.iter().map(|reason| reason.replace('\n', " ") + "\n").collect();
-    fs::write(path, lines)
 }
 
 /// At least one, since a full disk can leave the file empty.

@@ -72,12 +72,12 @@ impl DerefMut for TraceInProgress {
 }
 
 /// Compresses a finished trace into a recording, with `more` facts after its own. Returns the new
-/// file, or `None` if the trace stops within its header.
-pub fn compress_trace(
+/// file and the module's name, or `None` if the trace stops within its header.
+pub(super) fn compress_trace(
     mut trace: impl BufRead,
     more: &ModuleInfo,
     folder: &Path,
-) -> io::Result<Option<PathBuf>> {
+) -> io::Result<Option<(PathBuf, String)>> {
     let Some((mut info, line)) = split_header(&mut trace)? else { return Ok(None) };
     info.facts.extend_from_slice(&more.facts);
 
@@ -93,7 +93,7 @@ pub fn compress_trace(
         out.finish()
     };
     match compress() {
-        Ok(_) => Ok(Some(path)),
+        Ok(_) => Ok(Some((path, info.name().to_owned()))),
         Err(error) => {
             let _ = fs::remove_file(&path);
             Err(error)

@@ -1,36 +1,50 @@
 //! A recording: a folder of traces, one for each pipeline run, and of the bytes of what was built.
 
+mod archive;
 mod artifact;
 mod destination;
 mod folder;
 mod in_progress;
 mod labels;
+mod manifest;
 mod module;
+mod packed;
 mod parallel;
 pub mod signature;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::fact;
+use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use crate::artifacts::measure;
 use crate::support::message::printable;
 use crate::support::scratch::Scratch;
 
+pub use archive::Archive;
 pub use artifact::{Artifact, Measurement};
-pub use destination::Destination;
-pub use folder::{is_trace_file, mark_incomplete};
-pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput, compress_trace};
-pub use module::{Module, Outcome};
+pub use destination::{Destination, copy_files};
+pub use folder::{is_trace_file, list};
+pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput};
+use manifest::Manifest;
+pub use manifest::{RunWriter, WrittenTrace};
+pub use module::{FACTS_FOR_RERUNS, Module, Outcome};
+
+/// The modules in a folder, in no order and without labels.
+pub fn modules_in(folder: &Path) -> Result<Vec<Module>> {
+    let opened = parallel::map(&folder::list(folder)?.traces, |trace| Module::open(trace))?;
+    Ok(opened.into_iter().flatten().collect())
+}
 
 /// Modules in an order, and with labels, that do not depend on how the build was scheduled.
 #[derive(Default)]
 pub struct Recording {
     modules: Vec<Module>,
     artifacts: Vec<Artifact>,
+    manifests: Vec<Manifest>,
     /// Why modules may be missing.
     gaps: Vec<String>,
     files: Vec<PathBuf>,
@@ -45,11 +59,15 @@ impl Recording {
         for path in paths {
             recording.add(path)?;
         }
+        recording.apply_manifests();
         if recording.modules.is_empty() && recording.artifacts.is_empty() {
             bail!("the recording has no module that can be read: {}", recording.gaps.join("; "));
         }
         labels::sort_and_label(&mut recording.modules)?;
-        artifact::drop_linked_objects(&mut recording.artifacts);
+        let unlinked = artifact::drop_linked_objects(&mut recording.artifacts);
+        for module in recording.modules.iter_mut().filter(|_| !unlinked.is_empty()) {
+            module.is_left_unlinked = unlinked.contains(&*module.object().to_string_lossy());
+        }
         artifact::sort_and_label(&mut recording.artifacts);
         Ok(recording)
     }
@@ -80,8 +98,14 @@ impl Recording {
             };
             self.artifacts.push(Artifact { chosen_path: hash.map(|_| real), ..artifact });
         }
-        self.files.retain(|file| stored.iter().all(|artifact| artifact.file != *file));
+        let left_out: HashSet<_> = stored.iter().map(|artifact| &artifact.file).collect();
+        self.files.retain(|file| !left_out.contains(file));
         artifact::sort_and_label(&mut self.artifacts);
+        let scratch = Scratch::new()?;
+        let mut note = RunWriter::new(scratch.path());
+        note.manifest.left_out = stored.into_iter().filter_map(|at| at.header.part_of).collect();
+        self.files.push(note.finish(&[])?);
+        self.scratch.push(scratch);
         Ok(())
     }
 
@@ -95,10 +119,7 @@ impl Recording {
 
     fn add(&mut self, path: &Path) -> Result<()> {
         let listing = folder::list(path)?;
-        if listing.traces.is_empty()
-            && listing.artifacts.is_empty()
-            && listing.incomplete.is_empty()
-        {
+        if listing.files().next().is_none() {
             bail!("{} holds no recording; make one with --record DIR", path.display());
         }
         for opened in parallel::map(&listing.traces, |trace| Module::open(trace))? {
@@ -116,9 +137,59 @@ impl Recording {
         for marker in &listing.incomplete {
             self.gaps.extend(folder::read_reasons(marker)?);
         }
-        self.files
-            .extend(listing.traces.into_iter().chain(listing.artifacts).chain(listing.incomplete));
+        for file in &listing.manifests {
+            self.add_manifest(file)?;
+        }
+        self.files.extend(listing.files().cloned());
+        // A trace that is named alone is whole if it was the only one of its run.
+        let part = self.modules.last().and_then(|module| module.info.get(fact::PART_OF));
+        let run = part.filter(|_| path.is_file()).map(|part| manifest::run_of(part).to_owned());
+        if let Some(run) = run.filter(|run| self.manifests.iter().all(|known| known.run != *run))
+            && let file = path.with_file_name(manifest::file_name(&run))
+            && file.is_file()
+        {
+            self.add_manifest(&file)?.into_iter().for_each(Manifest::without_artifacts);
+            self.files.push(file);
+        }
         Ok(())
+    }
+
+    fn add_manifest(&mut self, file: &Path) -> Result<Option<&mut Manifest>> {
+        let read = manifest::FORMAT.read(file)?.map_err(|damage| self.gaps.push(damage));
+        Ok(read.ok().map(|manifest| self.manifests.push_mut(manifest)))
+    }
+
+    /// Finds what is missing, and gives modules the facts that they share.
+    fn apply_manifests(&mut self) {
+        let of_modules = self.modules.iter().filter_map(|module| module.info.get(fact::PART_OF));
+        let of_artifacts = self.artifacts.iter().filter_map(|at| at.header.part_of.as_deref());
+        let mut present: HashSet<_> = of_modules.chain(of_artifacts).collect();
+        let runs: HashSet<_> = self.manifests.iter().map(|manifest| &*manifest.run).collect();
+        if present.iter().any(|part| !runs.contains(manifest::run_of(part))) {
+            let gap = "a manifest is missing: passdelta was killed, or not all files were copied";
+            self.gaps.push(gap.to_owned());
+        }
+        present.extend(self.manifests.iter().flat_map(|at| &at.left_out).map(String::as_str));
+        for manifest in &self.manifests {
+            self.gaps.extend(manifest.gaps.iter().cloned().chain(manifest.missing(&present)));
+        }
+        let mut seen = HashSet::new();
+        self.gaps.retain(|gap| seen.insert(gap.clone()));
+
+        let mut commands = HashMap::new();
+        for Manifest { run, commands: of_run, .. } in &mut self.manifests {
+            for (index, facts) in of_run.drain(..).enumerate() {
+                let info = ModuleInfo { facts };
+                commands.insert((&**run, index), (module::command_hash(&info), Arc::new(info)));
+            }
+        }
+        for module in &mut self.modules {
+            let run = module.info.get(fact::PART_OF).map(manifest::run_of);
+            let key = run.zip(module.info.get(fact::COMMAND).and_then(|at| at.parse().ok()));
+            if let Some((hash, facts)) = key.and_then(|key| commands.get(&key)).cloned() {
+                (module.command_hash, module.shared_facts) = (hash, Some(facts));
+            }
+        }
     }
 
     pub fn modules(&self) -> &[Module] {
@@ -148,6 +219,11 @@ impl Recording {
     /// Why modules may be missing: the build failed, or a trace was lost or cannot be opened.
     pub fn gaps(&self) -> &[String] {
         &self.gaps
+    }
+
+    /// Whether any of it is removed when passdelta ends.
+    pub fn has_temporary_files(&self) -> bool {
+        self.modules.iter().any(|module| self.is_temporary(module))
     }
 
     /// Whether this run has just made the module's trace.

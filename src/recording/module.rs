@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Read};
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{MAX_TRACE_BYTES, TraceError, TraceReader, hash_of_sizes};
 use passdelta::engine::tracker::{Ending, Step, Tracker};
+
+use super::folder::has_generated_name;
 
 /// How a module's trace ends.
 #[derive(Debug, PartialEq, Eq)]
@@ -28,12 +30,16 @@ pub struct Module {
     pub position: usize,
     /// Without the command line and environment, which are large: see [`Module::whole_info`].
     pub info: ModuleInfo,
+    /// The recording has its object, or an archive of it, and nothing linked that.
+    pub is_left_unlinked: bool,
     pub(super) command_hash: u64,
+    /// The facts that its manifest holds for it.
+    pub(super) shared_facts: Option<Arc<ModuleInfo>>,
     pub(super) path: PathBuf,
     outcome: OnceLock<Outcome>,
 }
 
-const FACTS_FOR_RERUNS: [&str; 4] =
+pub const FACTS_FOR_RERUNS: [&str; 4] =
     [fact::ARGUMENT, fact::ENVIRONMENT, fact::SOURCE, fact::SIGNATURE];
 
 type Text = BufReader<Box<dyn Read>>;
@@ -82,6 +88,12 @@ fn describe_damage(path: &Path, error: &TraceError) -> Result<String> {
     }
 }
 
+pub(super) fn command_hash(info: &ModuleInfo) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    info.all(fact::ARGUMENT).for_each(|word| word.hash(&mut hasher));
+    hasher.finish()
+}
+
 impl Module {
     /// The inner error describes a header that is too damaged to use.
     pub(super) fn open(path: &Path) -> Result<Result<Self, String>> {
@@ -91,15 +103,16 @@ impl Module {
             Ok((info, _)) => info,
             Err(error) => return describe_damage(path, &error).map(Err),
         };
-        let mut hasher = DefaultHasher::new();
-        info.all(fact::ARGUMENT).for_each(|word| word.hash(&mut hasher));
+        let command_hash = command_hash(&info);
         info.facts.retain(|(key, _)| !FACTS_FOR_RERUNS.contains(&key.as_str()));
         info.facts.shrink_to_fit();
         Ok(Ok(Self {
             label: String::new(),
             position: 0,
             info,
-            command_hash: hasher.finish(),
+            is_left_unlinked: false,
+            command_hash,
+            shared_facts: None,
             path: path.to_owned(),
             outcome: OnceLock::new(),
         }))
@@ -114,7 +127,29 @@ impl Module {
 
     /// Every fact in the trace's header.
     pub fn whole_info(&self) -> Result<ModuleInfo> {
-        Ok(self.reader(Extent::Header)?.0)
+        let mut info = self.reader(Extent::Header)?.0;
+        info.facts.extend(self.shared_facts.iter().flat_map(|shared| shared.facts.clone()));
+        Ok(info)
+    }
+
+    /// The file that its compiler was told to write.
+    pub fn output(&self) -> Option<PathBuf> {
+        Some(self.in_directory(self.info.get(fact::OUTPUT)?))
+    }
+
+    /// A path as its compiler saw it, made absolute.
+    pub fn in_directory(&self, path: impl AsRef<Path>) -> PathBuf {
+        let mut whole = PathBuf::from(self.info.get(fact::DIRECTORY).unwrap_or_default());
+        for part in path.as_ref().components().filter(|&part| part != Component::CurDir) {
+            if part == Component::ParentDir { _ = whole.pop() } else { whole.push(part) }
+        }
+        whole
+    }
+
+    /// Its output or, if it was given none, the object that `-c` makes of its source.
+    pub fn object(&self) -> PathBuf {
+        let source = Path::new(Path::new(self.info.name()).file_name().unwrap_or_default());
+        self.output().unwrap_or_else(|| self.in_directory(source.with_extension("o")))
     }
 
     /// The same in every run of one compile.
@@ -167,10 +202,12 @@ impl Module {
 
 /// Whether a file starts as a trace of any version does. Other tools also write `.trace` files.
 pub(super) fn has_trace_signature(path: &Path) -> Result<bool> {
-    let is_damaged_from_the_start = matches!(
-        open_trace(path, Extent::Header)?,
-        Err(TraceError::Damaged { line: 1, .. } | TraceError::Unreadable { line: 1, .. })
-    );
-    // A small compressed trace that is cut off gives no line at all.
-    Ok(!is_damaged_from_the_start || is_compressed(path))
+    Ok(match open_trace(path, Extent::Header)? {
+        // A small compressed trace that is cut off gives no line at all.
+        Err(TraceError::Damaged { line: 1, .. } | TraceError::Unreadable { line: 1, .. }) => {
+            has_generated_name(path)
+                && open_text(path, Extent::Header)?.0.read(&mut [0]).unwrap_or(0) == 0
+        }
+        _ => true,
+    })
 }

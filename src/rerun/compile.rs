@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use passdelta::engine::module_info::{ModuleInfo, fact};
@@ -11,9 +12,16 @@ use crate::compilers::compiler::Compiler;
 use crate::compilers::rerun::{Compile, RerunScope, Rerunner};
 use crate::compilers::{provenance, registry};
 use crate::recording::signature::content_hash;
+use crate::session::settings::Settings;
 use crate::support::message::{self, printable};
 
 const NAME_CHARS: usize = 300;
+
+/// The user's flags for a compile that runs again.
+pub struct RunOptions {
+    pub settings: Settings,
+    pub timeout: Option<Duration>,
+}
 
 pub struct Rerun {
     pub compiler: &'static dyn Compiler,

@@ -6,37 +6,51 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use passdelta::engine::module_info::{LtoPhase, Route};
 
-use super::compile::Rerun;
+use super::compile::{Rerun, RunOptions};
 use crate::compilers::rerun::{Compile, Excerpt, compile_fails};
 use crate::model::change::{Change, Chosen};
 use crate::native::cache::Cache;
+use crate::record::process_tree::Deadline;
 use crate::record::supervisor::{self, Build};
 use crate::recording::{Module, Recording};
 use crate::session::settings::Settings;
 use crate::support::scratch::Scratch;
+use crate::support::status::{self, Failure};
 
 pub fn take(
     rerun: &Rerun,
     chosen: &Chosen,
-    route: Option<Route>,
+    options: &RunOptions,
     cache: &Cache,
     needs_module: bool,
 ) -> Result<Option<Excerpt>> {
     let Rerun { compiler, rerunner, compile } = rerun;
+    let route = options.settings.route;
     let toolchain = compiler.prepare(&compile.program, route, cache)?;
     match toolchain.probe.is_ok() || route == Some(Route::Probe) {
-        true => by_probe(compile, chosen),
-        false => rerunner.excerpt_from_dumps(compile, &chosen.wanted, &toolchain, needs_module),
+        true => by_probe(compile, chosen, options),
+        false => {
+            let deadline = options.timeout.map(Deadline::after);
+            let excerpt =
+                rerunner.excerpt_from_dumps(compile, &chosen.wanted, &toolchain, needs_module);
+            deadline.filter(Deadline::has_passed).map_or(excerpt, |_| Err(timed_out()))
+        }
     }
 }
 
+fn timed_out() -> anyhow::Error {
+    Failure("the compile timed out".to_owned(), status::TIMED_OUT).into()
+}
+
 /// The probe's side of this is in its `excerpt.h`.
-fn by_probe(compile: &Compile, chosen: &Chosen) -> Result<Option<Excerpt>> {
+fn by_probe(compile: &Compile, chosen: &Chosen, options: &RunOptions) -> Result<Option<Excerpt>> {
     let mut number = chosen.change.number;
     // The first run finds the change's number, if it is not the recorded one.
     for _ in 0..2 {
         let folder = Scratch::new()?;
-        let Some((change, modules)) = run(compile, chosen, number, &folder)? else { break };
+        let Some((change, modules)) = run(compile, chosen, number, &folder, options)? else {
+            break;
+        };
         if std::mem::replace(&mut number, change.number) != change.number {
             continue;
         }
@@ -65,6 +79,7 @@ fn run(
     chosen: &Chosen,
     number: u64,
     folder: &Scratch,
+    options: &RunOptions,
 ) -> Result<Option<(Change, usize)>> {
     let log = folder.path().join("stderr");
     let stderr = File::create(&log)?;
@@ -82,10 +97,18 @@ fn run(
     let recorded = supervisor::record(&Build {
         program: Some(&compile.program),
         command: &compile.words,
-        settings: &Settings { route: Some(Route::Probe), ..Settings::default() },
-        timeout: None,
+        settings: &Settings {
+            route: Some(Route::Probe),
+            no_merge_loop_passes: options.settings.no_merge_loop_passes,
+            compilers: vec![compile.program.clone()],
+            ..Settings::default()
+        },
+        timeout: options.timeout,
         adjust: &adjust,
     })?;
+    if recorded.status == status::TIMED_OUT {
+        return Err(timed_out());
+    }
     if recorded.modules == 0 {
         return Err(compile_fails(&String::from_utf8_lossy(&fs::read(log)?)));
     }

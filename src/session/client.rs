@@ -9,7 +9,7 @@ use std::{env, io};
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use super::environment::{self, FOLDER_VARIABLE, SETTINGS_FILE, TRACES_FOLDER};
+use super::environment::{self, FOLDER_VARIABLE, NESTED_FOLDER, SETTINGS_FILE, TRACES_FOLDER};
 use super::protocol::{Job, Linked, Request, Writes, receive, send, socket_path};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
@@ -37,7 +37,7 @@ impl Session {
 
     /// Whether this process is the command that the user gave, not one that it started.
     pub fn is_wrapped_command(&self) -> bool {
-        std::os::unix::process::parent_id() as i32 == self.supervisor
+        std::os::unix::process::parent_id() as i32 == self.supervisor && !self.settings.is_one_step
     }
 
     fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
@@ -73,18 +73,32 @@ impl Session {
         let _ = self.ask::<()>(&Request::Linked(link));
     }
 
+    pub fn prebuilt(&self, sources: Vec<String>) {
+        let _ = self.ask::<()>(&Request::Prebuilt(sources));
+    }
+
+    /// Says why a compiler runs no optimizer, for the case that none does.
+    pub fn idle(&self, reason: impl Into<String>) {
+        let _ = self.ask::<()>(&Request::Idle(reason.into()));
+    }
+
+    /// For the recordings of passdelta processes that the build starts.
+    pub fn nested_folder(&self) -> PathBuf {
+        self.folder.join(NESTED_FOLDER)
+    }
+
     /// Tells the user something, once however many compiles say it. A shim never writes to its own
     /// standard error, which build tools parse and cache.
     pub fn note(&self, text: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Note(text.into()));
     }
 
-    /// Warns that one compiler of the build is left out, for this reason.
+    /// Marks the recording as incomplete, because a compile runs unobserved for this reason.
     pub fn skipped(&self, reason: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Skipped(reason.into()));
     }
 
-    /// Marks the recording as incomplete, for this reason.
+    /// The same where recording has failed, which also fails the run.
     pub fn lost(&self, reason: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Lost(reason.into()));
     }

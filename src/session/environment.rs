@@ -6,12 +6,14 @@ use std::time::SystemTime;
 
 /// The session's folder.
 pub const FOLDER_VARIABLE: &str = "PASSDELTA_SESSION";
-/// This executable. Without it the interposer leaves every process alone.
+/// This executable. If it is empty, the interposer leaves every process alone.
 pub const SHIM_VARIABLE: &str = "PASSDELTA_SHIM";
 /// The names of the executables to send through the shim, with a `/` between them. A name that
-/// starts with `-` is a first argument with which they are left alone, and one that starts with
-/// `*` must be all that follows the last `-`.
+/// starts with `-` is a first argument with which they are left alone when they start themselves.
+/// One that starts with `*` follows the last `-`. `NAME?ENDING` needs an argument with that ending.
 pub const EXECUTABLES_VARIABLE: &str = "PASSDELTA_EXECUTABLES";
+/// The interposer and a spare copy of it, with a colon between them.
+pub const PRELOAD_VARIABLE: &str = "PASSDELTA_PRELOAD";
 /// The executable that the shim started last, and so the only one that may load the probe.
 pub const HOST_VARIABLE: &str = "PASSDELTA_HOST";
 /// The library that the interposer loads.
@@ -26,6 +28,8 @@ pub const RESCUE_VARIABLE: &str = "PASSDELTA_RESCUE";
 pub const SETTINGS_FILE: &str = "settings.json";
 /// Four bytes that a probe overwrites with the errno that stopped it.
 pub const HEALTH_FILE: &str = "health";
+/// What passdelta processes inside the build have recorded.
+pub const NESTED_FOLDER: &str = "nested";
 /// Traces in progress.
 pub const TRACES_FOLDER: &str = "traces";
 

@@ -22,6 +22,8 @@ pub struct Job {
     pub node: Option<BuildNode>,
     /// Its probe reports each function in an `(input)` pass of its own.
     pub has_late_inputs: bool,
+    /// A pipeline of only these passes just hands its module on to another, and is left out.
+    pub idle_passes: Vec<String>,
 }
 
 impl From<ModuleInfo> for Job {
@@ -88,6 +90,10 @@ pub enum Request {
     Job(Job),
     Writes(Writes),
     Linked(Linked),
+    /// The sources of code that was compiled before the build.
+    Prebuilt(Vec<String>),
+    /// What a compiler was started for, other than to optimize.
+    Idle(String),
     Note(String),
     Skipped(String),
     Lost(String),

@@ -19,6 +19,8 @@ pub struct Settings {
     pub captures: Vec<Capture>,
     pub no_merge_loop_passes: bool,
     pub mir: bool,
+    /// The command is one step of a build that runs outside passdelta.
+    pub is_one_step: bool,
     /// The name filters, for producers that save work by knowing them.
     pub only_function: Option<String>,
     pub only_functions: Option<String>,

@@ -1,10 +1,12 @@
 //! Ctrl-C and its kin: a running build gets to stop in order; anything else ends at once.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::{fs, process, thread};
 
 use anyhow::Result;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::{scratch, status};
@@ -12,18 +14,19 @@ use super::{scratch, status};
 type Handler = Box<dyn Fn(i32) + Send>;
 
 static HANDLER: Mutex<Option<Handler>> = Mutex::new(None);
+static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
 pub fn install() -> Result<()> {
     // With SIGXFSZ caught, a write past the file size limit fails like any other.
-    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hang_up))?;
+    let mut signals = Signals::new(stopping_signals().into_iter().chain([SIGXFSZ]))?;
     thread::Builder::new().spawn(move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            RECEIVED.store(signal, Ordering::Relaxed);
             match HANDLER.lock().as_deref() {
                 Ok(Some(handler)) => handler(signal),
                 _ => {
                     scratch::remove_all();
-                    process::exit(status::of_signal(signal).into());
+                    die_of(signal);
                 }
             }
         }
@@ -31,12 +34,24 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
-/// Catching a signal that `nohup` has set to be ignored would undo that for the build too.
-fn is_ignored(signal: i32) -> bool {
+/// Without those that are ignored, as under `nohup`: catching one would undo that for the build.
+pub fn stopping_signals() -> Vec<i32> {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+    [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|at| mask >> (at - 1) & 1 == 0).collect()
+}
+
+/// The signal that has stopped a build, if any.
+pub fn received() -> Option<i32> {
+    Some(RECEIVED.load(Ordering::Relaxed)).filter(|&signal| signal != 0)
+}
+
+/// A shell stops its script only if the command died of the signal. Leaves no core file.
+pub fn die_of(signal: i32) -> ! {
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+    process::exit(status::of_signal(signal).into())
 }
 
 /// While this lives, signals go to a handler and do not end the process.

@@ -111,6 +111,8 @@ impl OutputFile {
         if self.is_stream {
             return write(&mut OpenOptions::new().append(true).open(&self.path)?);
         }
+        // The build may have removed it, as `make clean` does.
+        fs::create_dir_all(parent(&self.path)).with_context(context)?;
         let scratch = Scratch::inside(parent(&self.path)).with_context(context)?;
         let unfinished = scratch.path().join("unfinished");
         let result = write(&mut File::create(&unfinished).with_context(context)?);

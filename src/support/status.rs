@@ -24,6 +24,11 @@ impl fmt::Display for WrongUsage {
 
 impl std::error::Error for WrongUsage {}
 
+/// An error with a status of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Failure(pub String, pub u8);
+
 pub fn of_signal(signal: i32) -> u8 {
     128 + signal as u8
 }
@@ -33,12 +38,18 @@ pub fn of_process(status: ExitStatus) -> u8 {
     status.signal().map_or(status.code().unwrap_or(1) as u8, of_signal)
 }
 
-/// Prints an error and gives its status. A reader that has seen enough, like `head`, is no error.
-pub fn report(error: &anyhow::Error) -> u8 {
+/// Whether a reader has seen enough, like `head`. That is no error.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Prints an error and gives its status.
+pub fn report(error: &anyhow::Error) -> u8 {
+    if is_closed_pipe(error) {
         return SUCCESS;
     }
     message::note(format_args!("error: {error:#}"));
-    if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE }
+    let usual = if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE };
+    error.downcast_ref().map_or(usual, |Failure(_, status)| *status)
 }

@@ -4,12 +4,13 @@ use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use passdelta::engine::capture::{Capture, Flag};
+use passdelta::engine::module_info::Route;
 use passdelta::engine::rows::{CsvWriter, NameFilter, RowOptions};
 use passdelta::engine::tables::{self, Topic};
 
 use super::availability;
 use crate::model::read;
-use crate::recording::Recording;
+use crate::recording::{Module, Recording};
 use crate::support::message;
 
 pub struct Options {
@@ -41,6 +42,15 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
 
 /// Fails, or warns, if `lostvars` rows were asked of a recording that cannot have them.
 pub fn require_variables(recording: &Recording) -> Result<()> {
+    // Swift's file does not say whether none was lost, or none was looked for.
+    let is_swifts = |module: &Module| module.info.route() == Some(Route::Counters);
+    if !recording.captured(Capture::Variables) && recording.modules().iter().any(is_swifts) {
+        message::warn(
+            "this input has no lostvars rows: no variable was lost, or Swift was not given \
+             -Xllvm -sil-stats-lost-variables",
+        );
+        return Ok(());
+    }
     availability::require_capture(recording, Topic::Variables)?;
     // The build itself was recorded as asked, so its other rows are still written.
     match availability::require_debug_variables(recording) {

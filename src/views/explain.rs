@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use passdelta::engine::event::FunctionId;
-use passdelta::engine::module_info::Route;
 
 use crate::compilers::rerun::Excerpt;
 use crate::model::{change, lookup};
 use crate::native::cache::Cache;
 use crate::recording::{Module, Recording};
-use crate::rerun::compile::{self, Rerun};
+use crate::rerun::compile::{self, Rerun, RunOptions};
 use crate::rerun::{consent, excerpt};
 use crate::support::message::{self, printable};
 use crate::support::output::{OutputFile, OverwritePolicy};
@@ -28,7 +27,7 @@ pub struct Options {
     pub pass_number: Option<u64>,
     pub save_before: Option<PathBuf>,
     pub yes: bool,
-    pub route: Option<Route>,
+    pub run: RunOptions,
 }
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
@@ -42,7 +41,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     consent::obtain(&rerun.compile, &info, &cache, options.yes)?;
     compile::warn_of_changed_sources(&info, &rerun.compile.directory);
 
-    let excerpt = excerpt::take(&rerun, &chosen, options.route, &cache, reproducer.is_some())?;
+    let excerpt = excerpt::take(&rerun, &chosen, &options.run, &cache, reproducer.is_some())?;
     let recorded = &chosen.change;
     let excerpt = excerpt.with_context(|| {
         format!(

@@ -157,3 +157,35 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!((run.stdout.lines().count(), &*run.stderr), (1, ""));
     }
 }
+
+#[test]
+fn recording_again_deletes_only_what_passdelta_wrote() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.trace", trace("a", &SIZES));
+    let notes = zstd::encode_all(&b"notes\n"[..], 1).unwrap();
+    for name in
+        ["gcc.trace.zst", "x-0123456789abcdef.trace.zst", "a.bytes", "a.manifest", "a.incomplete"]
+    {
+        sandbox.write(format!("other/{name}"), &notes);
+        sandbox.passdelta("--record other a.trace").exits(1).assert_says(name);
+        std::fs::remove_file(sandbox.path("other").join(name)).unwrap();
+    }
+    sandbox.write("other/.DS_Store", "view");
+    for _ in 0..2 {
+        sandbox.passdelta("--record other a.trace").ok();
+        assert_eq!(names_in(sandbox.path("other")), [".DS_Store", "a.trace"]);
+    }
+}
+
+#[test]
+fn linked_folders_are_followed_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all/a.trace", trace("a", &SIZES));
+    sandbox.write("apart/b.trace", trace("b", &SIZES));
+    sandbox
+        .line("sh -ec")
+        .arg("ln -s ../apart all/one; ln -s ../apart all/two; ln -s . all/loop")
+        .ok();
+    assert_eq!(modules(&sandbox.passdelta("--stats-modules all").ok().rows()), ["a", "b"]);
+    sandbox.passdelta("--record all apart").exits(1).assert_says("not a recording");
+}

@@ -220,3 +220,22 @@ proptest! {
         prop_assert!(run.status <= 1, "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_file_that_is_cut_between_passes_passes_no_gate() {
+    let (sandbox, whole) =
+        (Sandbox::new(), crate::common::unpacked_fixture("swift/closures/all.csv"));
+    sandbox.write("cut.csv", whole.split_inclusive('\n').take(293).collect::<String>());
+    sandbox
+        .passdelta("diff cut.csv cut.csv --fail-on-growth 2")
+        .exits(3)
+        .assert_says("seems to be cut");
+}
+
+#[test]
+fn a_file_without_lost_variables_gives_its_other_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", crate::common::unpacked_fixture("swift/closures/modules.csv"));
+    let run = sandbox.passdelta("--stats-modules --stats-lost-variables a.csv").ok();
+    assert!(!run.assert_says("no variable was lost").rows().is_empty());
+}

@@ -1,9 +1,8 @@
 //! What `size` says of the programs, libraries and objects that builds leave.
 
-use serde_json::Value;
-
 use crate::common::byte_oracle::*;
 use crate::common::{CommandExt, Sandbox, fixture};
+use crate::small_build::summary;
 
 const SECTIONS: &str = "-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections main.c other.c";
 
@@ -23,11 +22,6 @@ fn record(sandbox: &Sandbox, command: &str) {
 fn named<'r>(rows: &'r [SizeRow], name: &str) -> Vec<&'r SizeRow> {
     let has_name = |row: &&SizeRow| row.name == name || row.aliases.split(' ').any(|at| at == name);
     rows.iter().filter(has_name).collect()
-}
-
-fn summary(sandbox: &Sandbox, input: &str) -> Value {
-    serde_json::from_str(&sandbox.passdelta(&format!("summary --json {input}")).ok().stdout)
-        .unwrap()
 }
 
 #[test]

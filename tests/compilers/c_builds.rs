@@ -83,7 +83,7 @@ fn a_script_may_mix_compilers_and_reach_them_in_any_way() {
     sandbox.write(
         "build.sh",
         "set -e\n\
-         clang-22 -c conftest.c\n\
+         clang-22 -c conftest.c; rm conftest.o\n\
          clang-22 -Werror -x c -c /dev/null -o /dev/null\n\
          ln -s /usr/bin/clang-22 mycc; ./mycc -O2 -c main.c\n\
          ./launch /usr/bin/clang-22 -O2 -c set.c\n\

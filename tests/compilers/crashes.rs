@@ -1,7 +1,7 @@
 //! A compile that never finishes still gives an answer, and passdelta never breaks one that would.
 
 use std::fs;
-use std::os::unix::process::CommandExt as _;
+use std::os::unix::process::{CommandExt as _, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -108,7 +108,7 @@ fn interrupt(sandbox: &Sandbox, command: &mut Command, signal: &str, group: &str
         std::thread::sleep(Duration::from_millis(20));
     }
     sandbox.line("bash -c").arg(format!("kill -{signal} -- {group}{}", child.id())).ok();
-    let status = child.wait().unwrap().code().unwrap();
+    let status = 128 + child.wait().unwrap().signal().unwrap();
     Run { status, stdout: String::new(), stderr: sandbox.read("log") }
 }
 

@@ -5,6 +5,7 @@ mod case;
 #[path = "../common/mod.rs"]
 mod common;
 mod faulty;
+mod small_build;
 
 // Tests.
 mod byte_gates;
@@ -17,10 +18,13 @@ mod explain;
 mod gcc;
 mod gcc_faults;
 mod investigations;
+mod kept_results;
 mod llvm_captures;
 mod llvm_dump_route;
 mod llvm_probe;
 mod mir;
 mod odd_text;
 mod probe_lines;
+mod unbroken_builds;
 mod views;
+mod whole_recordings;

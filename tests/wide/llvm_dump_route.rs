@@ -91,3 +91,20 @@ fn an_endless_module_is_refused_within_a_cap_on_memory() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("exceed the limit of 512 MiB"));
 }
+
+#[test]
+fn polly_does_not_crash_the_compile() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "product.c",
+        "float A[256][256], B[256][256], C[256][256];\nvoid product(void) { for (int i = 0; i < 256; i++)\n\
+         for (int j = 0; j < 256; j++) for (int k = 0; k < 256; k++) C[i][j] += A[i][k] * B[k][j]; }",
+    );
+    for version in [14, 16, 19, 22] {
+        let compile = format!("clang-{version} -O3 -mllvm -polly -c product.c");
+        sandbox.line(&compile).ok();
+        let plain = sandbox.bytes("product.o");
+        sandbox.passdelta(&format!("--route dump -- {compile}")).ok().assert_says("product");
+        assert!(sandbox.bytes("product.o") == plain);
+    }
+}

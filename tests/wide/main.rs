@@ -15,4 +15,5 @@ mod llvm_dump_route;
 mod llvm_probe;
 mod mir;
 mod read_back;
+mod real_builds;
 mod verify;

@@ -34,7 +34,7 @@ mod writer;
 pub use error::TraceError;
 pub use late_inputs::gather_late_inputs;
 pub use limits::{FORMAT_VERSION, MAX_COUNT, MAX_TRACE_BYTES};
-pub use raw::{hash_of_sizes, split_header};
+pub use raw::{hash_of_sizes, runs_only, split_header};
 pub use reader::TraceReader;
 pub use text::{bytes_as_text, unescape};
 pub use writer::{TraceWriter, trace_file_name, write_header, write_interruption};

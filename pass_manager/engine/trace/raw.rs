@@ -38,3 +38,10 @@ pub fn hash_of_sizes(mut trace: impl BufRead) -> u64 {
     }
     hasher.finish()
 }
+
+/// Whether a trace defines no other passes than these.
+pub fn runs_only(trace: impl BufRead, passes: &[String]) -> bool {
+    let mut lines = trace.split(b'\n').map_while(Result::ok);
+    let is_listed = |name: &[u8]| passes.iter().any(|pass| pass.as_bytes() == name);
+    lines.all(|line| line.strip_prefix(b"P ").is_none_or(is_listed))
+}

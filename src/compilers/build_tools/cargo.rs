@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::compilers::arguments::{Argument, Syntax, as_text};
 use crate::compilers::call::Call;
 use crate::compilers::decision::Decision;
-use crate::compilers::provenance;
+use crate::compilers::{child, provenance};
 use crate::native::cache;
 use crate::session::client::Session;
 
@@ -61,7 +61,7 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
     let stand_in = session.folder().join(format!("target-{}", cache::key(&folder)));
     let mut rebuild = build.only_compiling(&stand_in);
     provenance::alias_folder(&mut rebuild, &stand_in, &folder);
-    if !rebuild.status()?.success() {
+    if !child::spawn_tied(&mut rebuild)?.wait()?.success() {
         session.lost("the build failed in its temporary target folder");
     }
     command.env(RECORDED_VARIABLE, "1");

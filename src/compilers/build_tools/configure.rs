@@ -3,45 +3,50 @@
 use std::env;
 use std::path::Path;
 
+use crate::compilers::arguments::is_listed;
 use crate::compilers::call::Call;
 use crate::session::client::Session;
 
-/// Parts of the paths at which build systems try out the compiler.
-const TEST_FOLDERS: [&str; 5] = [
-    "CMakeFiles/CMakeTmp",
-    "CMakeFiles/CMakeScratch",
-    "/CompilerId",
-    "/_CMakeLTOTest",
-    "meson-private",
-];
-/// The stems of the files that autoconf, CMake and the `cc` crate try it on.
-const TEST_FILES: [&str; 5] = [
-    "conftest",
-    "CMakeCCompilerABI",
-    "CMakeCXXCompilerABI",
-    "flag_check",
-    "detect_compiler_family",
-];
+/// Where CMake does so, in or one level below `CMakeFiles`.
+const CMAKE_FOLDERS: &str = "CMakeTmp CMakeScratch CompilerId* _CMakeLTOTest*";
+const OTHER_FOLDERS: &str = "meson-private .sconf_temp";
+/// What the `cc` crate compiles, with a number in front.
+const CC_FILES: &str = "flag_check* detect_compiler_family*";
+
+fn is_in_test_folder(path: &Path) -> bool {
+    let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
+    (0..parts.len()).any(|at| {
+        let is_cmakes = parts[at.saturating_sub(2)..at].iter().any(|part| part == "CMakeFiles")
+            && !parts[at - 1].ends_with(".dir")
+            && !parts[at].ends_with(".dir");
+        is_listed(OTHER_FOLDERS, &parts[at]) || (is_cmakes && is_listed(CMAKE_FOLDERS, &parts[at]))
+    })
+}
+
+fn files(call: &Call) -> impl Iterator<Item = &Path> {
+    call.arguments.inputs().chain(call.arguments.values("-o").map(Path::new))
+}
+
+/// autoconf keeps this name for itself, and deletes what it makes of it.
+pub fn is_conftest(call: &Call) -> bool {
+    files(call).any(|file| file.file_stem().is_some_and(|stem| stem == "conftest"))
+}
 
 /// Whether the build only wants to learn what the compiler can do.
 pub fn is_configure_test(call: &Call, session: &Session) -> bool {
     if session.is_wrapped_command() {
         return false;
     }
-    let directory = env::current_dir().unwrap_or_default();
-    let is_in_test_folder = |path: &str| TEST_FOLDERS.iter().any(|part| path.contains(part));
-    let is_test_file = |word: &str| {
-        let stem = Path::new(word).file_stem().unwrap_or_default().to_string_lossy();
-        // The `cc` crate puts a number in front.
-        TEST_FILES.contains(&stem.trim_start_matches(|c: char| c.is_ascii_digit()))
+    let is_cc_test = |file: &Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        is_listed(CC_FILES, name.trim_start_matches(|c: char| c.is_ascii_digit()))
+            && env::var_os("OUT_DIR").is_some_and(|folder| file.starts_with(folder))
     };
-    let words = call.arguments.all.iter().filter_map(|argument| argument.words.last());
-    let mut files = words.map(|word| word.to_string_lossy()).filter(|word| !word.starts_with('-'));
-    // cargo sets this for build scripts as they run, so rustc is being asked by one.
-    let is_asked_by_build_script =
-        call.program.ends_with("rustc") && env::var_os("CARGO_CFG_TARGET_OS").is_some();
+    let is_asked_by_build_script = super::is_in_build_script()
+        && (call.program.ends_with("rustc") || files(call).any(is_cc_test));
     is_asked_by_build_script
-        || is_in_test_folder(&directory.to_string_lossy())
-        || files.any(|word| is_in_test_folder(&word) || is_test_file(&word))
-        || call.arguments.inputs().any(|input| input == Path::new("/dev/null"))
+        || is_conftest(call)
+        || is_in_test_folder(&env::current_dir().unwrap_or_default())
+        || files(call).any(is_in_test_folder)
+        || (call.arguments.inputs().eq([Path::new("/dev/null")]))
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::artifacts::file::holds_bitcode;
 use crate::compilers::arguments::{Arguments, Syntax, as_text};
 use crate::compilers::call::Call;
 use crate::compilers::executable;
@@ -10,7 +11,7 @@ use crate::compilers::response_file::ResponseFiles;
 /// A `*` stands for a target's prefix, if there is one.
 pub const EXECUTABLES: [&str; 7] =
     ["*ld", "*ld.bfd", "*ld.gold", "*gold", "*mold", "*ld.mold", "*ar"];
-const LLD: [&str; 4] = ["lld", "ld.lld", "rust-lld", "wasm-ld"];
+pub const LLD: [&str; 6] = ["lld", "ld.lld", "rust-lld", "wasm-ld", "lld-link", "ld64.lld"];
 
 pub const SYNTAX: Syntax = Syntax {
     separate: "-o --output -flavor -L --library-path -l --library -R -T --script -e -h -m -u -y -z \
@@ -20,6 +21,12 @@ pub const SYNTAX: Syntax = Syntax {
     lookalikes: "-oformat -omagic -opt-* -orphan-* -lto* -long-plt",
     response_files: ResponseFiles::Words,
     passes_on: false,
+};
+
+pub const ARCHIVER: Syntax = Syntax {
+    separate: "--plugin --target --output",
+    response_files: ResponseFiles::Words,
+    ..Syntax::PLAIN
 };
 
 pub struct LinkCommand {
@@ -54,13 +61,12 @@ pub fn is_linker(call: &Call) -> bool {
 /// `None` unless it links ELF or wasm. Other links are found by their driver's output.
 pub fn link_of(call: &Call) -> Option<LinkCommand> {
     let (arguments, name) = (&call.arguments, as_text(&call.name));
-    let is_foreign = name.ends_with("lld-link")
+    let is_foreign = name.contains("lld-link")
         || name.contains("ld64")
         || arguments.value("-flavor").is_some_and(|flavor| !matches!(flavor, "gnu" | "wasm"))
         || arguments.value("-m").is_some_and(|emulation| emulation.contains("pe"))
         || arguments.has("-arch -platform_version");
-    let inputs = arguments.inputs().map(Path::to_owned).chain(libraries(arguments));
-    let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+    let inputs = inputs(arguments);
     if is_foreign || inputs.is_empty() || arguments.has("--version --help") {
         return None;
     }
@@ -72,6 +78,19 @@ pub fn link_of(call: &Call) -> Option<LinkCommand> {
     };
     let output = arguments.path("-o --output").unwrap_or("a.out".into());
     Some(LinkCommand { output, inputs, is_partial: arguments.has("-r -i -Ur --relocatable"), map })
+}
+
+/// With libraries looked up.
+pub fn inputs(arguments: &Arguments) -> Vec<PathBuf> {
+    let inputs = arguments.inputs().map(Path::to_owned).chain(libraries(arguments));
+    inputs.filter_map(|input| input.canonicalize().ok()).collect()
+}
+
+/// Whether a linker other than lld optimizes LLVM's bitcode, where no probe can be loaded.
+pub fn uses_llvm_plugin(call: &Call, link: &LinkCommand) -> bool {
+    !executable::is_called(&call.program, &LLD)
+        && call.arguments.values("-plugin --plugin").any(|plugin| plugin.contains("LLVMgold"))
+        && link.inputs.iter().any(|input| holds_bitcode(input))
 }
 
 fn libraries(arguments: &Arguments) -> impl Iterator<Item = PathBuf> {
@@ -92,12 +111,7 @@ pub fn archive_of(call: &Call) -> Option<(PathBuf, Vec<PathBuf>)> {
     if name_without_target(call) != "ar" {
         return None;
     }
-    let syntax = Syntax {
-        separate: "--plugin --target --output",
-        response_files: ResponseFiles::Words,
-        ..Syntax::PLAIN
-    };
-    let arguments = Arguments::read(&call.words, &syntax, Path::new(""));
+    let arguments = Arguments::read(&call.words, &ARCHIVER, Path::new(""));
     // The letters of the operation may have dashes, or be the first word.
     let short = arguments.all.iter().filter_map(|argument| argument.option.as_deref());
     let mut letters: String = short.filter(|option| !option.starts_with("--")).collect();

@@ -4,6 +4,7 @@
 mod cargo;
 mod configure;
 pub mod linker;
+pub mod prebuilt;
 
 use std::env;
 use std::path::{self, PathBuf};
@@ -34,6 +35,9 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
     if let Some((archive, members)) = linker::archive_of(call) {
         report_writes(vec![archive], members, session);
     }
+    if !is(call, CARGO) && !linker::is_linker(call) {
+        prebuilt::report(&call.clone().with_syntax(&linker::ARCHIVER), true, session);
+    }
     match is(call, CARGO) {
         true => cargo::observe(&call.clone().with_syntax(&cargo::SYNTAX), session),
         false => Ok(Decision::unobserved(call)),
@@ -42,7 +46,17 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
 
 /// Whether a compile has been recorded already, or is no part of the user's program.
 pub fn is_left_out(call: &Call, session: &Session) -> bool {
-    cargo::is_already_recorded() || configure::is_configure_test(call, session)
+    let is_test = configure::is_configure_test(call, session);
+    if is_test && !is_in_build_script() {
+        session.idle("the compiler ran only the trial compiles that configure a build");
+    }
+    is_test || cargo::is_already_recorded()
+}
+
+/// Whether a compile that is left out may be a part of the program after all, which shows if its
+/// output outlives the build.
+pub fn is_doubtful(call: &Call) -> bool {
+    configure::is_conftest(call) && !cargo::is_already_recorded()
 }
 
 /// What a build script of cargo's compiles or links ships only inside its crate, if at all.

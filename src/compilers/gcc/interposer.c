@@ -5,11 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-static bool endsWith(const char *text, const char *ending) {
-  const size_t length = strlen(text), wanted = strlen(ending);
-  return length >= wanted && strcmp(text + length - wanted, ending) == 0;
-}
-
 int unlink(const char *name) {
   const char *folder = lookUp(environ, "PASSDELTA_RESCUE=");
   if (folder && (endsWith(name, ".ltrans.o") || endsWith(name, ".lto.o"))) {

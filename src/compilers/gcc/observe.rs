@@ -13,7 +13,7 @@ use super::toolchain::attach;
 use crate::compilers::arguments::{Arguments, Syntax};
 use crate::compilers::call::Call;
 use crate::compilers::compiler::RouteSupport;
-use crate::compilers::decision::Decision;
+use crate::compilers::decision::{Decision, ONLY_CHECKED};
 use crate::compilers::response_file::ResponseFiles;
 use crate::compilers::{provenance, source};
 use crate::session::client::Session;
@@ -50,6 +50,7 @@ const IDLE_OPTIONS: &str =
 
 pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
     if call.arguments.has(IDLE_OPTIONS) {
+        session.idle(ONLY_CHECKED);
         return Ok(Decision::unobserved(call));
     }
     let toolchain = session.toolchain(&call.program)?;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use passdelta::engine::trace::bytes_as_text;
 
 use super::dump_reader::{Banner, Kind};
+use super::lld::Flavor;
 use super::options;
 use super::tool::Tool;
 use crate::compilers::llvm::dump_reader::instructions_in;
@@ -36,7 +37,7 @@ pub fn take(
     compile.set_up(command.arg0(&compile.words[0]).args(&compile.words[1..]));
     command.args(printing.iter().flat_map(|option| options::option_flags(tool, option)));
     if tool == Tool::Lld {
-        command.args(options::LLD_ONE_THREAD);
+        command.args(Flavor::Elf.one_thread());
     }
     let _job_server = options::withhold_job_tokens(&mut command)?;
     let mut child = command.stderr(Stdio::piped()).spawn()?;

@@ -3,7 +3,9 @@
 #include "native/interposer/process.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 // For the dump route. rustc hashes its flags into each library, so LLVM gets its options here, and
@@ -53,9 +55,23 @@ static RegisterAnalyses *findRegisterAnalyses(const void *caller) {
   return dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES);
 }
 
+// As a probe does when it cannot write.
+static void reportFailure(int error) {
+  char path[PATH_MAX];
+  const char *session = lookUp(environ, "PASSDELTA_SESSION=");
+  snprintf(path, sizeof path, "%s/health", session ? session : "");
+  const int health = session ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+  if (health >= 0) {
+    (void)!write(health, &error, sizeof error);
+    close(health);
+  }
+}
+
 void registerModuleAnalyses(void *builder, void *analyses) {
   const char *probePath = lookUp(environ, "PASSDELTA_PROBE=");
   void *probe = probePath && cameThroughShim() ? dlopen(probePath, RTLD_NOW) : NULL;
+  if (!probe && probePath && cameThroughShim())
+    reportFailure(ELIBACC);
   void (*attach)(void *) = probe ? dlsym(probe, "passdelta_attach") : NULL;
   if (attach)
     attach(builder);

@@ -4,6 +4,7 @@ mod dump_reader;
 mod dump_route;
 mod excerpt;
 mod headers;
+mod lld;
 mod observe;
 mod options;
 mod rerun;
@@ -19,6 +20,7 @@ use passdelta::engine::module_info::Route;
 use tool::Tool;
 
 use super::arguments::{Arguments, Syntax};
+use super::build_tools::linker;
 use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
@@ -66,7 +68,7 @@ impl Compiler for Tool {
         match self {
             Self::Clang => &["clang", "clang++"],
             Self::Opt => &["opt"],
-            Self::Lld => &["lld", "ld.lld", "rust-lld"],
+            Self::Lld => &linker::LLD,
             Self::Rustc => &["rustc"],
         }
     }
@@ -111,7 +113,7 @@ impl Compiler for Tool {
         let sources = arguments.inputs().filter(|input| self.is_source(input));
         match (self, arguments.path("-o --output")) {
             (Self::Opt | Self::Lld, _) => Vec::new(),
-            (Self::Clang, _) if arguments.has("-E -M -MM -S -fsyntax-only -###") => Vec::new(),
+            (Self::Clang, _) if arguments.has("-E -M -MM -S -fsyntax-only -### -cc1") => Vec::new(),
             (Self::Clang, None) => sources.map(source::default_object).collect(),
             (Self::Rustc, None) => rustc::default_outputs(arguments),
             (Self::Clang | Self::Rustc, Some(output)) => vec![output],

@@ -2,23 +2,29 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 use passdelta::engine::module_info::{LtoPhase, Route, fact};
 
+use super::lld::{self, Flavor};
 use super::tool::Tool;
 use super::toolchain::attach;
 use super::{dump_route, rustc};
-use crate::artifacts::file::BITCODE;
+use crate::artifacts::file::holds_object_code;
+use crate::compilers::arguments::is_listed;
 use crate::compilers::call::Call;
-use crate::compilers::decision::{Decision, outlive_signals};
+use crate::compilers::decision::{Decision, ONLY_CHECKED};
 use crate::compilers::mir::watcher::Watcher;
-use crate::compilers::{executable, provenance};
+use crate::compilers::{child, provenance, source};
 use crate::recording::TraceOutput;
 use crate::session::client::Session;
 use crate::session::environment;
 use crate::session::protocol::Job;
+
+const WRITING_PASSES: &str =
+    "(input) VerifierPass BitcodeWriterPass ThinLTOBitcodeWriterPass PrintModulePass";
 
 pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let node =
@@ -31,12 +37,17 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         }
         let mut command = call.command();
         if runs_at_build_time {
-            command.env_remove(environment::SHIM_VARIABLE);
+            command.env(environment::SHIM_VARIABLE, "");
+        } else if tool != Tool::Lld && call.arguments.inputs().any(|at| !holds_object_code(at)) {
+            session.idle(ONLY_CHECKED);
         }
         return Ok(Decision::exec(command));
     }
 
-    let toolchain = session.toolchain(&call.program)?;
+    let mut toolchain = session.toolchain(&call.program)?;
+    if tool == Tool::Lld && !Flavor::of_call(call).loads_plugins(toolchain.major) {
+        toolchain.probe = Err("for this target it loads no plugin".to_owned());
+    }
     let name = &toolchain.description;
     match (&toolchain.probe, session.settings.route) {
         (Err(why), Some(Route::Probe)) => {
@@ -56,7 +67,10 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     if let (Some(node), Ok(version)) = (&node, env::var("CARGO_PKG_VERSION")) {
         facts = facts.with(fact::CRATE, format!("{} {version}", node.key));
     }
-    let traces = session.begin_job(Job { node, ..facts.into() })?;
+    // These split one compile in two, of which one only hands the module on.
+    let is_split = call.arguments.has("-save-temps --save-temps -fembed-bitcode");
+    let idle_passes = if is_split { source::flags(WRITING_PASSES) } else { Vec::new() };
+    let traces = session.begin_job(Job { node, idle_passes, ..facts.into() })?;
     let call = &without_caches(tool, call, &traces);
     let mut command = call.command();
     let mir = match tool == Tool::Rustc && session.settings.mir {
@@ -64,17 +78,16 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         false => None,
     };
     let run = |mut command: Command| match &toolchain.probe {
-        Ok(_) => Ok(command.status()?),
+        Ok(_) => Ok(child::run(&mut command)?),
         Err(_) => dump_route::run(tool, call, command, &toolchain, &traces, session),
     };
     if let Ok(probe) = &toolchain.probe {
-        attach(tool, probe, &mut command);
+        attach(tool, probe, call, &mut command);
         session.settings.tell_probe(&mut command, &traces);
         if mir.is_none() {
             return Ok(Decision::exec(command));
         }
     }
-    outlive_signals()?;
     Ok(Decision::Ran(match mir {
         Some(mir) => mir.watch(&traces, session, || run(command))?,
         None => run(command)?,
@@ -89,7 +102,11 @@ fn may_optimize(tool: Tool, call: &Call, session: &Session) -> bool {
     }
     match tool {
         Tool::Clang => {
+            let is_assembly =
+                |input: &Path| input.extension().is_some_and(|at| at.eq_ignore_ascii_case("s"));
+            // Without a link, any input that is no assembly is meant to be compiled.
             let may_have_source = arguments.has("-x")
+                || (arguments.has("-c -S -cc1") && !arguments.inputs().all(is_assembly))
                 || arguments.unread_file().is_some()
                 || arguments.inputs().any(|input| tool.is_source(input));
             may_have_source && !arguments.has("-E -M -MM -fsyntax-only -###")
@@ -101,37 +118,22 @@ fn may_optimize(tool: Tool, call: &Call, session: &Session) -> bool {
             let emits_code =
                 !arguments.has("--emit") || emitted.any(is_code) || session.settings.mir;
             // Of what rustc prints, only these two let it go on to compile.
-            let only_prints = |what: &str| !matches!(what, "link-args" | "native-static-libs");
+            let only_prints = |what: &str| !is_listed("link-args* native-static-libs*", what);
             emits_code && !arguments.has("-V -vV") && !arguments.values("--print").any(only_prints)
         }
-        Tool::Lld => {
-            let is_elf = call.name.to_string_lossy().contains("ld.lld")
-                || arguments.value("-flavor") == Some("gnu");
-            let tunes_lto = |option: &str| option.starts_with("mcpu") || option.starts_with('O');
-            is_elf
-                && (arguments.has("--lto* --thinlto*")
-                    || arguments.values("-plugin-opt").any(tunes_lto)
-                    // A long link may have its bitcode in archives.
-                    || call.words.iter().any(|word| word.as_encoded_bytes().starts_with(b"@"))
-                    || arguments.inputs().any(|input| executable::starts_with(input, BITCODE)))
-        }
+        Tool::Lld => lld::has_bitcode(call),
         Tool::Opt => true,
     }
 }
 
 /// Points caches of optimized code at an empty folder. The user's own stay as they are.
 fn without_caches(tool: Tool, call: &Call, traces: &TraceOutput) -> Call {
-    let arguments = &call.arguments;
-    let has_thin_cache = || {
-        let mut options = arguments.values("-plugin-opt --plugin-opt");
-        arguments.has("--thinlto-cache-dir") || options.any(|text| text.starts_with("cache-dir="))
-    };
-    let flag = match tool {
-        Tool::Rustc => rustc::is_incremental_and_warm(arguments).then_some("-Cincremental="),
-        Tool::Lld => has_thin_cache().then_some("--thinlto-cache-dir="),
-        Tool::Clang | Tool::Opt => None,
-    };
-    let Some(flag) = flag else { return call.clone() };
     let empty = traces.prefix().with_extension("cache");
-    call.with_options([OsString::from_iter([flag.as_ref(), empty.as_os_str()])])
+    call.with_options(match tool {
+        Tool::Rustc if rustc::is_incremental_and_warm(&call.arguments) => {
+            vec![OsString::from_iter(["-Cincremental=".as_ref(), empty.as_os_str()])]
+        }
+        Tool::Lld => Flavor::of_call(call).other_cache(&call.arguments, &empty),
+        Tool::Rustc | Tool::Clang | Tool::Opt => return call.clone(),
+    })
 }

@@ -1,10 +1,12 @@
 //! Steers the LLVM inside a tool, so that what it prints can be read.
 
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::Command;
 
 use super::tool::Tool;
+use crate::compilers::call::Call;
 
 /// The flags that hand one option to a tool's LLVM.
 pub fn option_flags(tool: Tool, option: &str) -> Vec<String> {
@@ -15,7 +17,16 @@ pub fn option_flags(tool: Tool, option: &str) -> Vec<String> {
     }
 }
 
-pub const LLD_ONE_THREAD: [&str; 2] = ["--threads=1", "--thinlto-jobs=1"];
+/// Options for clang itself: its driver would hand a bare `-mllvm` to assemblers and linkers too,
+/// and as clang-cl knows few options.
+pub fn for_clang_itself(call: &Call, words: &[&OsStr]) -> Vec<OsString> {
+    if call.arguments.has("-cc1") {
+        return words.iter().map(OsString::from).collect();
+    }
+    let forwarded = words.iter().flat_map(|&word| ["-Xclang".into(), word.into()]);
+    let all = ["--start-no-unused-arguments".into()].into_iter().chain(forwarded);
+    all.chain(["--end-no-unused-arguments".into()]).collect()
+}
 
 /// With a job server that has no tokens, rustc takes its codegen units one by one. The result must
 /// stay open until the command has started.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::lld::Flavor;
 use super::routes::LLVM_IR;
 use super::tool::Tool;
 use super::{excerpt, options, rustc};
@@ -32,6 +33,11 @@ impl Rerunner for Tool {
         if let Some(file) = arguments.unread_file() {
             bail!("the compile read {}, which is gone", directory.join(file).display());
         }
+        let flavor = Flavor::of(&words[0].to_string_lossy(), &arguments);
+        ensure!(
+            *self != Self::Lld || !matches!(flavor, Flavor::Coff | Flavor::MinGw),
+            "a link for Windows cannot be run again"
+        );
         let uses_stream = |argument: &Argument| argument.words.iter().any(|word| word == "-");
         ensure!(
             *self == Self::Opt || !arguments.all.iter().any(uses_stream),

@@ -55,8 +55,8 @@ const RUSTC: Syntax = Syntax {
     ..Syntax::PLAIN
 };
 
-const CLANG_SOURCES: &str =
-    "c cc cpp cxx c++ C cp CPP i ii m mm M cu hip cl cppm ixx pcm ast ll bc";
+const CLANG_SOURCES: &str = "c cc cpp cxx c++ C CC cp CPP CXX C++ i ii m mm M mi mii cu cui hip hipi cl cli \
+    clcpp clii hlsl ccm cppm cxxm c++m iim ixx pcm ast ll bc";
 
 impl Tool {
     pub fn name(self) -> &'static str {

@@ -10,7 +10,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use passdelta::engine::module_info::Route;
 
 use super::headers;
+use super::options::for_clang_itself;
 use super::tool::Tool;
+use crate::compilers::call::Call;
 use crate::compilers::compiler::Diagnosis;
 use crate::native::cache::Cache;
 use crate::native::probe_build::{ProbeBuild, cxx_compiler, unobserved, writes_a_trace};
@@ -119,25 +121,28 @@ fn working_probe(tool: Tool, program: &Path, major: u32, cache: &Cache) -> Resul
     ))
 }
 
-/// Makes a command of this tool load the probe. The interposer must be preloaded into it.
-pub fn attach(tool: Tool, probe: &Probe, command: &mut Command) {
+/// Makes a command, which was made from `call`, load the probe. The interposer must be preloaded.
+pub fn attach(tool: Tool, probe: &Probe, call: &Call, command: &mut Command) {
     let flag = |name: &str| OsString::from_iter([OsStr::new(name), &probe.library]);
-    match (probe.attach, tool) {
-        (Attach::Interposer, _) => command.env(environment::PROBE_VARIABLE, &probe.library),
-        (Attach::Flag, Tool::Clang) => command
-            .arg("--start-no-unused-arguments")
-            .arg(flag("-fpass-plugin="))
-            .arg("--end-no-unused-arguments"),
-        (Attach::Flag, Tool::Opt | Tool::Lld | Tool::Rustc) => {
-            command.arg(flag("--load-pass-plugin="))
+    // A ThinLTO back end builds its pipeline inside LLVM, as lld does.
+    let is_hidden = call.arguments.has("-fthinlto-index");
+    match tool {
+        _ if probe.attach == Attach::Interposer && !is_hidden => {
+            command.env(environment::PROBE_VARIABLE, &probe.library);
         }
-    };
+        Tool::Clang => {
+            call.add_options(command, for_clang_itself(call, &[&flag("-fpass-plugin=")]))
+        }
+        Tool::Opt | Tool::Lld | Tool::Rustc => {
+            call.add_options(command, vec![flag("--load-pass-plugin=")]);
+        }
+    }
 }
 
 /// Tries the probe on a tiny input first, so that one that does not fit never meets a real compile.
 fn loads(tool: Tool, program: &Path, probe: &Probe, cache: &Cache) -> Result<bool> {
-    let mut command = command_for(tool, program);
     if tool == Tool::Lld {
+        let mut command = command_for(tool, program);
         // There is no bitcode to link here, but binding every symbol shows as much.
         let library = Path::new(&probe.library);
         command.current_dir(cache.folder()).arg("--version").env("LD_BIND_NOW", "1");
@@ -153,9 +158,10 @@ fn loads(tool: Tool, program: &Path, probe: &Probe, cache: &Cache) -> Result<boo
         }
     };
     fs::write(work.path().join(name), text)?;
-    command.args(flags).arg(name);
-    command.env("LD_PRELOAD", cache.interposer()?).env(environment::HOST_VARIABLE, program);
-    command.env_remove(environment::PROBE_VARIABLE);
-    attach(tool, probe, &mut command);
+    let words = flags.iter().chain([&name]).map(OsString::from).collect();
+    let call = Call::new(program.to_owned(), program.into(), words).with_syntax(tool.syntax());
+    let mut command = call.command();
+    attach(tool, probe, &call, &mut command);
+    command.env("LD_PRELOAD", cache.interposer()?).env(environment::SHIM_VARIABLE, "");
     writes_a_trace(&mut command, work.path())
 }

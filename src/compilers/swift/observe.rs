@@ -17,9 +17,9 @@ use super::reader::{self, Frontend};
 use crate::compilers::arguments::{Arguments, Syntax};
 use crate::compilers::call::Call;
 use crate::compilers::compiler::RouteSupport;
-use crate::compilers::decision::{Decision, outlive_signals};
-use crate::compilers::provenance;
+use crate::compilers::decision::Decision;
 use crate::compilers::response_file::ResponseFiles;
+use crate::compilers::{child, provenance};
 use crate::session::client::Session;
 use crate::session::settings::Settings;
 
@@ -126,8 +126,7 @@ fn run_frontend(call: &Call, session: &Session) -> Result<Decision> {
     let options = options.iter().map(|name| format!("-sil-stats-{name}").into()).chain([output]);
     let options = options.flat_map(|option: OsString| ["-Xllvm".into(), option]);
 
-    outlive_signals()?;
-    let status = call.with_options(options).command().status()?;
+    let status = child::run(&mut call.with_options(options).command())?;
     if status.signal().is_some() {
         session
             .note("Swift names a pass only after it ends, so the one that was running is unknown");

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use passdelta::engine::module_info::{LtoPhase, fact};
 
-use super::owners::{output_of, source_name};
+use super::owners::source_name;
 use super::program::{Programs, Recorded};
 use crate::artifacts::contents::{Kind, Origin};
 use crate::compilers::registry;
@@ -73,7 +73,7 @@ impl<'a> Join<'a> {
                 && artifacts.iter().all(|artifact| {
                     artifact.header.problem.is_none() && !artifact.header.awaits_lto
                 }),
-            outputs: modules.iter().filter_map(output_of).collect(),
+            outputs: modules.iter().filter_map(Module::output).collect(),
             is_taken: vec![false; entries.len()],
             programs,
             hasher,
@@ -106,7 +106,7 @@ impl<'a> Join<'a> {
             .flat_map(|source| self.with_hash(self.hasher.hash_one((base, source))))
             .collect();
         let output =
-            (!found.is_empty() && !is_post_link(module)).then(|| output_of(module)).flatten();
+            (!found.is_empty() && !is_post_link(module)).then(|| module.output()).flatten();
         // Where an object is one compile's output, no other compile made it.
         found.retain(|&at| {
             let path =

@@ -1,9 +1,7 @@
 //! The crate and the file that some bytes came from.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
-
-use passdelta::engine::module_info::fact;
+use std::path::{Path, PathBuf};
 
 use super::crates::{self, Crate, Versions};
 use super::program::Program;
@@ -14,16 +12,6 @@ use crate::support::demangle;
 /// What an object calls its source.
 pub fn source_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// The file that a module's compiler was told to write.
-pub fn output_of(module: &Module) -> Option<PathBuf> {
-    let whole = Path::new(module.info.get(fact::DIRECTORY)?).join(module.info.get(fact::OUTPUT)?);
-    let mut path = PathBuf::new();
-    for part in whole.components() {
-        if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
-    }
-    Some(path)
 }
 
 /// What all programs of a recording look up.
@@ -45,7 +33,7 @@ impl<'a> Sources<'a> {
             let keep_if_alike = |known: &mut Option<&Module>| {
                 known.take_if(|known| known.info.name() != module.info.name());
             };
-            if let Some(output) = output_of(module) {
+            if let Some(output) = module.output() {
                 keep_if_alike(sources.by_output.entry(output).or_insert(Some(module)));
             }
             keep_if_alike(

@@ -10,7 +10,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::compilers::arguments::as_text;
 use crate::compilers::call::Call;
-use crate::compilers::llvm::options::{LLD_ONE_THREAD, option_flags, withhold_job_tokens};
+use crate::compilers::llvm::lld::Flavor;
+use crate::compilers::llvm::options::{for_clang_itself, option_flags, withhold_job_tokens};
 use crate::compilers::llvm::tool::Tool;
 
 /// Tells the interposer the file descriptor for LLVM's messages, and LLVM's options.
@@ -51,38 +52,42 @@ pub fn try_out(tool: Tool, call: &Call) -> io::Result<(Way, String)> {
         Tool::Lld => &["-flavor", "gnu"],
         Tool::Opt | Tool::Rustc => &[],
     };
-    let asking = bare(start);
+    let mut asking = bare(start);
+    // As clang-cl it would know other options.
+    asking.name = asking.program.with_file_name(tool.name()).into();
+    asking.unrecorded.clear();
     let mut command = asking.command();
     command.args(spell(tool, &asking, &[HELP.to_owned()]));
     Ok((Way::Flags, output(command)?))
 }
 
 /// LLVM's options as flags of the tool.
-pub fn spell(tool: Tool, call: &Call, options: &[String]) -> Vec<String> {
+pub fn spell(tool: Tool, call: &Call, options: &[String]) -> Vec<OsString> {
     let spell_one = |option: &String| match tool {
-        Tool::Clang => for_clang_itself(call, &["-mllvm", option]),
-        Tool::Opt | Tool::Lld | Tool::Rustc => option_flags(tool, option),
+        Tool::Clang => for_clang_itself(call, &["-mllvm".as_ref(), option.as_ref()]),
+        Tool::Lld => owned(Flavor::of_call(call).llvm_option(option)),
+        Tool::Opt | Tool::Rustc => owned(option_flags(tool, option)),
     };
     options.iter().flat_map(spell_one).collect()
 }
 
-/// The driver would hand a bare `-mllvm` to assemblers and linkers too.
-fn for_clang_itself(call: &Call, words: &[&str]) -> Vec<String> {
-    if call.arguments.has("-cc1") {
-        return words.iter().map(|&word| word.to_owned()).collect();
-    }
-    let forwarded = words.iter().flat_map(|word| ["-Xclang", word]);
-    let all = ["--start-no-unused-arguments"].into_iter().chain(forwarded);
-    all.chain(["--end-no-unused-arguments"]).map(str::to_owned).collect()
+fn owned(words: Vec<String>) -> Vec<OsString> {
+    words.into_iter().map(Into::into).collect()
+}
+
+/// Polly's passes run on units that LLVM crashes on when it is asked to name them.
+pub fn uses_polly(call: &Call) -> bool {
+    words_of(call).any(|word| word.contains("-polly") || word.contains("LLVMPolly"))
 }
 
 /// Flags that name each pass at its start, for versions whose LLVM has no option for that.
-pub fn announcing(tool: Tool, call: &Call) -> Vec<String> {
+pub fn announcing(tool: Tool, call: &Call) -> Vec<OsString> {
     match tool {
+        _ if uses_polly(call) => Vec::new(),
         _ if words_of(call).any(|word| word.contains("debug-pass-manager")) => Vec::new(),
-        Tool::Clang => for_clang_itself(call, &["-fdebug-pass-manager"]),
-        Tool::Lld => vec!["--lto-debug-pass-manager".to_owned()],
-        Tool::Opt => vec!["-debug-pass-manager".to_owned()],
+        Tool::Clang => for_clang_itself(call, &["-fdebug-pass-manager".as_ref()]),
+        Tool::Lld => owned(Flavor::of_call(call).announce_passes()),
+        Tool::Opt => vec!["-debug-pass-manager".into()],
         Tool::Rustc => Vec::new(),
     }
 }
@@ -97,26 +102,12 @@ pub fn colouring(tool: Tool, call: &Call) -> Option<String> {
     };
     let flag = match tool {
         Tool::Clang => "-fcolor-diagnostics",
+        Tool::Lld if Flavor::of_call(call) == Flavor::MinGw => "-Xlink=--color-diagnostics",
         Tool::Lld => "--color-diagnostics",
         Tool::Rustc => "--color=always",
         Tool::Opt => "--color",
     };
     (is_wanted && !words_of(call).any(decides)).then(|| flag.to_owned())
-}
-
-/// Adds flags to a command that was made from `call`.
-pub fn add(call: &Call, command: &mut Command, flags: Vec<String>) {
-    match call.words.iter().position(|word| word == "--") {
-        // Only files may follow.
-        Some(end) => {
-            let mut arguments: Vec<OsString> = command.get_args().map(Into::into).collect();
-            arguments.splice(end..end, flags.into_iter().map(Into::into));
-            let mut rebuilt = call.with_words(arguments).command();
-            rebuilt.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-            *command = rebuilt;
-        }
-        None => drop(command.args(flags)),
-    }
 }
 
 pub fn tell_interposer(
@@ -132,7 +123,7 @@ pub fn tell_interposer(
 /// Threads would mix their dumps. The result must stay open until the command has started.
 pub fn use_one_thread(tool: Tool, call: &Call, command: &mut Command) -> io::Result<Vec<OwnedFd>> {
     match tool {
-        Tool::Lld => add(call, command, LLD_ONE_THREAD.map(str::to_owned).into()),
+        Tool::Lld => call.add_options(command, Flavor::of_call(call).one_thread()),
         Tool::Rustc => return withhold_job_tokens(command),
         Tool::Clang | Tool::Opt => {}
     }

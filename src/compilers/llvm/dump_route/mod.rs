@@ -16,6 +16,7 @@ use options::Options;
 use super::routes;
 use super::tool::Tool;
 use crate::compilers::call::Call;
+use crate::compilers::child;
 use crate::compilers::llvm::dump_reader::{Caveat, Live, LiveDump};
 use crate::recording::TraceOutput;
 use crate::session::client::Session;
@@ -51,20 +52,18 @@ pub fn run(
         }
     };
     if way == Way::Flags {
-        flags::add(call, &mut command, flags::colouring(tool, call).into_iter().collect());
+        call.add_options(&mut command, Vec::from_iter(flags::colouring(tool, call)));
     }
     let job_server = flags::use_one_thread(tool, call, &mut command)?;
     if way == Way::Flags {
         command.stderr(writer.try_clone()?);
     }
-    let mut child = command.spawn()?;
+    let child = child::spawn(&mut command)?;
     drop((command, writer, job_server));
 
     let mut dump = LiveDump::new(traces, name, live);
     dump.read(BufReader::with_capacity(PIPE_BYTES, Batched(dumps, false)), io::stderr());
-    // The compiler has run, and an error from here would run it again.
-    let status =
-        child.wait().unwrap_or_else(|_| std::os::unix::process::ExitStatusExt::from_raw(1 << 8));
+    let status = child::wait(child);
     match dump.finish(status) {
         // The rows themselves show what is unattributed.
         Ok(caveats) => {
@@ -105,7 +104,7 @@ fn turn_dumps_on(
         Way::Interposer => flags::tell_interposer(command, dumps, &options.words)?,
         Way::Flags => {
             let words = [flags::spell(tool, call, &options.words), announcing].concat();
-            flags::add(call, command, words);
+            call.add_options(command, words);
         }
     }
     Ok((live, way))

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::flags::words_of;
+use super::flags::{uses_polly, words_of};
 use crate::compilers::call::Call;
 use crate::compilers::llvm::dump_reader::WATCHED;
 use crate::compilers::llvm::tool::Tool;
@@ -60,7 +60,7 @@ impl Options {
             before += ",loop-deletion,loop-unroll-full,simple-loop-unswitch";
         }
         words.push(before);
-        let announces_passes = knows("-print-pass-numbers");
+        let announces_passes = knows("-print-pass-numbers") && !uses_polly(call);
         words.extend(announces_passes.then(|| "-print-pass-numbers".to_owned()));
         // Earlier versions filter by class name. `opt` runs any pass, and no back end.
         if major >= 16 && tool != Tool::Opt {

@@ -65,6 +65,13 @@ pub fn import(mut csv: impl BufRead, name: &str, traces: &TraceOutput) -> Result
             message::warn(format_args!("{name} stops in the middle of a pass, at line {line}"));
             Ending::Torn
         }
+        None if let Some(stage) = &survey.early_end => {
+            let stage = message::printable(stage, 100);
+            message::warn(format_args!(
+                "{name} stops in the stage `{stage}`, so it seems to be cut"
+            ));
+            Ending::Torn
+        }
         None => Ending::Finished,
     };
     survey.doubt().into_iter().for_each(message::warn);

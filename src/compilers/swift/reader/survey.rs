@@ -14,6 +14,16 @@ use super::runs::{Entry, MAX_HELD_BYTES, Run, Runs, TEXT_BYTES};
 use crate::support::message::printable;
 
 pub const UNIT: Unit = Unit("SIL instructions");
+/// Swift writes no mark at the end of its file.
+const EARLY_STAGES: [&str; 7] = [
+    "SILGen",
+    "Mandatory Diagnostic",
+    "PrepareOptimization",
+    "EarlyModule",
+    "HighLevel",
+    "MidLevel",
+    "ClosureSpecialize",
+];
 const COMPLETE_FLAGS: &str = "-Xllvm -sil-stats-dump-all -Xllvm -sil-stats-functions";
 
 #[derive(Default)]
@@ -24,6 +34,8 @@ pub struct Survey {
     name_bytes: usize,
     /// The line at which the file stops in the middle of a pass.
     pub torn_at: Option<u64>,
+    /// The file has every change, and yet ends in this stage, which others always follow.
+    pub early_end: Option<String>,
     /// The first pass whose duration is negative.
     wrapped: Option<String>,
 }
@@ -58,6 +70,9 @@ impl Survey {
         let (mut survey, mut runs) = (Self::default(), Runs::new(input, name));
         while let Some(run) = runs.next()? {
             survey.add(&run, own_module);
+            let is_early = EARLY_STAGES.iter().any(|start| run.stage.starts_with(start));
+            let has_every_change = survey.modules.last().is_some_and(|last| last.is_dump_all);
+            survey.early_end = (is_early && has_every_change).then(|| run.stage.clone());
             ensure!(
                 survey.name_bytes <= MAX_HELD_BYTES,
                 "{name}, line {}: its names are over the limit of {} MiB",

@@ -1,0 +1,131 @@
+//! What one run put into a recording. It is written last, so a run without one is not whole.
+//!
+//! Each trace and artifact names its run and its number in it, so files may be renamed or moved.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+
+use passdelta::engine::module_info::{ModuleInfo, fact};
+use passdelta::engine::trace::trace_file_name;
+use serde::{Deserialize, Serialize};
+
+use super::artifact::Measurement;
+use super::folder::INCOMPLETE;
+use super::in_progress::compress_trace;
+use super::packed::Format;
+use crate::support::figures::counted;
+
+pub const FORMAT: Format = Format { name: "manifest", version: 1 };
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub run: String,
+    /// The names of the modules and of the artifacts, by number.
+    traces: BTreeMap<u32, String>,
+    artifacts: BTreeMap<u32, String>,
+    /// Why the run is incomplete.
+    pub gaps: Vec<String>,
+    /// The facts of commands that are too long to repeat in each of their traces.
+    pub commands: Vec<Vec<(String, String)>>,
+    /// Artifacts of other runs that `--binary` has left out.
+    pub left_out: Vec<String>,
+}
+
+pub fn file_name(run: &str) -> String {
+    format!("run-{run}.{}", FORMAT.name)
+}
+
+/// Of a [`fact::PART_OF`].
+pub fn run_of(part: &str) -> &str {
+    part.split(' ').next().unwrap_or(part)
+}
+
+impl Manifest {
+    pub fn without_artifacts(&mut self) {
+        self.artifacts.clear();
+    }
+
+    /// Says which of its files are not among `present`.
+    pub fn missing(&self, present: &HashSet<&str>) -> Option<String> {
+        let parts = self.traces.iter().chain(&self.artifacts);
+        let mut missing =
+            parts.filter(|(number, _)| !present.contains(&*format!("{} {number}", self.run)));
+        let (_, first) = missing.next()?;
+        Some(match missing.count() as u64 {
+            0 => format!("its file for {first} is missing"),
+            more => format!("its files for {first} and {} are missing", counted(more, "other")),
+        })
+    }
+}
+
+/// Fills a folder with the files of one run.
+pub struct RunWriter {
+    folder: PathBuf,
+    pub manifest: Manifest,
+    parts: u32,
+}
+
+pub struct WrittenTrace {
+    number: u32,
+    pub path: PathBuf,
+}
+
+impl RunWriter {
+    pub fn new(folder: &Path) -> Self {
+        // The end of a file's name is random.
+        let run = trace_file_name("").trim_start_matches('-').replace(".trace", "");
+        Self {
+            folder: folder.to_owned(),
+            manifest: Manifest { run, ..Manifest::default() },
+            parts: 0,
+        }
+    }
+
+    fn next_part(&mut self) -> String {
+        self.parts += 1;
+        format!("{} {}", self.manifest.run, self.parts)
+    }
+
+    /// `None` if the trace stops within its header.
+    pub fn add_trace(
+        &mut self,
+        trace: impl BufRead,
+        more: ModuleInfo,
+    ) -> io::Result<Option<WrittenTrace>> {
+        let more = more.with(fact::PART_OF, self.next_part());
+        Ok(compress_trace(trace, &more, &self.folder)?.map(|(path, name)| {
+            self.manifest.traces.insert(self.parts, name);
+            WrittenTrace { number: self.parts, path }
+        }))
+    }
+
+    pub fn remove_trace(&mut self, trace: &WrittenTrace) -> io::Result<()> {
+        self.manifest.traces.remove(&trace.number);
+        fs::remove_file(&trace.path)
+    }
+
+    pub fn add_artifact(&mut self, mut measurement: Measurement) -> io::Result<()> {
+        measurement.header.part_of = Some(self.next_part());
+        measurement.keep(&self.folder)?;
+        self.manifest.artifacts.insert(self.parts, measurement.header.path);
+        Ok(())
+    }
+
+    pub fn has_artifacts(&self) -> bool {
+        !self.manifest.artifacts.is_empty()
+    }
+
+    /// Returns the manifest's path.
+    pub fn finish(mut self, gaps: &[String]) -> io::Result<PathBuf> {
+        let path = self.folder.join(file_name(&self.manifest.run));
+        self.manifest.gaps = gaps.iter().map(|gap| gap.replace('\n', " ")).collect();
+        if !gaps.is_empty() {
+            fs::write(path.with_extension(INCOMPLETE), self.manifest.gaps.join("\n") + "\n")?;
+        }
+        FORMAT.create(&path, &self.manifest)?;
+        Ok(path)
+    }
+}
