@@ -128,7 +128,7 @@ pub fn observe(call: Call, session: &Session) -> Decision {
         }
     };
     decided.unwrap_or_else(|error| {
-        session.lost(format!("{} was not observed: {error:#}", call.program.display()));
+        session.skipped(format!("{} was not observed: {error:#}", call.program.display()));
         Decision::unobserved(&call)
     })
 }

@@ -33,11 +33,13 @@ impl Function {
         self.instances += u64::from(summary.size.end > 0);
         self.growth_by_pass.add_all(&summary.growth_by_pass);
         self.inherited.add_all(&summary.inherited);
+        self.growth_by_pass.shrink_to_fit();
     }
 }
 
 /// By the name of their file if their symbol is a plain one, which C lets unrelated functions share.
-type Namesakes<'a> = BTreeMap<&'a str, Function>;
+/// Nearly all have one entry, for which a map would take a kilobyte.
+type Namesakes<'a> = Vec<(&'a str, Function)>;
 
 pub struct Side<'a> {
     pub summary: Summary<'a>,
@@ -65,7 +67,12 @@ impl<'a> Side<'a> {
             let file = file.filter(|_| summary.name.full == summary.symbol).unwrap_or_default();
             let name = symbols::unnumbered(&summary.name.full).to_owned();
             let namesakes = functions.entry(info.unit()).or_default().entry(name).or_default();
-            namesakes.entry(file).or_default().add(&summary);
+            let place = namesakes.binary_search_by_key(&file, |(file, _)| file);
+            if let Err(free) = place {
+                namesakes.reserve_exact(usize::from(namesakes.is_empty()));
+                namesakes.insert(free, (file, Function::default()));
+            }
+            namesakes[place.unwrap_or_else(|free| free)].1.add(&summary);
             Ok(())
         };
         let query = SummaryQuery { detail: Detail::EveryFunction, top: 0, on_function };
@@ -219,21 +226,31 @@ fn functions(
     new: &BTreeMap<String, Namesakes>,
 ) -> Vec<FunctionDiff> {
     let (mut diffs, none) = (Vec::new(), Namesakes::new());
-    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let (old, new) = (old.get(name).unwrap_or(&none), new.get(name).unwrap_or(&none));
+    for name in old.keys().chain(new.keys().filter(|&name| !old.contains_key(name))) {
+        let [old, new]: [BTreeMap<_, _>; 2] = [old, new].map(|side| {
+            side.get(name)
+                .unwrap_or(&none)
+                .iter()
+                .map(|(file, function)| (*file, function))
+                .collect()
+        });
         let files: BTreeSet<_> = old.keys().chain(new.keys()).collect();
         // Files with other names on the other side were renamed, or are codegen units.
         let shares_a_file = files.len() < old.len() + new.len();
         if files.len() > 1 && shares_a_file {
             diffs.extend(files.into_iter().filter_map(|&file| {
-                let diff = function(name, &sum(old.get(file)), &sum(new.get(file)))?;
+                let diff =
+                    function(name, &sum(old.get(file).copied()), &sum(new.get(file).copied()))?;
                 Some(FunctionDiff { file: Some(file.to_owned()), ..diff })
             }));
         } else {
-            diffs.extend(function(name, &sum(old.values()), &sum(new.values())));
+            diffs.extend(function(name, &sum(old.into_values()), &sum(new.into_values())));
         }
     }
-    diffs.sort_by_key(|diff| -diff.change().abs());
+    fn order(diff: &FunctionDiff) -> (i64, &String, &Option<String>) {
+        (-diff.change().abs(), &diff.name, &diff.file)
+    }
+    diffs.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
     diffs
 }
 

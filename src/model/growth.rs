@@ -24,6 +24,10 @@ fn as_text<S: serde::Serializer>(name: &Name, serializer: S) -> Result<S::Ok, S:
 pub struct GrowthByPass(Vec<PassGrowth>);
 
 impl GrowthByPass {
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     pub fn add(&mut self, pass: &Name, net: i64, runs: u64) {
         match self.0.binary_search_by(|known| known.pass.cmp(pass)) {
             Ok(at) => {

@@ -7,6 +7,7 @@ pub mod counters;
 pub mod diff;
 pub mod explain;
 pub mod export;
+mod lazy_json;
 mod phrases;
 pub mod problems;
 pub mod rows;

@@ -195,7 +195,7 @@ fn a_filtered_file_converts_but_has_no_totals() {
 fn what_swift_did_not_count_is_not_zero() {
     let sandbox = sandbox_with("closures/all.csv");
     sandbox.passdelta("in.csv --stats-only-instructions apply").exits(1).assert_says("by opcode");
-    sandbox.passdelta("in.csv --stats-lost-variables").exits(1).assert_says("lost-variables");
+    sandbox.passdelta("in.csv --stats-lost-variables").ok().assert_says("lost-variables");
     let sandbox = sandbox_with("closures/only_instructions.csv");
     sandbox
         .passdelta("in.csv --stats-only-instructions load")

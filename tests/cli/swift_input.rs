@@ -225,7 +225,7 @@ proptest! {
 fn a_file_that_is_cut_between_passes_passes_no_gate() {
     let (sandbox, whole) =
         (Sandbox::new(), crate::common::unpacked_fixture("swift/closures/all.csv"));
-    sandbox.write("cut.csv", whole.split_inclusive('\n').take(293).collect::<String>());
+    sandbox.write("cut.csv", whole.split_inclusive('\n').take(290).collect::<String>());
     sandbox
         .passdelta("diff cut.csv cut.csv --fail-on-growth 2")
         .exits(3)

@@ -52,13 +52,8 @@ fn programs_that_are_named_like_tools_run_as_they_are() {
     std::fs::create_dir_all(sandbox.path("checkout/clang-22")).unwrap();
     assert_unchanged(
         &sandbox,
-        "./cargo-tool x; ./clang-format x; PATH=$PWD/checkout:$PATH env clang-22 -c m.c",
+        "./cargo-tool x; ./clang-format x; ./opt x; PATH=$PWD/checkout:$PATH env clang-22 -c m.c",
     );
-    sandbox
-        .passdelta("-- sh -c")
-        .arg("clang-22 -c a.c && ./opt x")
-        .ok()
-        .assert_says("was not observed");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use passdelta::engine::module_info::{LtoPhase, Route, fact};
 
 use super::lld::{self, Flavor};
 use super::tool::Tool;
-use super::toolchain::attach;
+use super::toolchain::{attach, mentions_llvm};
 use super::{dump_route, rustc};
 use crate::artifacts::file::holds_object_code;
 use crate::compilers::arguments::is_listed;
@@ -44,9 +44,15 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         return Ok(Decision::exec(command));
     }
 
-    let mut toolchain = session.toolchain(&call.program)?;
+    let mut toolchain = match session.toolchain(&call.program) {
+        Err(_) if !mentions_llvm(&call.program) => return Ok(Decision::unobserved(call)),
+        known => known?,
+    };
     if tool == Tool::Lld && !Flavor::of_call(call).loads_plugins(toolchain.major) {
         toolchain.probe = Err("for this target it loads no plugin".to_owned());
+    }
+    if call.arguments.has("-fthinlto-index") {
+        toolchain.probe = Err("as a ThinLTO back end it loads no plugin".to_owned());
     }
     let name = &toolchain.description;
     match (&toolchain.probe, session.settings.route) {

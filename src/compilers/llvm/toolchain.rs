@@ -7,13 +7,16 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use memchr::memmem;
 use passdelta::engine::module_info::Route;
 
 use super::headers;
 use super::options::for_clang_itself;
 use super::tool::Tool;
+use crate::artifacts::file;
 use crate::compilers::call::Call;
 use crate::compilers::compiler::Diagnosis;
+use crate::compilers::executable;
 use crate::native::cache::Cache;
 use crate::native::probe_build::{ProbeBuild, cxx_compiler, unobserved, writes_a_trace};
 use crate::session::environment;
@@ -32,7 +35,16 @@ fn command_for(tool: Tool, program: &Path) -> Command {
     command
 }
 
+/// Another program may be called `opt`, or be a wrapper, and must not be run to ask it.
+pub fn mentions_llvm(program: &Path) -> bool {
+    let finds = |data: &[u8]| {
+        ["LLVM", "rustc_driver"].iter().any(|word| memmem::find(data, word.as_bytes()).is_some())
+    };
+    !executable::is_real(program) || file::map(program).map_or(true, |data| finds(&data))
+}
+
 fn identify(tool: Tool, program: &Path) -> Result<Identity> {
+    ensure!(mentions_llvm(program), "{} has no LLVM in it", program.display());
     let (flag, before_version) = match tool {
         Tool::Rustc => ("-vV", "LLVM version: "),
         Tool::Clang => ("--version", "clang version "),
@@ -124,10 +136,8 @@ fn working_probe(tool: Tool, program: &Path, major: u32, cache: &Cache) -> Resul
 /// Makes a command, which was made from `call`, load the probe. The interposer must be preloaded.
 pub fn attach(tool: Tool, probe: &Probe, call: &Call, command: &mut Command) {
     let flag = |name: &str| OsString::from_iter([OsStr::new(name), &probe.library]);
-    // A ThinLTO back end builds its pipeline inside LLVM, as lld does.
-    let is_hidden = call.arguments.has("-fthinlto-index");
     match tool {
-        _ if probe.attach == Attach::Interposer && !is_hidden => {
+        _ if probe.attach == Attach::Interposer => {
             command.env(environment::PROBE_VARIABLE, &probe.library);
         }
         Tool::Clang => {

@@ -3,6 +3,7 @@
 #include "process.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { MaxSaved = 24 };
 
@@ -48,14 +49,17 @@ static char *writeList(char *out, const char *name, const char *list, const char
   return end == start ? out : end;
 }
 
+// For the life of the process. Leak checkers would report what came from `malloc`.
+static void *allocate(size_t size) {
+  void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? NULL : memory;
+}
+
 static void hideVariables(void) {
-  char **visible = (char **)calloc(countVariables(environ), sizeof *visible), **next = visible;
-  char *text = malloc(countText(environ));
-  if (!visible || !text) {
-    free((void *)visible);
-    free(text);
+  char **visible = (char **)allocate(countVariables(environ) * sizeof *visible), **next = visible;
+  char *text = allocate(countText(environ));
+  if (!visible || !text)
     return;
-  }
   const bool isCache = ownExecutableEndsWith("/ccache");
   for (char **variable = environ; *variable; ++variable) {
     const bool isPreload = startsWith(*variable, Preload);
@@ -70,17 +74,23 @@ static void hideVariables(void) {
       *next++ = *variable;
     }
   }
-  environ = visible; // NOLINT(clang-analyzer-unix.Malloc): both live as long as the process.
+  environ = visible;
 }
 
 void saveVariables(bool isShim) {
   if (!lookUp(environ, Copies))
     return;
   // Copies, since some programs write their title over the originals.
-  size_t count = 0;
+  size_t count = 0, size = 0;
   for (char **variable = environ; *variable && count < MaxSaved; ++variable)
     if (isOwn(*variable) && strcmp(*variable, Hide) != 0)
-      count += (saved[count] = strdup(*variable)) != NULL;
+      size += strlen(saved[count++] = *variable) + 1;
+  char *copy = allocate(size);
+  for (char **variable = saved; copy && *variable; ++variable) {
+    const char *original = *variable;
+    *variable = copy;
+    copy = stpcpy(copy, original) + 1;
+  }
   if (isShim)
     unsetenv("PASSDELTA_HIDE");
   else if (lookUp(environ, Hide) && lookUp(saved, Copies))

@@ -7,23 +7,26 @@ use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
 use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::gate::{Gate, Gates, Limit};
 use crate::support::figures;
+use crate::views::lazy_json::Json;
 
-pub fn comparison(comparison: &Comparison, gates: &Gates, top: usize) -> Value {
+pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> Json<'a> {
     let names = |units: &[Unit]| units.iter().map(|unit| unit.0).collect::<Value>();
     let mut fields = json!({
         "complete": comparison.old_is_complete && comparison.new_is_complete,
-        "units": comparison.units.iter().map(|diff| unit(diff, top)).collect::<Value>(),
         "units_only_in_old": names(&comparison.only_old),
         "units_only_in_new": names(&comparison.only_new),
         "gate": gates.on_instructions.as_ref().map(gate),
     });
+    let mut lists =
+        vec![("units", Json::list(&comparison.units, usize::MAX, move |at| unit(at, top)))];
     if comparison.lacks_bytes != [true; 2] {
-        fields["bytes"] = json!(comparison.bytes.as_ref().map(|comparison| bytes(comparison, top)));
+        let bytes = comparison.bytes.as_ref().map(|comparison| bytes(comparison, top));
+        lists.push(("bytes", bytes.unwrap_or(Value::Null.into())));
     }
     if let Some(on_bytes) = &gates.on_bytes {
         fields["byte_gate"] = gate(on_bytes);
     }
-    fields
+    Json::object(fields, lists)
 }
 
 fn gate(gate: &Gate) -> Value {
@@ -39,7 +42,7 @@ fn gate(gate: &Gate) -> Value {
     fields
 }
 
-fn bytes(comparison: &ByteComparison, top: usize) -> Value {
+fn bytes(comparison: &ByteComparison, top: usize) -> Json<'_> {
     let diff = |diff: &ByteDiff| {
         let Sizes { bytes: [old, new], copies: [old_copies, new_copies] } = diff.sizes;
         json!({
@@ -52,22 +55,25 @@ fn bytes(comparison: &ByteComparison, top: usize) -> Value {
             "blame": diff.blame.as_deref(),
         })
     };
-    let list = |diffs: &[ByteDiff]| diffs.iter().take(top).map(diff).collect::<Value>();
     let (old, new) = (comparison.old.total(), comparison.new.total());
-    json!({
+    let fields = json!({
         "old": old,
         "new": new,
         "change": figures::difference(old, new),
         "percent": figures::percent(old, new),
-        "artifacts": list(&comparison.artifacts),
         "by": comparison.key.name(),
-        "groups": list(&comparison.groups),
-        "generics": list(&comparison.generics),
-        "symbols": list(&comparison.symbols),
-    })
+    });
+    let ByteComparison { artifacts, groups, generics, symbols, .. } = comparison;
+    let lists = [
+        ("artifacts", artifacts),
+        ("groups", groups),
+        ("generics", generics),
+        ("symbols", symbols),
+    ];
+    Json::object(fields, lists.map(|(name, diffs)| (name, Json::list(diffs, top, diff))))
 }
 
-fn unit(unit: &UnitDiff, top: usize) -> Value {
+fn unit<'a>(unit: &'a UnitDiff, top: usize) -> Json<'a> {
     let (old, new) = (unit.old.size, unit.new.size);
     let mut fields = json!({
         "unit": unit.new.name.0,
@@ -76,13 +82,12 @@ fn unit(unit: &UnitDiff, top: usize) -> Value {
         "change": figures::difference(old.end, new.end),
         "percent": figures::percent(old.end, new.end),
         "passes": unit.passes.iter().take(top).map(contribution).collect::<Value>(),
-        "functions": unit.functions.iter().take(top).map(function).collect::<Value>(),
     });
     if unit.counted_once != [old.end, new.end] {
         fields["counted_once"] =
             json!({ "old": unit.counted_once[0], "new": unit.counted_once[1] });
     }
-    fields
+    Json::object(fields, [("functions", Json::list(&unit.functions, top, function))])
 }
 
 fn contribution(contribution: &Contribution) -> Value {

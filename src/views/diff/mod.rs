@@ -48,17 +48,18 @@ pub fn print(
             .fail_on_byte_growth
             .map(|limit| Gate::on_bytes(&comparison, [old, new], limit)),
     };
-    let text = match options.format {
+    let written = match options.format {
         Format::Json => {
             let top = options.top.unwrap_or(usize::MAX);
-            format!("{:#}\n", json::comparison(&comparison, &gates, top))
+            json::comparison(&comparison, &gates, top).write(out)
         }
         format => {
-            Prose { is_markdown: format == Format::Markdown, top: options.top.unwrap_or(TOP) }
-                .comparison(&comparison, &gates)
+            let prose =
+                Prose { is_markdown: format == Format::Markdown, top: options.top.unwrap_or(TOP) };
+            out.write_all(prose.comparison(&comparison, &gates).as_bytes())
         }
     };
-    match out.write_all(text.as_bytes()) {
+    match written {
         // A closed pipe ends quietly, but must not turn a failed gate into a success.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(gates.are_passed()),
