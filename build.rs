@@ -1,4 +1,4 @@
-//! Builds the interposer, and lists the probes' sources, for the command to embed.
+//! Builds the interposer and the probe without headers, and lists the probes' sources, for the command to embed.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -18,7 +18,19 @@ mod command {
         println!("cargo::rerun-if-changed=src/native");
         println!("cargo::rerun-if-changed={COMPILERS}");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        build_interposer(&out.join("interposer.so"))?;
+        let own =
+            ["environment", "exec", "shell"].map(|at| format!("src/native/interposer/{at}.c"));
+        let interposer =
+            own.map(PathBuf::from).into_iter().chain(in_each_compiler("interposer.c")?);
+        let is = |name, value| env::var(name).is_ok_and(|found| found == value);
+        // Elsewhere than on Linux passdelta only reads.
+        let is_linux = is("CARGO_CFG_TARGET_OS", "linux");
+        build_library(interposer.filter(|_| is_linux).collect(), &[], &out.join("interposer.so"))?;
+        let is_known = is_linux
+            && is("CARGO_CFG_TARGET_ENV", "gnu")
+            && is("CARGO_CFG_TARGET_POINTER_WIDTH", "64");
+        let probe = if is_known { in_each_compiler("probe/headerless.c")? } else { Vec::new() };
+        build_library(probe, &["-fvisibility=hidden", "-fno-plt"], &out.join("headerless.so"))?;
         link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
     }
@@ -47,17 +59,17 @@ mod command {
         }
     }
 
-    /// Elsewhere than on Linux the file stays empty, and passdelta only reads.
-    fn build_interposer(library: &Path) -> io::Result<()> {
-        if env::var("CARGO_CFG_TARGET_OS").as_deref() != Ok("linux") {
+    /// Without sources the file stays empty.
+    fn build_library(sources: Vec<PathBuf>, flags: &[&str], library: &Path) -> io::Result<()> {
+        if sources.is_empty() {
             return fs::write(library, []);
         }
         let compiler = cc::Build::new().opt_level(2).debug(false).pic(true).get_compiler();
         let mut build = compiler.to_command();
-        let own =
-            ["environment", "exec", "shell"].map(|at| format!("src/native/interposer/{at}.c"));
-        build.args(own).args(in_each_compiler("interposer.c")?);
-        build.args(["-Isrc", "-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-o"]).arg(library);
+        build.args(sources).args(flags);
+        build
+            .args(["-Isrc", "-D_GNU_SOURCE", "-shared", "-s", "-ldl", "-lrt", "-lpthread", "-o"])
+            .arg(library);
         match build.status()?.success() {
             true => Ok(()),
             false => Err(io::Error::other(format!("{build:?} failed"))),

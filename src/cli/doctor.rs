@@ -13,7 +13,7 @@ use crate::compilers::registry;
 use crate::support::programs;
 
 const PLATFORMS: &str = "\
-Tested on x86-64 Linux with glibc (Debian 12): LLVM 14, 16, 19 and 22, GCC 11 and 12, Rust 1.95.
+Tested on x86-64 Linux with glibc (Debian 12): LLVM 14 to 23, GCC 11, 12 and 16, Rust 1.95.
 Other Linux systems with glibc are expected to work, but are not tested. On macOS passdelta can
 only read recordings and logs, which is not tested either. Windows is not supported.";
 
@@ -23,7 +23,11 @@ pub fn print(out: &mut dyn Write) -> Result<()> {
     let mut advice: BTreeMap<(String, InstallCommands), Vec<String>> = BTreeMap::new();
     let mut seen = HashSet::new();
     for compiler in registry::compilers() {
-        for (name, path) in programs::installed(compiler.command()) {
+        let cross =
+            compiler.has_cross_compilers().then(|| programs::for_targets(compiler.command()));
+        for (name, path) in
+            programs::installed(compiler.command()).into_iter().chain(cross.into_iter().flatten())
+        {
             let program = real_program(compiler, &name, &path);
             if !seen.insert(program.clone()) {
                 continue;
@@ -56,8 +60,8 @@ pub fn print(out: &mut dyn Write) -> Result<()> {
     }
     writeln!(
         out,
-        "\nThe probe is built on first use and adds 1 to 2% to a compile. The dump route needs no\n\
-         setup, but is many times slower and measures sizes only. --mir works with any rustc.\n\n\
+        "\nA probe adds 1 to 2% to a compile. LLVM's needs nothing installed, and is tried out on first\n\
+         use. GCC's is built then. The dump route is many times slower, and measures sizes only.\n\n\
          {PLATFORMS}"
     )?;
     Ok(())

@@ -20,6 +20,11 @@ pub trait Compiler: Sync {
     /// Its name on the `PATH`, without a version.
     fn command(&self) -> &'static str;
 
+    /// Whether `doctor` also looks for it with a target's prefix.
+    fn has_cross_compilers(&self) -> bool {
+        false
+    }
+
     /// The names of the files that hold its optimizer, once links are resolved, without a version.
     fn executables(&self) -> &'static [&'static str];
 
@@ -34,7 +39,7 @@ pub trait Compiler: Sync {
     fn observe(&self, call: &Call, session: &Session) -> Result<Decision>;
 
     /// Runs in the supervisor, once for each executable that `observe` asks the session about.
-    fn prepare(&self, program: &Path, _: Option<Route>, _: &Cache) -> Result<Toolchain> {
+    fn prepare(&self, program: &Path, _: &Settings, _: &Cache) -> Result<Toolchain> {
         bail!("{} has no probe", program.display())
     }
 

@@ -19,3 +19,4 @@ pub mod rerun;
 mod response_file;
 pub mod source;
 mod swift;
+mod unobservable;

@@ -15,7 +15,7 @@ use super::decision::Decision;
 use super::family::Family;
 use super::importer::{Importer, Recognition, Sample};
 use super::source::SourceCommand;
-use super::{build_tools, executable, gcc, llvm, mir, swift};
+use super::{build_tools, executable, gcc, llvm, mir, swift, unobservable};
 use crate::session::client::Session;
 
 const FAMILIES: &[Family] = &[llvm::FAMILY, gcc::FAMILY, swift::FAMILY, mir::FAMILY];
@@ -50,7 +50,12 @@ pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
     let of_compilers = compilers().flat_map(|compiler| {
         compiler.executables().iter().copied().chain(compiler.inner_process_flag())
     });
-    let tools = [&build_tools::EXECUTABLES[..], &linker::EXECUTABLES, &prebuilt::EXECUTABLES];
+    let tools = [
+        &build_tools::EXECUTABLES[..],
+        &linker::EXECUTABLES,
+        &prebuilt::EXECUTABLES,
+        &unobservable::EXECUTABLES,
+    ];
     let listed = of_compilers.chain(tools.concat()).map(OsStr::new);
     let names: Vec<_> = listed.chain(chosen.iter().filter_map(|path| path.file_name())).collect();
     names.join(OsStr::new("/"))
@@ -111,7 +116,10 @@ pub fn observe(call: Call, session: &Session) -> Decision {
         return observe(compile, session);
     }
     let decided = match compiler_at(&call.program, &session.settings.compilers) {
-        None => build_tools::observe(&call, session),
+        None => {
+            unobservable::report(&call, session);
+            build_tools::observe(&call, session)
+        }
         Some(compiler) => {
             let call = call.clone().with_syntax(compiler.syntax());
             let is_left_out = build_tools::is_left_out(&call, session);

@@ -7,11 +7,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
 
-use super::embedded::{INTERPOSER, PROBE_SOURCES};
+use super::embedded::{HEADERLESS_PROBE, INTERPOSER, PROBE_SOURCES};
+use crate::session::environment::PRELOAD_VARIABLE;
 use crate::session::toolchain::Toolchain;
 use crate::support::scratch::Scratch;
 use crate::support::{message, output};
@@ -53,29 +55,37 @@ impl Cache {
         self.scratch.path()
     }
 
-    pub fn interposer(&self) -> Result<PathBuf> {
-        Ok(self.interposer_copies()?.swap_remove(0))
+    pub fn llvm_probe(&self) -> Result<PathBuf> {
+        ensure!(!HEADERLESS_PROBE.is_empty(), "this platform has no probe without headers");
+        install(self.folder(), "probe", HEADERLESS_PROBE)
+    }
+
+    /// Adds the interposer to `LD_PRELOAD`, in place of an outer passdelta's. It sees to
+    /// `ASAN_OPTIONS` itself, and to keeping its variables in place.
+    pub fn preload_into(&self, command: &mut Command) -> Result<()> {
+        let copies = self.interposer_copies()?;
+        let outer = env::var_os(PRELOAD_VARIABLE).unwrap_or_default();
+        let users = env::var_os("LD_PRELOAD").filter(|list| !list.is_empty());
+        let mut preload: Vec<_> = users.iter().flat_map(env::split_paths).collect();
+        preload.retain(|library| env::split_paths(&outer).all(|copy| copy != *library));
+        command.env("LD_PRELOAD", env::join_paths(preload.iter().chain(copies.first()))?);
+        command.env(PRELOAD_VARIABLE, env::join_paths(copies)?);
+        Ok(())
     }
 
     /// The library to preload is in the cache, since a build may leave daemons behind. A spare
     /// copy is for a build that deletes the cache.
-    pub fn interposer_copies(&self) -> Result<Vec<PathBuf>> {
+    fn interposer_copies(&self) -> Result<Vec<PathBuf>> {
         ensure!(cfg!(target_os = "linux"), "running a compiler is supported on Linux only");
         let mut copies = Vec::new();
         // LD_PRELOAD has no quoting.
         let is_usable =
             |folder: &&Path| !folder.to_string_lossy().contains([' ', ':']) && can_execute(folder);
         for folder in [self.folder(), self.scratch()].into_iter().filter(is_usable) {
-            let path = folder.join(format!("interposer-{}.so", key(INTERPOSER)));
-            if !fs::read(&path).is_ok_and(|bytes| bytes == INTERPOSER) {
-                match write_atomically(&path, INTERPOSER) {
-                    Err(_) if !copies.is_empty() => continue,
-                    written => {
-                        written.with_context(|| format!("cannot write {}", path.display()))?
-                    }
-                }
+            match install(folder, "interposer", INTERPOSER) {
+                Err(_) if !copies.is_empty() => {}
+                installed => copies.push(installed?),
             }
-            copies.push(path);
         }
         ensure!(
             !copies.is_empty(),
@@ -100,10 +110,11 @@ impl Cache {
     pub fn toolchain(
         &self,
         program: &Path,
+        kind: impl Hash,
         prepare: impl FnOnce() -> Result<Toolchain>,
     ) -> Result<Toolchain> {
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
-        let mut toolchain = self.saved_toolchain(program, prepare)?;
+        let mut toolchain = self.saved_toolchain(program, kind, prepare)?;
         if let Ok(probe) = &mut toolchain.probe
             && let Some(pinned) = self.pinned(Path::new(&probe.library))
         {
@@ -115,11 +126,13 @@ impl Cache {
     fn saved_toolchain(
         &self,
         program: &Path,
+        kind: impl Hash,
         prepare: impl FnOnce() -> Result<Toolchain>,
     ) -> Result<Toolchain> {
         let file = fs::metadata(program)?;
         let identity = (program, file.ino(), file.size(), file.mtime(), file.mtime_nsec());
-        let name = key((identity, BUILD_SETTINGS.map(env::var_os), PROBE_SOURCES, INTERPOSER));
+        let name =
+            key((identity, kind, BUILD_SETTINGS.map(env::var_os), PROBE_SOURCES, INTERPOSER));
         let path = self.folder.join(format!("compiler-{name}.json"));
         let saved = serde_json::from_slice::<Toolchain>(&fs::read(&path).unwrap_or_default());
         if let Ok(known) = saved
@@ -134,6 +147,15 @@ impl Cache {
         }
         Ok(toolchain)
     }
+}
+
+fn install(folder: &Path, name: &str, library: &[u8]) -> Result<PathBuf> {
+    let path = folder.join(format!("{name}-{}.so", key(library)));
+    if !fs::read(&path).is_ok_and(|bytes| bytes == library) {
+        write_atomically(&path, library)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(path)
 }
 
 fn can_execute(folder: &Path) -> bool {

@@ -33,14 +33,7 @@ pub fn observed_command(
     command.arg(SHIM_FLAG).arg(program).args(words);
     command.env(environment::SHIM_VARIABLE, &shim).env(environment::FOLDER_VARIABLE, session);
     command.env(environment::EXECUTABLES_VARIABLE, registry::interposed_names(&settings.compilers));
-    // The interposer sees to `ASAN_OPTIONS`, and to keeping all of this in place.
-    let copies = cache.interposer_copies()?;
-    let outer = env::var_os(environment::PRELOAD_VARIABLE).unwrap_or_default();
-    let users = env::var_os("LD_PRELOAD").filter(|list| !list.is_empty());
-    let mut preload: Vec<_> = users.iter().flat_map(env::split_paths).collect();
-    preload.retain(|library| env::split_paths(&outer).all(|copy| copy != *library));
-    command.env("LD_PRELOAD", env::join_paths(preload.iter().chain(copies.first()))?);
-    command.env(environment::PRELOAD_VARIABLE, env::join_paths(copies)?);
+    cache.preload_into(&mut command)?;
     // A cache hit runs no optimizer. This leaves the cache's content alone.
     command.env("CCACHE_DISABLE", "1").env_remove("CCACHE_NODISABLE");
     Ok(command)

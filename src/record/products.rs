@@ -48,6 +48,11 @@ impl Products<'_> {
         let links: BTreeMap<_, _> =
             self.reports.links.iter().map(|link| (Path::new(&link.path), link)).collect();
         for (path, link) in &links {
+            // autoconf also links its trials as `a.out`, and deletes that.
+            let mut sources = link.measurement.new_objects.iter().flat_map(|at| &at.source);
+            if !path.exists() && sources.any(|source| source.starts_with("conftest.")) {
+                continue;
+            }
             keep(self.as_it_is_now(link)?, path, &link.alias)?;
         }
         for (path, writes) in if was_stopped { BTreeMap::new() } else { self.unlinked(&links) } {

@@ -157,7 +157,7 @@ impl Server {
             let compiler = registry::compiler_at(program, &self.settings.compilers)
                 .context("it is no known compiler");
             let prepared = compiler
-                .and_then(|compiler| compiler.prepare(program, self.settings.route, &self.cache));
+                .and_then(|compiler| compiler.prepare(program, &self.settings, &self.cache));
             self.is_preparing.store(false, Ordering::Relaxed);
             prepared.map_err(|error| format!("{error:#}"))
         };

@@ -47,7 +47,7 @@ impl Rerun {
         let directory = PathBuf::from(info.get(fact::DIRECTORY).unwrap_or_default());
         ensure!(directory.is_dir(), "the compile ran in {}, which is gone", directory.display());
         let program = find_compiler(info, name)?;
-        let known = registry::compiler_at(&program, &[]);
+        let known = registry::compiler_at(&program, std::slice::from_ref(&program));
         let Some((compiler, rerunner)) = known.and_then(|known| Some((known, known.rerun()?)))
         else {
             let tools: Vec<_> = scopes().iter().map(|scope| scope.tools).collect();

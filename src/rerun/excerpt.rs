@@ -26,7 +26,7 @@ pub fn take(
 ) -> Result<Option<Excerpt>> {
     let Rerun { compiler, rerunner, compile } = rerun;
     let route = options.settings.route;
-    let toolchain = compiler.prepare(&compile.program, route, cache)?;
+    let toolchain = compiler.prepare(&compile.program, &options.settings, cache)?;
     match toolchain.probe.is_ok() || route == Some(Route::Probe) {
         true => by_probe(compile, chosen, options),
         false => {
@@ -83,14 +83,19 @@ fn run(
 ) -> Result<Option<(Change, usize)>> {
     let log = folder.path().join("stderr");
     let stderr = File::create(&log)?;
-    let is_thin = |module: &Module| module.info.lto_phase() == LtoPhase::Thin;
+    // Under rustc's fat LTO, both runs have one name.
+    let second_run = |module: &Module| match module.info.lto_phase() {
+        LtoPhase::Thin => "thin",
+        LtoPhase::Full => "full",
+        LtoPhase::None | LtoPhase::PreLink => "",
+    };
     let wanted = chosen.module;
     let adjust = |command: &mut Command| {
         compile.set_up(command);
         command.stderr(stderr.try_clone().map_or(Stdio::null(), Stdio::from));
         command.env("PASSDELTA_EXCERPT_FOLDER", folder.path());
         command.env("PASSDELTA_EXCERPT_MODULE", wanted.info.name());
-        command.env("PASSDELTA_EXCERPT_THIN", if is_thin(wanted) { "1" } else { "0" });
+        command.env("PASSDELTA_EXCERPT_LTO", second_run(wanted));
         command.env("PASSDELTA_EXCERPT_SYMBOL", &chosen.wanted.symbol);
         command.env("PASSDELTA_EXCERPT_PASS", number.to_string());
     };
@@ -115,7 +120,7 @@ fn run(
     let recording = Recording::open(&[recorded.folder], vec![recorded.scratch])?;
     for module in recording.modules() {
         if module.info.name() == wanted.info.name()
-            && is_thin(module) == is_thin(wanted)
+            && second_run(module) == second_run(wanted)
             && let Some(change) = chosen.find_in(module)?
         {
             return Ok(Some((change, recorded.modules)));

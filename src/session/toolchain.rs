@@ -28,4 +28,6 @@ pub struct Toolchain {
     pub major: u32,
     /// The error says, in one line, why there is none and what to install.
     pub probe: Result<Probe, String>,
+    /// For the user: it is not the probe that was wanted.
+    pub note: Option<String>,
 }

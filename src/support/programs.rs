@@ -1,5 +1,6 @@
 //! Finds programs on the PATH.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -38,6 +39,18 @@ pub fn installed(name: &str) -> Vec<(String, PathBuf)> {
     versions.dedup();
     let names = versions.iter().map(|version| format!("{name}-{version}")).chain([name.to_owned()]);
     names.filter_map(|name| which::which(&name).ok().map(|path| (name, path))).collect()
+}
+
+/// Every `TARGET-name` and `TARGET-name-VERSION` on the PATH.
+pub fn for_targets(name: &str) -> Vec<(String, PathBuf)> {
+    let is_wanted = |file: &String| {
+        let plain = file.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c));
+        plain
+            .strip_suffix(name)
+            .is_some_and(|target| target.matches('-').count() >= 2 || target == "avr-")
+    };
+    let names: BTreeSet<_> = all_names().filter(is_wanted).collect();
+    names.into_iter().filter_map(|name| which::which(&name).ok().map(|path| (name, path))).collect()
 }
 
 /// A distribution's unversioned name is often its oldest compiler, but one outside `/usr/bin` is

@@ -52,6 +52,13 @@ pub fn real_source(name: &str) -> PathBuf {
     folder
 }
 
+/// Where `scripts/setup --wide` has put a compiler from conda-forge.
+pub fn installed_tool(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools").join(name);
+    assert!(folder.exists(), "{} is missing: run scripts/setup --wide", folder.display());
+    folder
+}
+
 /// A temporary working folder.
 pub struct Sandbox(tempfile::TempDir);
 
@@ -138,6 +145,14 @@ impl Sandbox {
     pub fn passdelta(&self, words: &str) -> Command {
         let mut command = self.command(PASSDELTA);
         command.args(words.split_whitespace());
+        command
+    }
+
+    /// The same on a machine with no headers and no C++ compiler.
+    #[cfg(feature = "cli")]
+    pub fn bare_passdelta(&self, words: &str) -> Command {
+        let mut command = self.passdelta(words);
+        command.env("PASSDELTA_LLVM_INCLUDE", self.root()).env("PASSDELTA_CXX", "false");
         command
     }
 }

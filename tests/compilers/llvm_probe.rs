@@ -59,12 +59,24 @@ fn debug_info_changes_no_count() {
 }
 
 #[test]
-fn verify_fails_when_a_pass_withholds_its_change() {
+fn a_plugins_pass_is_recounted_whatever_it_reports() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", faulty::victim("is_changed_in_secret"));
+    for flag in ["", "--stats-constants"] {
+        sandbox.passdelta(&format!("{flag} {ALL} -- {}", faulty::compile("a.c"))).ok();
+        let rows = sandbox.rows("s.csv");
+        assert!(
+            rows.iter().any(|row| row.transform == "FaultyPass" && (row.old, row.new) == (48, 49))
+        );
+    }
+}
+
+#[test]
+fn verify_fails_when_a_pass_changes_another_function() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", faulty::victim("innocent") + &faulty::victim("changes_the_first"));
     let run = sandbox.passdelta(&format!("--verify {ALL} -- {}", faulty::compile("a.c"))).exits(1);
-    run.assert_says("FaultyPass").assert_says("is_changed_in_secret");
-    run.assert_says("cached 48, recounted 49");
+    run.assert_says("FaultyPass").assert_says("innocent").assert_says("cached 48, recounted 49");
 }
 
 #[test]
@@ -165,15 +177,6 @@ fn a_source_file_is_compiled_elsewhere() {
         assert!(run.assert_says("running ").rows().iter().any(|row| row.transform == pass));
         assert_eq!(names_in(sandbox.root()), ["expected.json", source]);
     }
-}
-
-#[test]
-fn missing_headers_are_named_before_the_compile() {
-    let sandbox = Sandbox::with_fixture("cases/unroll_full");
-    let mut command = sandbox.passdelta(&format!("{ALL} -- clang-22 -O2 -c input.c"));
-    let run = command.env("PASSDELTA_LLVM_INCLUDE", sandbox.root()).exits(1);
-    assert_eq!(run.assert_says("llvm-22-dev").stderr.lines().count(), 1, "{}", run.stderr);
-    assert_eq!(names_in(sandbox.root()), ["expected.json", "input.c"]);
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod kept_results;
 mod llvm_captures;
 mod llvm_dump_route;
 mod llvm_probe;
+mod llvm_tools;
 mod mir;
 mod odd_text;
 mod probe_lines;

@@ -8,14 +8,16 @@ const PROGRAM: &str = r#"
 #include <iostream>
 #include <sstream>
 int main() {
-  passdelta::TraceFile file{passdelta::Settings()};
+  TraceFile file;
+  fileOpen(&file);
   for (std::string text; std::getline(std::cin, text);) {
-    passdelta::Line line(file, 's');
+    Line line = lineStart(&file, 's');
     std::istringstream numbers(text.substr(1));
     for (int64_t number = 0; numbers >> number;)
-      number < 0 ? line.addSigned(number) : void(line << number);
+      number < 0 ? lineSigned(&line, number) : lineNumber(&line, number);
+    lineEnd(&line);
   }
-  file.finish();
+  fileClose(&file);
 }
 "#;
 

@@ -26,8 +26,9 @@ fn runs_that_meet_on_a_cold_cache_all_succeed_and_keep_it_private() {
     let sandbox = Sandbox::with_fixture("cases/unroll_full");
     let runs: Vec<_> = std::thread::scope(|scope| {
         let run = |index| {
-            let flags =
-                format!("--route probe --stats-modules -- clang-22 -O2 -c input.c -o {index}.o");
+            let flags = format!(
+                "--stats-constants --stats-modules -- clang-22 -O2 -c input.c -o {index}.o"
+            );
             sandbox.passdelta(&flags).env("PASSDELTA_CACHE_DIR", sandbox.path("new/cache")).ok()
         };
         let threads: Vec<_> = (0..4).map(|index| scope.spawn(move || run(index))).collect();

@@ -9,6 +9,7 @@ mod common;
 mod bytes;
 mod export;
 mod gcc;
+mod headerless;
 mod install;
 mod llvm_captures;
 mod llvm_dump_route;

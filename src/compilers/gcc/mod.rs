@@ -6,7 +6,6 @@ mod toolchain;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use passdelta::engine::module_info::Route;
 
 use super::arguments::{Arguments, Syntax};
 use super::call::Call;
@@ -16,6 +15,7 @@ use super::family::Family;
 use crate::compilers::source;
 use crate::native::cache::Cache;
 use crate::session::client::Session;
+use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 
 pub const FAMILY: Family = Family {
@@ -36,6 +36,10 @@ impl Compiler for Gcc {
         "gcc"
     }
 
+    fn has_cross_compilers(&self) -> bool {
+        true
+    }
+
     fn executables(&self) -> &'static [&'static str] {
         &["cc1", "cc1plus", "lto1"]
     }
@@ -48,8 +52,8 @@ impl Compiler for Gcc {
         observe::observe(call, session)
     }
 
-    fn prepare(&self, program: &Path, _: Option<Route>, cache: &Cache) -> Result<Toolchain> {
-        cache.toolchain(program, || toolchain::prepare(program, cache))
+    fn prepare(&self, program: &Path, _: &Settings, cache: &Cache) -> Result<Toolchain> {
+        cache.toolchain(program, (), || toolchain::prepare(program, cache))
     }
 
     fn diagnose(&self, driver: &Path) -> Result<Diagnosis> {

@@ -15,10 +15,22 @@ use crate::session::toolchain::{Attach, Probe, Toolchain};
 const NAME: &str = "GCC ";
 const OLDEST: u32 = 11;
 
+/// Debian's package of the plugin headers. A cross compiler has its own, and lies in
+/// `gcc-cross/TARGET/VERSION`.
+fn package(program: &Path, major: u32) -> String {
+    let parts: Vec<_> = program.iter().rev().take(4).map(OsStr::to_string_lossy).collect();
+    match &parts[..] {
+        [_, _, target, folder] if folder == "gcc-cross" => {
+            format!("gcc-{major}-plugin-dev-{}", target.replace('_', "-"))
+        }
+        _ => format!("gcc-{major}-plugin-dev"),
+    }
+}
+
 /// The command that installs the plugin headers, for each package manager.
-fn install_commands(major: u32) -> InstallCommands {
+fn install_commands(program: &Path, major: u32) -> InstallCommands {
     vec![
-        ("apt", format!("apt install gcc-{major}-plugin-dev libgmp-dev g++")),
+        ("apt", format!("apt install {} libgmp-dev g++", package(program, major))),
         ("dnf", "dnf install gcc-plugin-devel gmp-devel gcc-c++".to_owned()),
         // These two ship the headers with the compiler.
         ("brew", format!("brew install gcc@{major} gmp")),
@@ -32,7 +44,8 @@ pub fn diagnose(driver: &Path) -> Result<Diagnosis> {
     let program = fs::canonicalize(String::from_utf8_lossy(&output.stdout).trim_end());
     let program = program.with_context(|| format!("{} has no cc1", driver.display()))?;
     let (description, major) = identify(&program)?;
-    let missing = requirements(&program, major).err().map(|error| (error, install_commands(major)));
+    let missing =
+        requirements(&program, major).err().map(|error| (error, install_commands(&program, major)));
     Ok(Diagnosis::of_probe(description, missing, None))
 }
 
@@ -40,7 +53,7 @@ pub fn diagnose(driver: &Path) -> Result<Diagnosis> {
 pub fn prepare(program: &Path, cache: &Cache) -> Result<Toolchain> {
     let (description, major) = identify(program)?;
     let probe = working_probe(program, major, cache).map_err(|error| format!("{error:#}"));
-    Ok(Toolchain { description, major, probe })
+    Ok(Toolchain { description, major, probe, note: None })
 }
 
 /// Makes a command of `cc1`, `cc1plus` or `lto1` load the plugin.
@@ -73,8 +86,9 @@ fn requirements(program: &Path, major: u32) -> Result<Vec<PathBuf>> {
     let headers = candidates.find(|folder| folder.join("gcc-plugin.h").is_file());
     let headers = headers.with_context(|| {
         format!(
-            "its plugin headers are missing; install gcc-{major}-plugin-dev and libgmp-dev \
-             (`passdelta doctor` names the packages on other systems)"
+            "its plugin headers are missing; install {} and libgmp-dev (`passdelta doctor` names \
+             the packages on other systems)",
+            package(program, major)
         )
     })?;
     cxx_compiler()?;

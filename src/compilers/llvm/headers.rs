@@ -17,7 +17,7 @@ pub struct Headers {
 pub fn install_commands(major: u32) -> [(&'static str, String); 4] {
     [
         ("apt", format!("apt install llvm-{major}-dev g++")),
-        ("dnf", format!("dnf install 'llvm-devel({major})' gcc-c++")),
+        ("dnf", format!("dnf install 'llvm-devel(major) = {major}' gcc-c++")),
         ("brew", format!("brew install llvm@{major}")),
         ("conda-forge", format!("conda install -c conda-forge llvmdev={major} cxx-compiler")),
     ]
@@ -59,7 +59,9 @@ pub fn find(major: u32, compiler: &Path) -> Result<Headers> {
 }
 
 fn in_folder(folder: &Path, major: u32) -> Option<Headers> {
-    let version = fs::read_to_string(folder.join("llvm/Config/llvm-config.h")).ok()?;
+    // Fedora's llvm-config.h only includes the one for the word size.
+    let read = |name| fs::read_to_string(folder.join("llvm/Config").join(name));
+    let version = read("llvm-config-64.h").or_else(|_| read("llvm-config.h")).ok()?;
     let is_wanted =
         version.lines().any(|line| line == format!("#define LLVM_VERSION_MAJOR {major}"));
     let include = fs::canonicalize(folder).ok()?;

@@ -1,9 +1,11 @@
-//! clang, opt, lld and rustc, observed by a probe or by their dumps; and saved logs of those dumps.
+//! clang, flang, opt, llc, lld, rustc and home-built tools, observed by a probe or by their dumps; and saved logs of those dumps.
 
+mod attach;
 mod dump_reader;
 mod dump_route;
 mod excerpt;
 mod headers;
+mod identity;
 mod lld;
 mod observe;
 mod options;
@@ -12,11 +14,11 @@ mod routes;
 pub mod rustc;
 mod tool;
 mod toolchain;
+mod trial;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use passdelta::engine::module_info::Route;
 use tool::Tool;
 
 use super::arguments::{Arguments, Syntax};
@@ -29,8 +31,11 @@ use super::rerun::Rerunner;
 use crate::compilers::source::{self, SourceCommand};
 use crate::native::cache::Cache;
 use crate::session::client::Session;
+use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 use crate::support::programs;
+
+const WRITES_NO_OBJECT: &str = "-E -M -MM -S -fsyntax-only -### -cc1 -fc1";
 
 const IR_COMMAND: SourceCommand = SourceCommand {
     extensions: &["ll", "bc"],
@@ -40,9 +45,9 @@ const IR_COMMAND: SourceCommand = SourceCommand {
 };
 
 pub const FAMILY: Family = Family {
-    compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Opt, &Tool::Lld],
-    unlisted: |_| None,
-    routes: &[routes::PROBE, routes::DUMP],
+    compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Flang, &Tool::Opt, &Tool::Llc, &Tool::Lld],
+    unlisted: |program| Some(identity::tool_in(program)?),
+    routes: &[routes::HEADERLESS, routes::FROM_HEADERS, routes::DUMP],
     importers: &[&dump_reader::SavedLog],
     source_commands: &[
         SourceCommand {
@@ -67,14 +72,21 @@ impl Compiler for Tool {
     fn executables(&self) -> &'static [&'static str] {
         match self {
             Self::Clang => &["clang", "clang++"],
+            Self::Flang => &["flang", "flang-new"],
             Self::Opt => &["opt"],
+            Self::Llc => &["llc"],
+            Self::Other => &[],
             Self::Lld => &linker::LLD,
             Self::Rustc => &["rustc"],
         }
     }
 
     fn inner_process_flag(&self) -> Option<&'static str> {
-        (*self == Self::Clang).then_some("-cc1")
+        match self {
+            Self::Clang => Some("-cc1"),
+            Self::Flang => Some("-fc1"),
+            _ => None,
+        }
     }
 
     fn syntax(&self) -> &'static Syntax {
@@ -85,8 +97,8 @@ impl Compiler for Tool {
         observe::observe(*self, call, session)
     }
 
-    fn prepare(&self, program: &Path, route: Option<Route>, cache: &Cache) -> Result<Toolchain> {
-        toolchain::prepare(*self, program, route, cache)
+    fn prepare(&self, program: &Path, settings: &Settings, cache: &Cache) -> Result<Toolchain> {
+        toolchain::prepare(*self, program, settings, cache)
     }
 
     fn behind_proxy(&self, command: &Path) -> Option<PathBuf> {
@@ -101,26 +113,26 @@ impl Compiler for Tool {
 
     fn asks_for_lto(&self, arguments: &Arguments) -> bool {
         match self {
-            Self::Clang => arguments.is_turned_on("-flto", "-fno-lto"),
+            Self::Clang | Self::Flang => arguments.is_turned_on("-flto", "-fno-lto"),
             Self::Rustc => {
                 ["lto", "linker-plugin-lto"].iter().any(|name| rustc::is_turned_on(arguments, name))
             }
-            Self::Opt | Self::Lld => false,
+            Self::Opt | Self::Llc | Self::Lld | Self::Other => false,
         }
     }
 
     fn outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
         let sources = arguments.inputs().filter(|input| self.is_source(input));
         match (self, arguments.path("-o --output")) {
-            (Self::Opt | Self::Lld, _) => Vec::new(),
-            (Self::Clang, _) if arguments.has("-E -M -MM -S -fsyntax-only -### -cc1") => Vec::new(),
-            (Self::Clang, None) => sources.map(source::default_object).collect(),
+            (Self::Opt | Self::Lld, _) | (Self::Llc | Self::Other, None) => Vec::new(),
+            (Self::Clang | Self::Flang, _) if arguments.has(WRITES_NO_OBJECT) => Vec::new(),
+            (Self::Clang | Self::Flang, None) => sources.map(source::default_object).collect(),
             (Self::Rustc, None) => rustc::default_outputs(arguments),
-            (Self::Clang | Self::Rustc, Some(output)) => vec![output],
+            (_, Some(output)) => vec![output],
         }
     }
 
     fn rerun(&self) -> Option<&dyn Rerunner> {
-        Some(self)
+        (!matches!(self, Self::Llc | Self::Other)).then_some(self)
     }
 }

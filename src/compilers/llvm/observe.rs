@@ -8,9 +8,10 @@ use std::process::Command;
 use anyhow::Result;
 use passdelta::engine::module_info::{LtoPhase, Route, fact};
 
+use super::attach::attach;
+use super::identity::mentions_llvm;
 use super::lld::{self, Flavor};
 use super::tool::Tool;
-use super::toolchain::{attach, mentions_llvm};
 use super::{dump_route, rustc};
 use crate::artifacts::file::holds_object_code;
 use crate::compilers::arguments::is_listed;
@@ -54,6 +55,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     if call.arguments.has("-fthinlto-index") {
         toolchain.probe = Err("as a ThinLTO back end it loads no plugin".to_owned());
     }
+    toolchain.note.iter().for_each(|note| session.note(note));
     let name = &toolchain.description;
     match (&toolchain.probe, session.settings.route) {
         (Err(why), Some(Route::Probe)) => {
@@ -107,12 +109,12 @@ fn may_optimize(tool: Tool, call: &Call, session: &Session) -> bool {
         return false;
     }
     match tool {
-        Tool::Clang => {
+        Tool::Clang | Tool::Flang => {
             let is_assembly =
                 |input: &Path| input.extension().is_some_and(|at| at.eq_ignore_ascii_case("s"));
             // Without a link, any input that is no assembly is meant to be compiled.
             let may_have_source = arguments.has("-x")
-                || (arguments.has("-c -S -cc1") && !arguments.inputs().all(is_assembly))
+                || (arguments.has("-c -S -cc1 -fc1") && !arguments.inputs().all(is_assembly))
                 || arguments.unread_file().is_some()
                 || arguments.inputs().any(|input| tool.is_source(input));
             may_have_source && !arguments.has("-E -M -MM -fsyntax-only -###")
@@ -128,7 +130,7 @@ fn may_optimize(tool: Tool, call: &Call, session: &Session) -> bool {
             emits_code && !arguments.has("-V -vV") && !arguments.values("--print").any(only_prints)
         }
         Tool::Lld => lld::has_bitcode(call),
-        Tool::Opt => true,
+        Tool::Opt | Tool::Llc | Tool::Other => true,
     }
 }
 
@@ -140,6 +142,6 @@ fn without_caches(tool: Tool, call: &Call, traces: &TraceOutput) -> Call {
             vec![OsString::from_iter(["-Cincremental=".as_ref(), empty.as_os_str()])]
         }
         Tool::Lld => Flavor::of_call(call).other_cache(&call.arguments, &empty),
-        Tool::Rustc | Tool::Clang | Tool::Opt => return call.clone(),
+        _ => return call.clone(),
     })
 }

@@ -11,17 +11,20 @@ use crate::compilers::call::Call;
 /// The flags that hand one option to a tool's LLVM.
 pub fn option_flags(tool: Tool, option: &str) -> Vec<String> {
     match tool {
-        Tool::Clang | Tool::Lld => vec!["-mllvm".to_owned(), option.to_owned()],
+        Tool::Clang | Tool::Flang | Tool::Lld => vec!["-mllvm".to_owned(), option.to_owned()],
         Tool::Rustc => vec![format!("-Cllvm-args={option}")],
-        Tool::Opt => vec![option.to_owned()],
+        Tool::Opt | Tool::Llc | Tool::Other => vec![option.to_owned()],
     }
 }
 
-/// Options for clang itself: its driver would hand a bare `-mllvm` to assemblers and linkers too,
+/// Options for clang or flang itself: its driver would hand a bare `-mllvm` to assemblers and linkers too,
 /// and as clang-cl knows few options.
-pub fn for_clang_itself(call: &Call, words: &[&OsStr]) -> Vec<OsString> {
-    if call.arguments.has("-cc1") {
+pub fn for_front_end(tool: Tool, call: &Call, words: &[&OsStr]) -> Vec<OsString> {
+    if call.arguments.has("-cc1 -fc1") {
         return words.iter().map(OsString::from).collect();
+    }
+    if tool == Tool::Flang {
+        return words.iter().flat_map(|&word| ["-Xflang".into(), word.into()]).collect();
     }
     let forwarded = words.iter().flat_map(|&word| ["-Xclang".into(), word.into()]);
     let all = ["--start-no-unused-arguments".into()].into_iter().chain(forwarded);

@@ -99,7 +99,7 @@ fn redirected(
     let joined = |flag: &str, path: &Path| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
     let mut added = vec!["-o".into(), outputs.join("output").into()];
     match tool {
-        Tool::Clang => {
+        Tool::Clang | Tool::Flang => {
             let is_other_source = |input: &Path| tool.is_source(input) && input != module;
             arguments.all.retain(|argument| !argument.input().is_some_and(is_other_source));
             // It may have linked as well.
@@ -110,7 +110,7 @@ fn redirected(
             );
         }
         Tool::Opt if arguments.has("-disable-output --disable-output") => added.clear(),
-        Tool::Opt | Tool::Lld => {}
+        Tool::Opt | Tool::Llc | Tool::Lld | Tool::Other => {}
         Tool::Rustc => {
             if !arguments.has("-o") {
                 added = vec![joined("--out-dir=", outputs)];

@@ -1,4 +1,4 @@
-//! The two ways to observe LLVM, and what each gives.
+//! The ways to observe LLVM, in the order in which they are tried, and what each gives.
 
 use passdelta::engine::capture::Capture::{
     Attributes, Backend, Churn, Constants, Inlining, Memory, Opcodes, Times, Variables, Verify,
@@ -9,8 +9,15 @@ use crate::compilers::compiler::RouteSupport;
 
 pub const LLVM_IR: Unit = Unit("LLVM IR instructions");
 
-pub const PROBE: RouteSupport = RouteSupport {
-    title: "the LLVM probe",
+pub const HEADERLESS: RouteSupport = RouteSupport {
+    title: "the probe without headers",
+    backend_unit: None,
+    captures: &[Opcodes, Times, Memory, Churn, Verify],
+    ..FROM_HEADERS
+};
+
+pub const FROM_HEADERS: RouteSupport = RouteSupport {
+    title: "the probe built from LLVM's headers",
     route: Route::Probe,
     unit: LLVM_IR,
     backend_unit: Some(Unit("machine instructions")),

@@ -9,14 +9,18 @@ use crate::compilers::response_file::ResponseFiles;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Clang,
+    Flang,
     Opt,
+    Llc,
     Lld,
     Rustc,
+    /// A home-built one, of which nothing is known but that it has LLVM.
+    Other,
 }
 
 const CLANG: Syntax = Syntax {
     separate: "-o --output -x -A -B -D -F -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT -Xanalyzer \
-        -Xarch_* -Xassembler -Xclang -Xcuda-* -Xlinker -Xoffload-linker* -Xopenmp-target \
+        -J -module-dir -Xflang -Xarch_* -Xassembler -Xclang -Xcuda-* -Xlinker -Xoffload-linker* -Xopenmp-target \
         -Xpreprocessor -mllvm -include -include-pch -imacros -idirafter -iframework -iprefix \
         -iquote -isysroot -isystem -isystem-after -cxx-isystem -objc-isystem -objcxx-isystem \
         -ivfsoverlay -iwithprefix -iwithprefixbefore --sysroot --config --param -arch -target \
@@ -62,7 +66,10 @@ impl Tool {
     pub fn name(self) -> &'static str {
         match self {
             Self::Clang => "clang",
+            Self::Flang => "flang",
             Self::Opt => "opt",
+            Self::Llc => "llc",
+            Self::Other => "tool",
             Self::Lld => "lld",
             Self::Rustc => "rustc",
         }
@@ -70,8 +77,8 @@ impl Tool {
 
     pub fn syntax(self) -> &'static Syntax {
         match self {
-            Self::Clang => &CLANG,
-            Self::Opt => &OPT,
+            Self::Clang | Self::Flang => &CLANG,
+            Self::Opt | Self::Llc | Self::Other => &OPT,
             Self::Lld => &LLD,
             Self::Rustc => &RUSTC,
         }
@@ -81,8 +88,11 @@ impl Tool {
     pub fn is_source(self, input: &Path) -> bool {
         let extension = input.extension().and_then(OsStr::to_str).unwrap_or_default();
         match self {
-            Self::Clang | Self::Opt | Self::Lld => is_listed(CLANG_SOURCES, extension),
+            Self::Flang => {
+                is_listed("f for fpp f77 f90 f95 f03 f08 cuf ll bc", &extension.to_lowercase())
+            }
             Self::Rustc => extension == "rs",
+            _ => is_listed(CLANG_SOURCES, extension),
         }
     }
 }

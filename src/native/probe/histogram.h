@@ -1,46 +1,46 @@
-// Sorts one function's instructions by the compiler's own codes, of which there are `Codes`.
+// Sorts one function's instructions by the compiler's own codes. C and C++.
 #pragma once
 
-#include "trace_writer.h"
+#include "trace.h"
 
-#include <array>
+enum { MaxCodes = 128 };
 
-namespace passdelta {
+typedef struct Histogram {
+  uint32_t byCode[MaxCodes];
+  // The codes that the trace has an opcode for, each in place of a count.
+  OpcodeCount defined[MaxCodes];
+  size_t definedCount;
+  OpcodeCount present[MaxCodes];
+  Sizes sizes;
+} Histogram;
 
-template <size_t Codes> class Histogram {
-public:
-  void add(size_t code, uint32_t count = 1) { byCode[code] += count; }
-
-  // Empties the histogram, to which `instructions` were added. The result lasts until the next
-  // call.
-  template <typename NameOf>
-  const Counts &take(uint32_t blocks, uint32_t instructions, TraceWriter &trace, NameOf name) {
-    counts.blocks = blocks;
-    counts.instructions = instructions;
-    // Which opcodes a function has cannot be predicted, so this loop does not branch on them.
-    counts.opcodes.resize(defined.size());
-    size_t present = 0;
-    for (const auto &[id, code] : defined) {
-      const uint32_t count = std::exchange(byCode[code], 0);
-      counts.opcodes[present] = {id, count};
-      present += count != 0;
-      instructions -= count;
-    }
-    counts.opcodes.resize(present);
-    for (uint32_t code = 0; instructions > 0; ++code)
-      if (const uint32_t count = std::exchange(byCode[code], 0)) {
-        defined.emplace_back(trace.opcode(name(code)), code);
-        counts.opcodes.emplace_back(defined.back().first, count);
-        instructions -= count;
-      }
-    return counts;
+// Empties the histogram, to which `instructions` were added. The result lasts until the next call.
+static inline const Sizes *histogramTake(Histogram *histogram, uint32_t blocks,
+                                         uint32_t instructions, Trace *trace,
+                                         Text (*nameOf)(unsigned code)) {
+  Sizes *sizes = &histogram->sizes;
+  sizes->blocks = blocks;
+  sizes->instructions = instructions;
+  // Which opcodes a function has cannot be predicted, so this loop does not branch on them.
+  size_t present = 0;
+  for (size_t index = 0; index < histogram->definedCount; ++index) {
+    const OpcodeCount defined = histogram->defined[index];
+    const OpcodeCount found = {defined.opcode, histogram->byCode[defined.count]};
+    histogram->byCode[defined.count] = 0;
+    histogram->present[present] = found;
+    present += found.count != 0;
+    instructions -= found.count;
   }
-
-private:
-  std::array<uint32_t, Codes> byCode{};
-  // The codes that the trace has an opcode for.
-  std::vector<std::pair<OpcodeId, uint32_t>> defined;
-  Counts counts;
-};
-
-} // namespace passdelta
+  for (uint32_t code = 0; instructions > 0 && code < MaxCodes; ++code)
+    if (histogram->byCode[code] > 0) {
+      const OpcodeCount defined = {opcodeId(trace, nameOf(code)), code};
+      const OpcodeCount found = {defined.opcode, histogram->byCode[code]};
+      histogram->byCode[code] = 0;
+      histogram->defined[histogram->definedCount++] = defined;
+      histogram->present[present++] = found;
+      instructions -= found.count;
+    }
+  sizes->opcodes.items = histogram->present;
+  sizes->opcodes.size = present;
+  return sizes;
+}

@@ -1,65 +1,68 @@
-// A line of a trace that has a tag and numbers. It ends when it goes out of scope.
+// One line of a trace: a tag, and then numbers or text. C and C++.
 #pragma once
 
 #include "trace_file.h"
 
-#include <charconv>
-#include <cstring>
+enum { LongestField = 22 };
 
-namespace passdelta {
+typedef struct Line {
+  TraceFile *file;
+  char *end;
+  // Past this a field may not fit.
+  const char *full;
+} Line;
 
-class Line {
-public:
-  Line(TraceFile &file, char tag) : file(file) { *end++ = tag; }
-  Line(const Line &) = delete;
-  Line &operator=(const Line &) = delete;
-  ~Line() {
-    *end++ = '\n';
-    file.commit(start, end);
+static inline Line lineStart(TraceFile *file, char tag) {
+  char *start = fileRoom(file);
+  *start = tag;
+  const Line line = {file, start + 1, start + RoomSize - LongestField - 1};
+  return line;
+}
+
+static inline void lineMakeRoom(Line *line) {
+  if (line->end > line->full) {
+    fileCommit(line->file, line->end);
+    line->end = fileRoom(line->file);
+    line->full = line->end + RoomSize - LongestField - 1;
   }
+}
 
-  Line &operator<<(uint64_t number) {
-    startField();
-    if (number < 100000000 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
-      addShort(number);
-    else
-      end = std::to_chars(end, end + LongestField, number).ptr;
-    return *this;
+static inline void lineDigits(Line *line, uint64_t number) {
+  for (uint64_t rest = number; ++line->end, rest >= 10;)
+    rest /= 10;
+  char *digit = line->end;
+  do
+    *--digit = (char)('0' + number % 10);
+  while (number /= 10);
+}
+
+static inline void lineNumber(Line *line, uint64_t number) {
+  lineMakeRoom(line);
+  *line->end++ = ' ';
+  lineDigits(line, number);
+}
+
+static inline void lineSigned(Line *line, int64_t number) {
+  lineMakeRoom(line);
+  *line->end++ = ' ';
+  if (number < 0)
+    *line->end++ = '-';
+  lineDigits(line, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
+
+static inline void lineText(Line *line, Text text) {
+  lineMakeRoom(line);
+  *line->end++ = ' ';
+  for (size_t index = 0; index < text.size; ++index) {
+    const char byte = text.data[index];
+    lineMakeRoom(line);
+    if (byte == '\\' || byte == '\n' || byte == '\r')
+      *line->end++ = '\\';
+    *line->end++ = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte);
   }
+}
 
-  void addSigned(int64_t number) {
-    startField();
-    end = std::to_chars(end, end + LongestField, number).ptr;
-  }
-
-private:
-  static constexpr size_t LongestField = 20;
-
-  void startField() {
-    if (end > start + (TraceFile::RoomSize - LongestField - 2)) {
-      file.commit(start, end);
-      start = end = file.room();
-    }
-    *end++ = ' ';
-  }
-
-  // `to_chars` branches on a number's length, and mispredicts. This divides all parts of one word
-  // at once: into two halves of four digits, four pairs, and then a digit in each byte.
-  void addShort(uint64_t number) {
-    const uint64_t halves = number / 10000 | number % 10000 << 32;
-    const uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007f;
-    const uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
-    const uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
-    const uint64_t digits = tens | (pairs - 10 * tens) << 8;
-    const int leadingZeros = __builtin_ctzll(digits | uint64_t{1} << 56) / 8;
-    const uint64_t text = (digits | 0x3030303030303030) >> 8 * leadingZeros;
-    std::memcpy(end, &text, sizeof text);
-    end += 8 - leadingZeros;
-  }
-
-  TraceFile &file;
-  char *start = file.room();
-  char *end = start;
-};
-
-} // namespace passdelta
+static inline void lineEnd(Line *line) {
+  *line->end++ = '\n';
+  fileCommit(line->file, line->end);
+}

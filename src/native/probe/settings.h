@@ -1,27 +1,29 @@
-// What passdelta tells a probe, through the compiler's environment.
+// What passdelta tells a probe, through the compiler's environment. C and C++.
 #pragma once
 
-#include <cstdlib>
-#include <string>
+#include "containers.h"
 
-namespace passdelta {
-
-inline std::string environment(const char *name) {
-  const char *value = std::getenv(name);
+static inline const char *setting(const char *name) {
+  const char *value = getenv(name);
   return value ? value : "";
 }
 
-struct Settings {
-  // The start of each trace's path. Empty when nothing is being recorded.
-  std::string tracePrefix = environment("PASSDELTA_TRACE");
-  // An existing file that takes the errno of a failed write.
-  std::string healthFile = environment("PASSDELTA_SESSION") + "/health";
-  // Names of captures and other switches, with commas between them.
-  std::string switches = "," + environment("PASSDELTA_SWITCHES") + ",";
+// The start of each trace's path. Empty when nothing is being recorded.
+static inline const char *tracePrefix(void) { return setting("PASSDELTA_TRACE"); }
 
-  bool isOn(const std::string &name) const {
-    return switches.find("," + name + ",") != std::string::npos;
+// `list` has one `separator` between its words.
+static inline bool isAmong(Text word, const char *list, char separator) {
+  for (const char *end = list; *end; list = end + 1) {
+    end = strchr(list, separator);
+    end = end ? end : list + strlen(list);
+    const Text listed = {list, (size_t)(end - list)};
+    if (isSameText(word, listed))
+      return true;
   }
-};
+  return false;
+}
 
-} // namespace passdelta
+// For a capture, or another switch.
+static inline bool isSwitchedOn(const char *name) {
+  return isAmong(textOf(name), setting("PASSDELTA_SWITCHES"), ',');
+}

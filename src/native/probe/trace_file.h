@@ -1,4 +1,4 @@
-// A trace on disk that survives the death of the compiler, and never causes it.
+// A trace on disk that survives the death of the compiler, and never causes it. C and C++.
 //
 // Bytes go to a buffer in a shared mapping of NAME.live, and from there to NAME.part. After a
 // crash passdelta finds the rest of the trace and the running pass in NAME.live. A clean end
@@ -8,163 +8,156 @@
 
 #include "settings.h"
 
-#include <atomic>
-#include <cerrno>
-#include <cstdint>
-#include <cstdio>
+#include <errno.h>
 #include <fcntl.h>
-#include <string>
-#include <string_view>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-namespace passdelta {
+enum { BufferSize = 32768, RoomSize = 256 };
 
-struct RunningPass {
+typedef struct RunningPass {
   // The pass's id plus one, or 0 for none.
   uint64_t pass;
   uint64_t stage;
   // The function's id plus one, or 0 for none.
   uint64_t function;
   uint64_t since;
-};
+} RunningPass;
 
-class TraceFile {
-public:
-  explicit TraceFile(const Settings &settings) : healthFile(settings.healthFile) {
-    static std::atomic<unsigned> opened{0};
-    name = settings.tracePrefix + "-" + std::to_string(getpid()) + "-" + std::to_string(opened++);
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
-      sizeLimit = limit.rlim_cur;
-    if (const int error = create())
-      fail(error);
-  }
+typedef struct Live {
+  // Bytes appended so far. Byte N is at buffer[N % BufferSize] until it is flushed.
+  uint64_t length;
+  RunningPass running;
+  char buffer[BufferSize + RoomSize];
+} Live;
 
-  TraceFile(const TraceFile &) = delete;
-  TraceFile &operator=(const TraceFile &) = delete;
-
-  ~TraceFile() {
-    if (live)
-      munmap(live, sizeof(Live));
-    for (const int descriptor : {traceDescriptor, liveDescriptor})
-      if (descriptor >= 0)
-        close(descriptor);
-  }
-
-  bool isRecording() const { return live != nullptr; }
-
-  void setRunning(const RunningPass &running) {
-    if (live)
-      live->running = running;
-  }
-
-  static constexpr size_t RoomSize = 256;
-
-  // Where the next `RoomSize` bytes can be written in place, before `commit` appends them.
-  char *room() { return live ? live->buffer + live->length % BufferSize : discarded; }
-
-  void commit(const char *start, const char *end) {
-    if (live && end < live->buffer + BufferSize)
-      advance(static_cast<size_t>(end - start));
-    else if (live)
-      append(std::string(start, end));
-  }
-
-  void append(std::string_view bytes) {
-    while (live && !bytes.empty()) {
-      const size_t used = live->length % BufferSize;
-      const size_t taken = bytes.copy(live->buffer + used, BufferSize - used);
-      advance(taken);
-      bytes.remove_prefix(taken);
-      if (used + taken == BufferSize)
-        flush(BufferSize);
-    }
-  }
-
-  void finish() {
-    if (live)
-      flush(live->length % BufferSize);
-    if (!live)
-      return;
-    if (std::rename((name + ".part").c_str(), (name + ".done").c_str()) != 0)
-      fail(errno);
-  }
-
-private:
-  static constexpr size_t BufferSize = 32768;
-
-  struct Live {
-    // Bytes appended so far. Byte N is at buffer[N % BufferSize] until it is flushed.
-    uint64_t length;
-    RunningPass running;
-    char buffer[BufferSize + RoomSize];
-  };
-
-  void advance(size_t size) {
-    std::atomic_signal_fence(std::memory_order_release);
-    live->length += size;
-  }
-
-  int create() {
-    // Passing the file size limit raises a signal that would kill the compiler.
-    if (sizeLimit < sizeof(Live))
-      return EFBIG;
-    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    // The lock tells passdelta that the compiler lives, so it is taken before NAME.part appears.
-    liveDescriptor = open((name + ".live").c_str(), flags, 0600);
-    if (liveDescriptor < 0 || flock(liveDescriptor, LOCK_EX) != 0)
-      return errno;
-    // Without reserved blocks, a store to the mapping on a full disk raises SIGBUS.
-    if (const int error = posix_fallocate(liveDescriptor, 0, sizeof(Live)))
-      return error;
-    traceDescriptor = open((name + ".part").c_str(), flags, 0600);
-    if (traceDescriptor < 0)
-      return errno;
-    void *page = mmap(nullptr, sizeof(Live), PROT_READ | PROT_WRITE, MAP_SHARED, liveDescriptor, 0);
-    if (page == MAP_FAILED)
-      return errno;
-    live = static_cast<Live *>(page);
-    return 0;
-  }
-
-  void flush(size_t size) {
-    if (live->length > sizeLimit)
-      return fail(EFBIG);
-    for (size_t done = 0; done < size;) {
-      const ssize_t written = write(traceDescriptor, live->buffer + done, size - done);
-      if (written > 0)
-        done += static_cast<size_t>(written);
-      else if (written == 0 || errno != EINTR)
-        return fail(written == 0 ? ENOSPC : errno);
-    }
-  }
-
-  // Stops recording. Overwriting bytes that exist needs no room on the disk.
-  void fail(int error) {
-    if (live) {
-      live->running = {};
-      munmap(live, sizeof(Live));
-      live = nullptr;
-    }
-    const int health = open(healthFile.c_str(), O_WRONLY | O_CLOEXEC);
-    if (health < 0)
-      return;
-    if (sizeLimit >= sizeof error) {
-      [[maybe_unused]] const ssize_t written = write(health, &error, sizeof error);
-    }
-    close(health);
-  }
-
-  std::string healthFile;
-  std::string name;
-  uint64_t sizeLimit = UINT64_MAX;
-  int liveDescriptor = -1;
-  int traceDescriptor = -1;
+typedef struct TraceFile {
+  // Null once recording has stopped.
+  Live *live;
+  int liveDescriptor, traceDescriptor;
+  unsigned number;
+  uint64_t sizeLimit;
   char discarded[RoomSize];
-  Live *live = nullptr;
-};
+} TraceFile;
 
-} // namespace passdelta
+static inline const char *filePath(const TraceFile *file, const char *ending, char path[PATH_MAX]) {
+  snprintf(path, PATH_MAX, "%s-%d-%u.%s", tracePrefix(), (int)getpid(), file->number, ending);
+  return path;
+}
+
+// Stops recording, and leaves the reason in an existing file: overwriting needs no room on the
+// disk.
+static inline void fileFail(TraceFile *file, int error) {
+  if (file->live) {
+    file->live->running.pass = 0;
+    munmap(file->live, sizeof(Live));
+    file->live = NULL;
+  }
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/health", setting("PASSDELTA_SESSION"));
+  const int health = open(path, O_WRONLY | O_CLOEXEC);
+  if (health < 0)
+    return;
+  if (file->sizeLimit >= sizeof error)
+    (void)!write(health, &error, sizeof error);
+  close(health);
+}
+
+static inline int fileCreate(TraceFile *file) {
+  // Passing the file size limit raises a signal that would kill the compiler.
+  if (file->sizeLimit < sizeof(Live))
+    return EFBIG;
+  char path[PATH_MAX];
+  const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+  // The lock tells passdelta that the compiler lives, so it is taken before NAME.part appears.
+  file->liveDescriptor = open(filePath(file, "live", path), flags, 0600);
+  if (file->liveDescriptor < 0 || flock(file->liveDescriptor, LOCK_EX) != 0)
+    return errno;
+  // Without reserved blocks, a store to the mapping on a full disk raises SIGBUS.
+  const int error = posix_fallocate(file->liveDescriptor, 0, sizeof(Live));
+  if (error)
+    return error;
+  file->traceDescriptor = open(filePath(file, "part", path), flags, 0600);
+  if (file->traceDescriptor < 0)
+    return errno;
+  void *page =
+      mmap(NULL, sizeof(Live), PROT_READ | PROT_WRITE, MAP_SHARED, file->liveDescriptor, 0);
+  if (page == MAP_FAILED)
+    return errno;
+  file->live = (Live *)page;
+  return 0;
+}
+
+static inline uint64_t fileSizeLimit(void) {
+  struct rlimit limit = {0, 0};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+static inline void fileOpen(TraceFile *file) {
+  static unsigned opened;
+  file->number = __atomic_fetch_add(&opened, 1, __ATOMIC_RELAXED);
+  file->live = NULL;
+  file->liveDescriptor = file->traceDescriptor = -1;
+  file->sizeLimit = fileSizeLimit();
+  const int error = fileCreate(file);
+  if (error)
+    fileFail(file, error);
+}
+
+static inline void fileFlush(TraceFile *file, size_t size) {
+  int error = file->live->length > file->sizeLimit ? EFBIG : 0;
+  for (size_t done = 0; done < size && !error;) {
+    const ssize_t written = write(file->traceDescriptor, file->live->buffer + done, size - done);
+    if (written > 0)
+      done += (size_t)written;
+    else if (written == 0 || errno != EINTR)
+      error = written == 0 ? ENOSPC : errno;
+  }
+  if (error)
+    fileFail(file, error);
+}
+
+// Where the next `RoomSize` bytes can be written in place, before `fileCommit` appends them.
+static inline char *fileRoom(TraceFile *file) {
+  return file->live ? file->live->buffer + file->live->length % BufferSize : file->discarded;
+}
+
+static inline void fileAdvance(TraceFile *file, size_t size) {
+  __atomic_signal_fence(__ATOMIC_RELEASE);
+  file->live->length += size;
+}
+
+// Appends from `fileRoom` up to `end`.
+static inline void fileCommit(TraceFile *file, const char *end) {
+  Live *live = file->live;
+  if (!live)
+    return;
+  const size_t used = live->length % BufferSize, filled = (size_t)(end - live->buffer);
+  fileAdvance(file, (filled < BufferSize ? filled : (size_t)BufferSize) - used);
+  if (filled < BufferSize)
+    return;
+  fileFlush(file, BufferSize);
+  if (file->live) {
+    memcpy(live->buffer, live->buffer + BufferSize, filled - BufferSize);
+    fileAdvance(file, filled - BufferSize);
+  }
+}
+
+static inline void fileClose(TraceFile *file) {
+  char part[PATH_MAX], done[PATH_MAX];
+  if (file->live)
+    fileFlush(file, file->live->length % BufferSize);
+  if (file->live && rename(filePath(file, "part", part), filePath(file, "done", done)) != 0)
+    fileFail(file, errno);
+  if (file->live)
+    munmap(file->live, sizeof(Live));
+  file->live = NULL;
+  if (file->traceDescriptor >= 0)
+    close(file->traceDescriptor);
+  if (file->liveDescriptor >= 0)
+    close(file->liveDescriptor);
+}

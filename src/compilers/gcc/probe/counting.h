@@ -26,17 +26,21 @@ public:
     FOR_EACH_BB_FN(block, &body) {
       for (const gimple *statement = bb_seq(block); statement; statement = statement->next)
         if (!is_gimple_debug(statement)) {
-          histogram.add(gimple_code(statement));
+          ++histogram.byCode[gimple_code(statement)];
           ++statements;
         }
     }
-    return histogram.take(blocksOf(body), statements, trace, [](size_t code) {
-      return std::string_view(gimple_code_name[code]).substr(std::string_view("gimple_").size());
-    });
+    const auto name = [](unsigned code) {
+      return textOf(gimple_code_name[code] + strlen("gimple_"));
+    };
+    return counts.assign(
+        *histogramTake(&histogram, blocksOf(body), statements, &trace.trace, name));
   }
 
 private:
-  Histogram<LAST_AND_UNUSED_GIMPLE_CODE> histogram;
+  static_assert(int{LAST_AND_UNUSED_GIMPLE_CODE} <= int{MaxCodes});
+  Histogram histogram{};
+  Counts counts;
 };
 
 // The current function's insns without debug insns. Notes, labels and barriers are no insns.
@@ -51,10 +55,10 @@ public:
       const auto *bundle =
           flag_delayed_branch ? dyn_cast<const rtx_sequence *>(PATTERN(insn)) : nullptr;
       for (int index = 0; index < (bundle ? bundle->len() : 1); ++index, ++insns)
-        histogram.add(kindOf(bundle ? bundle->insn(index) : insn));
+        ++histogram.byCode[kindOf(bundle ? bundle->insn(index) : insn)];
     }
-    return histogram.take(blocksOf(*cfun), insns, trace,
-                          [](size_t kind) { return GET_RTX_NAME(Kinds[kind]); });
+    const auto name = [](unsigned kind) { return textOf(GET_RTX_NAME(Kinds[kind])); };
+    return counts.assign(*histogramTake(&histogram, blocksOf(*cfun), insns, &trace.trace, name));
   }
 
 private:
@@ -62,7 +66,8 @@ private:
 
   static size_t kindOf(const rtx_insn *insn) { return JUMP_P(insn) ? 1 : CALL_P(insn) ? 2 : 0; }
 
-  Histogram<Kinds.size()> histogram;
+  Histogram histogram{};
+  Counts counts;
 };
 
 } // namespace passdelta

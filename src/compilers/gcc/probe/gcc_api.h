@@ -2,13 +2,14 @@
 #pragma once
 
 // GCC's system.h forbids names that the standard library uses, so that comes first.
-#include "native/probe/histogram.h"
+#include "native/probe/trace_writer.h"
 
 #include <array>
 #include <cmath>
 #include <deque>
 #include <map>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 // clang-format off
@@ -49,6 +50,19 @@ inline std::string_view symbolOf(tree declaration) {
   if (!name.empty() && name.front() == '*')
     name.remove_prefix(1);
   return name;
+}
+
+// From GCC 16 on, the field has the type of a base class.
+inline symtab_node *nextSymbol(const symtab_node &entry) {
+  return static_cast<symtab_node *>(entry.next); // NOLINT(readability-redundant-casting)
+}
+
+inline bool isPolymorphic(const cgraph_indirect_call_info &call) {
+#if GCCPLUGIN_VERSION_MAJOR >= 16
+  return call.kind == CIIK_POLYMORPHIC;
+#else
+  return call.polymorphic;
+#endif
 }
 
 // Whether this process writes GIMPLE for a later link to continue.

@@ -72,7 +72,7 @@ private:
 
   static const char *kindOf(const cgraph_edge &call) {
     if (!call.callee)
-      return call.indirect_info->polymorphic ? "still indirect, polymorphic" : "still indirect";
+      return isPolymorphic(*call.indirect_info) ? "still indirect, polymorphic" : "still indirect";
     const bool isVirtual = DECL_VIRTUAL_P(call.callee->decl);
     if (call.speculative && !call.inline_failed)
       return isVirtual ? "speculative, polymorphic" : "speculative";

@@ -17,7 +17,8 @@ struct Symbol {
 class ModuleTrace {
 public:
   // `part` is null for the main trace.
-  ModuleTrace(const Settings &settings, const char *unit, const char *part) : writer(settings) {
+  ModuleTrace(const char *unit, const char *part) {
+    traceOpen(&file, false);
     // The files of a link are temporary ones, so passdelta names it.
     if (!in_lto_p)
       writer.fact("name", main_input_filename);
@@ -26,9 +27,9 @@ public:
       writer.fact("part", part);
     if (isPreLink() || in_lto_p)
       writer.fact("lto", isPreLink() ? "pre-link" : "full");
-    if (settings.isOn("verify"))
+    if (isSwitchedOn("verify"))
       writer.fact("capture", "verify");
-    if (!part && settings.isOn("inlining"))
+    if (!part && isSwitchedOn("inlining"))
       writer.fact("capture", "inlining");
     const std::string phase = isPreLink() ? "Pre-link: " : in_lto_p ? "Full LTO: " : "";
     for (size_t index = 0; index < stageIds.size(); ++index)
@@ -69,11 +70,10 @@ public:
       endUntimed({writer.pass("(unattributed)"), stageId(stage), FunctionId::None});
   }
 
-  void endUntimed(const PassRun &run) {
-    writer.passEnd(run, TraceWriter::NotTimed, nanosecondsNow());
-  }
+  void endUntimed(const PassRun &run) { writer.passEnd(run, NOT_TIMED, nanosecondsNow()); }
 
-  TraceWriter writer;
+  Trace file{};
+  TraceWriter writer{file};
 
 private:
   TextId stageId(Stage stage) const { return stageIds[static_cast<size_t>(stage)]; }

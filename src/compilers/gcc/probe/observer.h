@@ -10,9 +10,9 @@ namespace passdelta {
 
 class Observer {
 public:
-  explicit Observer(const Settings &settings)
-      : settings(settings), gimple(settings, "GIMPLE statements", nullptr), cache(gimple),
-        verifies(settings.isOn("verify")), watchesInliner(settings.isOn("inlining")) {}
+  Observer()
+      : gimple("GIMPLE statements", nullptr), cache(gimple), verifies(isSwitchedOn("verify")),
+        watchesInliner(isSwitchedOn("inlining")) {}
 
   // A pass has ended when GCC turns to the one after it, or to its first sub-pass. Any other pass
   // runs inside it.
@@ -107,7 +107,7 @@ private:
   static bool isRtl(Stage stage) { return stage > Stage::Expansion; }
   ModuleTrace &traceOf(Stage stage) { return isRtl(stage) ? rtlTrace() : gimple; }
 
-  ModuleTrace &rtlTrace() { return rtl ? *rtl : rtl.emplace(settings, "RTL insns", "RTL"); }
+  ModuleTrace &rtlTrace() { return rtl ? *rtl : rtl.emplace("RTL insns", "RTL"); }
 
   Frame *running() { return !stack.empty() ? &stack.back() : cleaningUp ? &*cleaningUp : nullptr; }
 
@@ -245,7 +245,6 @@ private:
     return *currentRtl;
   }
 
-  const Settings settings;
   Pipeline pipeline;
   ModuleTrace gimple;
   std::optional<ModuleTrace> rtl;

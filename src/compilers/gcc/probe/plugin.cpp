@@ -53,7 +53,7 @@ template <size_t... Index> void wrapHooks(std::index_sequence<Index...>) {
 // Starts at the first pass: a precompiled header replaces the call graph until then.
 void onGate(void *, void *) {
   if (!observer) {
-    observer = new Observer(Settings());
+    observer = new Observer();
     wrapHooks(std::make_index_sequence<std::tuple_size_v<decltype(originalHooks)>>());
   }
   observer->reachGate(current_pass);
@@ -88,7 +88,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
       std::string_view(version->datestamp) != gcc_version.datestamp)
     return 1;
   hideOwnOption(plugin->full_name);
-  if (Settings().tracePrefix.empty())
+  if (!*tracePrefix())
     return 0;
   register_callback(plugin->base_name, PLUGIN_OVERRIDE_GATE, onGate, nullptr);
   register_callback(plugin->base_name, PLUGIN_PASS_EXECUTION, onExecution, nullptr);

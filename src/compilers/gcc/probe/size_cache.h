@@ -75,7 +75,7 @@ public:
     const int firstUid = std::exchange(nextUid, symtab->cgraph_max_uid);
     const int firstOrder = std::exchange(nextOrder, symtab->order);
     const auto old = static_cast<std::ptrdiff_t>(stale.size());
-    for (symtab_node *entry = symtab->nodes; entry; entry = entry->next) {
+    for (symtab_node *entry = symtab->nodes; entry; entry = nextSymbol(*entry)) {
       auto *node = dyn_cast<cgraph_node *>(entry);
       // A clone can have its origin's order, and a variable has no uid.
       if (node ? node->get_uid() < firstUid : entry->order < firstOrder)

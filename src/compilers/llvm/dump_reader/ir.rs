@@ -1,6 +1,7 @@
 //! Counts the functions in one dump of textual IR, a line at a time.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::mem;
 use std::ops::ControlFlow;
@@ -292,11 +293,21 @@ fn looks_like_source(operands: &[u8]) -> bool {
     matches!(operands, [b' ', b'=', ..] | [.., b';']) || !matches!(operands, [] | [b' ' | b',', ..])
 }
 
-/// The instructions of the functions in some IR.
-pub fn instructions_in(text: &str) -> u64 {
+/// The instructions of the functions in some IR, by opcode.
+pub fn opcodes_in(text: &str) -> BTreeMap<String, u64> {
     let (mut parser, mut symbols) = (Parser::new(), Names::default());
     for line in text.lines() {
         parser.line(line.as_bytes(), false, &mut symbols);
     }
-    parser.view.functions.iter().map(|(_, body)| u64::from(body.size.instructions)).sum()
+    let mut counts = BTreeMap::new();
+    for &(opcode, count) in parser.view.functions.iter().flat_map(|(_, body)| &body.size.opcodes) {
+        *counts
+            .entry(String::from_utf8_lossy(parser.opcodes.names.get(opcode.into())).into_owned())
+            .or_default() += u64::from(count);
+    }
+    counts
+}
+
+pub fn instructions_in(text: &str) -> u64 {
+    opcodes_in(text).values().sum()
 }

@@ -37,7 +37,7 @@ use crate::support::message;
 
 pub use banner::{Banner, Kind};
 pub use evidence::Caveat;
-pub use ir::instructions_in;
+pub use ir::{instructions_in, opcodes_in};
 pub use live::LiveDump;
 pub use opcodes::OPCODES;
 pub use passes::WATCHED;

@@ -10,16 +10,18 @@ pub const WATCHED: &str = "adce,aggressive-instcombine,alloc-token,always-inline
     canonicalize-aliases,chr,constraint-elimination,coro-annotation-elide,coro-cleanup,coro-early,\
     coro-elide,coro-split,correlated-propagation,cross-dso-cfi,ctx-instr-gen,dce,deadargelim,\
     declare-to-assign,dfa-jump-threading,dfsan,div-rem-pairs,drop-unnecessary-assumes,dse,\
-    early-cse,ee-instrument,elim-avail-extern,embed-bitcode,expand-variadics,float2int,globaldce,\
+    early-cse,ee-instrument,elim-avail-extern,embed-bitcode,expand-memcmp,\
+    expand-variadics,float2int,globaldce,\
     globalopt,globalsplit,gvn,gvn-hoist,gvn-sink,hotcoldsplit,hwasan,indvars,\
     infer-address-spaces,inline,insert-gcov-profiling,instcombine,instrprof,instsimplify,\
     internalize,ipsccp,iroutliner,jump-table-to-switch,jump-threading,kcfi,lcssa,\
     libcalls-shrinkwrap,licm,loop-deletion,loop-distribute,loop-flatten,loop-fusion,loop-idiom,\
     loop-idiom-vectorize,loop-instsimplify,loop-interchange,loop-load-elim,loop-rotate,\
     loop-simplify,loop-simplifycfg,loop-sink,loop-unroll,loop-unroll-and-jam,loop-unroll-full,\
-    loop-vectorize,loop-versioning-licm,lower-allow-check,lower-constant-intrinsics,lower-expect,\
+    loop-vectorize,loop-versioning-licm,lower-allow-check,lower-comment-string,\
+    lower-constant-intrinsics,lower-expect,\
     lower-matrix-intrinsics,lowertypetests,mem2reg,memcpyopt,memprof,\
-    memprof-context-disambiguation,mergefunc,mldst-motion,module-inline,move-auto-init,msan,\
+    memprof-context-disambiguation,mergefunc,mergeicmps,mldst-motion,module-inline,move-auto-init,msan,\
     name-anon-globals,newgvn,objc-arc,objc-arc-apelim,objc-arc-expand,openmp-opt,openmp-opt-cgscc,\
     partial-inliner,pgo-icall-prom,pgo-instr-gen,pgo-instr-use,pgo-memop-opt,pseudo-probe,\
     reassociate,rel-lookup-table-converter,rtsan,sample-profile,sancov-module,sccp,\

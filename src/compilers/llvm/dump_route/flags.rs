@@ -10,8 +10,9 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::compilers::arguments::as_text;
 use crate::compilers::call::Call;
+use crate::compilers::llvm::identity::shared_llvm;
 use crate::compilers::llvm::lld::Flavor;
-use crate::compilers::llvm::options::{for_clang_itself, option_flags, withhold_job_tokens};
+use crate::compilers::llvm::options::{for_front_end, option_flags, withhold_job_tokens};
 use crate::compilers::llvm::tool::Tool;
 
 /// Tells the interposer the file descriptor for LLVM's messages, and LLVM's options.
@@ -39,7 +40,7 @@ pub fn try_out(tool: Tool, call: &Call) -> io::Result<(Way, String)> {
         io::Result::Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     };
     let bare = |words: &[&str]| call.with_words(words);
-    if tool == Tool::Rustc {
+    if tool == Tool::Rustc || (tool == Tool::Other && shared_llvm(&call.program).is_some()) {
         let mut command = bare(&["-V"]).command();
         command.env(INTERPOSER_VARIABLE, format!("2 {HELP}"));
         let help = output(command)?;
@@ -50,7 +51,8 @@ pub fn try_out(tool: Tool, call: &Call) -> io::Result<(Way, String)> {
     let start: &[&str] = match tool {
         Tool::Clang => &["-fsyntax-only", "-xc", "/dev/null"],
         Tool::Lld => &["-flavor", "gnu"],
-        Tool::Opt | Tool::Rustc => &[],
+        Tool::Flang => &["-fc1", "-fsyntax-only", "/dev/null"],
+        Tool::Opt | Tool::Llc | Tool::Rustc | Tool::Other => &[],
     };
     let mut asking = bare(start);
     // As clang-cl it would know other options.
@@ -64,9 +66,11 @@ pub fn try_out(tool: Tool, call: &Call) -> io::Result<(Way, String)> {
 /// LLVM's options as flags of the tool.
 pub fn spell(tool: Tool, call: &Call, options: &[String]) -> Vec<OsString> {
     let spell_one = |option: &String| match tool {
-        Tool::Clang => for_clang_itself(call, &["-mllvm".as_ref(), option.as_ref()]),
+        Tool::Clang | Tool::Flang => {
+            for_front_end(tool, call, &["-mllvm".as_ref(), option.as_ref()])
+        }
         Tool::Lld => owned(Flavor::of_call(call).llvm_option(option)),
-        Tool::Opt | Tool::Rustc => owned(option_flags(tool, option)),
+        Tool::Opt | Tool::Llc | Tool::Rustc | Tool::Other => owned(option_flags(tool, option)),
     };
     options.iter().flat_map(spell_one).collect()
 }
@@ -85,10 +89,10 @@ pub fn announcing(tool: Tool, call: &Call) -> Vec<OsString> {
     match tool {
         _ if uses_polly(call) => Vec::new(),
         _ if words_of(call).any(|word| word.contains("debug-pass-manager")) => Vec::new(),
-        Tool::Clang => for_clang_itself(call, &["-fdebug-pass-manager".as_ref()]),
+        Tool::Clang | Tool::Flang => for_front_end(tool, call, &["-fdebug-pass-manager".as_ref()]),
         Tool::Lld => owned(Flavor::of_call(call).announce_passes()),
         Tool::Opt => vec!["-debug-pass-manager".into()],
-        Tool::Rustc => Vec::new(),
+        Tool::Llc | Tool::Rustc | Tool::Other => Vec::new(),
     }
 }
 
@@ -101,11 +105,12 @@ pub fn colouring(tool: Tool, call: &Call) -> Option<String> {
         word.starts_with('-') && ["color", "--json", "-cc1"].iter().any(|part| word.contains(part))
     };
     let flag = match tool {
-        Tool::Clang => "-fcolor-diagnostics",
+        Tool::Clang | Tool::Flang => "-fcolor-diagnostics",
         Tool::Lld if Flavor::of_call(call) == Flavor::MinGw => "-Xlink=--color-diagnostics",
         Tool::Lld => "--color-diagnostics",
         Tool::Rustc => "--color=always",
-        Tool::Opt => "--color",
+        Tool::Opt | Tool::Llc => "--color",
+        Tool::Other => return None,
     };
     (is_wanted && !words_of(call).any(decides)).then(|| flag.to_owned())
 }
@@ -125,7 +130,7 @@ pub fn use_one_thread(tool: Tool, call: &Call, command: &mut Command) -> io::Res
     match tool {
         Tool::Lld => call.add_options(command, Flavor::of_call(call).one_thread()),
         Tool::Rustc => return withhold_job_tokens(command),
-        Tool::Clang | Tool::Opt => {}
+        _ => {}
     }
     Ok(Vec::new())
 }

@@ -67,7 +67,12 @@ pub fn run(
     match dump.finish(status) {
         // The rows themselves show what is unattributed.
         Ok(caveats) => {
-            for caveat in caveats.into_iter().filter(|&caveat| caveat != Caveat::Unattributed) {
+            // Only in a saved log may other passes be missing.
+            let is_known = |caveat| {
+                caveat == Caveat::Unattributed
+                    || (caveat == Caveat::MayLackPasses && tool == Tool::Llc)
+            };
+            for caveat in caveats.into_iter().filter(|&caveat| !is_known(caveat)) {
                 session.note(format!("warning: the dump of {name} {}", caveat.text()));
             }
         }

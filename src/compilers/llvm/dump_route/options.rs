@@ -43,10 +43,15 @@ pub struct Options {
 impl Options {
     /// `help` is the compiler's list of options: one that it does not know would fail the compile.
     pub fn choose(tool: Tool, call: &Call, major: u32, help: &str, wants_exact: bool) -> Self {
+        if tool == Tool::Llc {
+            // Its pass manager can print no less.
+            let words = ["-print-before-all", "-print-after-all"].map(str::to_owned).into();
+            return Self { words, announces_passes: true, shows_loop_passes: true };
+        }
         let knows = |option: &str| help.contains(&format!("{option} "));
         let has_function_scope = knows("-print-loop-func-scope");
         // The pipeline of `opt` may end before any dump shows what its last passes did.
-        let needs_module_scope = !has_function_scope || tool == Tool::Opt;
+        let needs_module_scope = !has_function_scope || matches!(tool, Tool::Opt | Tool::Other);
         let has_module_scope = needs_module_scope && (wants_exact || is_small(tool, call));
 
         // What differs before a pass was done by one that printed nothing.
@@ -63,7 +68,7 @@ impl Options {
         let announces_passes = knows("-print-pass-numbers") && !uses_polly(call);
         words.extend(announces_passes.then(|| "-print-pass-numbers".to_owned()));
         // Earlier versions filter by class name. `opt` runs any pass, and no back end.
-        if major >= 16 && tool != Tool::Opt {
+        if major >= 16 && !matches!(tool, Tool::Opt | Tool::Other) {
             words.push(format!("-filter-passes={WATCHED}"));
         }
         Self { words, announces_passes, shows_loop_passes: has_module_scope || has_function_scope }
@@ -87,7 +92,7 @@ fn is_small(tool: Tool, call: &Call) -> bool {
         })
     };
     let verdicts: Vec<_> = call.arguments.inputs().filter_map(judge).collect();
-    matches!(tool, Tool::Clang | Tool::Opt)
+    matches!(tool, Tool::Clang | Tool::Opt | Tool::Other)
         && !call.arguments.has("-include*")
         && !verdicts.is_empty()
         && !verdicts.contains(&false)

@@ -14,7 +14,7 @@ public:
 
   // An inliner gives the caller some of the callee's attributes, and that is no deduction.
   // Returns how many attributes were added.
-  int64_t update(const SizeCache::Tracked &known, bool isAfterInliner) {
+  int64_t update(const Tracked &known, bool isAfterInliner) {
     if (byFunction.size() <= known.index)
       byFunction.resize(known.index + 1);
     const llvm::AttributeList now = known.function->getAttributes();
@@ -29,16 +29,16 @@ public:
                 {"call sites", "call sites", "call site arguments"});
     int64_t total = 0;
     for (const auto &[key, count] : added) {
-      trace.counter("attribute", known.id(), {key.first, key.second}, {count});
+      trace.counter("attribute", functionId(known), {key.first, key.second}, {count});
       total += count;
     }
     added.clear();
     return total;
   }
 
-  void verify(const SizeCache::Tracked &known) {
+  void verify(const Tracked &known) {
     if (const int64_t missed = update(known, false))
-      trace.counter("verify_mismatch", known.id(), {"attributes"}, {0, missed});
+      trace.counter("verify_mismatch", functionId(known), {"attributes"}, {0, missed});
   }
 
 private:

@@ -1,7 +1,7 @@
 // Tells a call that was there before from one that was created or copied since.
 #pragma once
 
-#include "size_cache.h"
+#include "tracked.h"
 
 namespace passdelta {
 
@@ -38,14 +38,14 @@ public:
   };
 
   // As of the last scan. Some may be deleted by now.
-  std::vector<Site *> &of(const SizeCache::Tracked &function) {
+  std::vector<Site *> &of(const Tracked &function) {
     if (byFunction.size() <= function.index)
       byFunction.resize(function.index + 1);
     return byFunction[function.index];
   }
 
   // Gives each site that was unknown to `onNew`. Returns the function's instructions.
-  template <typename OnNew> int64_t scan(const SizeCache::Tracked &known, OnNew onNew) {
+  template <typename OnNew> int64_t scan(const Tracked &known, OnNew onNew) {
     std::vector<Site *> &own = of(known);
     own.clear();
     int64_t size = 0;

@@ -1,76 +1,65 @@
-// The optional measurements, and which functions they have to look at again.
-//
-// They write only when the observer ends a run, so pass numbers do not depend on them.
+// The measurements that need LLVM's headers, and which functions they have to look at again.
 #pragma once
 
 #include "attributes.h"
-#include "churn.h"
 #include "constants.h"
 #include "inlining.h"
-#include "ir_unit.h"
+#include "machine.h"
+#include "observer.h"
 #include "variables.h"
 
-namespace passdelta {
+using namespace passdelta;
 
-class Captures {
-public:
-  // Null if none is asked for. Writes facts.
-  static std::unique_ptr<Captures> create(const llvm::Module &module, const Settings &settings,
-                                          TraceWriter &trace, SizeCache &cache) {
-    auto captures = std::make_unique<Captures>(module, trace, cache);
-    bool hasAny = false;
+struct Captures {
+  // Writes facts.
+  explicit Captures(SizeCache &cache) : module(*cache.module), trace(*cache.trace), cache(cache) {
     const auto wants = [&](const char *name) {
-      if (!settings.isOn(name))
-        return false;
-      trace.fact("capture", name);
-      return hasAny = true;
+      if (isSwitchedOn(name))
+        trace.fact("capture", name);
+      hasAny |= isSwitchedOn(name);
+      return isSwitchedOn(name);
     };
     if (wants("variables")) {
       if (Variables::existIn(module))
-        captures->variables = std::make_unique<Variables>(trace);
+        variables = std::make_unique<Variables>(trace);
       else
         trace.fact("no-debug-variables", "yes");
     }
     if (wants("attributes"))
-      captures->attributes = std::make_unique<Attributes>(trace, captures->calls);
+      attributes = std::make_unique<Attributes>(trace, calls);
     if (wants("inlining"))
-      captures->inlining = std::make_unique<Inlining>(module, trace, cache, captures->calls);
+      inlining = std::make_unique<Inlining>(module, trace, cache, calls);
     if (wants("constants"))
-      captures->constants = std::make_unique<Constants>();
-    if (wants("churn"))
-      captures->churn = std::make_unique<Churn>();
-    if (!hasAny)
-      return nullptr;
-    cache.reportRecountsTo(&captures->changed);
-    return captures;
+      constants = std::make_unique<Constants>();
   }
 
-  Captures(const llvm::Module &module, TraceWriter &trace, SizeCache &cache)
-      : module(module), trace(trace), cache(cache) {}
+  bool hasAny = false;
+  // A function that metadata referred to was deleted since the last update.
+  bool hasDeletedFromMetadata = false;
 
   void passStarts(const PassTraits &traits) {
-    if (inlining && traits.inliner != Inliner::None)
+    if (inlining && traits.inliner != NoInliner)
       inlining->listen();
   }
 
   // Returns the nanoseconds that were spent here during the pass.
   uint64_t passStops(const PassTraits &traits) {
-    return inlining && traits.inliner != Inliner::None ? inlining->stopListening() : 0;
+    return inlining && traits.inliner != NoInliner ? inlining->stopListening() : 0;
   }
 
   // Comes after the cache has counted what the pass changed.
-  void runEnds(const PassTraits &traits, const IrUnit &unit) {
+  void runEnds(const PassTraits &traits, const Frame &unit) {
     if (variables && traits.dropsVariablesSilently)
-      forEachIn(unit, [&](SizeCache::Tracked &known) { changed.push_back(&known); });
-    update(traits.inliner != Inliner::None, traits.promotesCalls);
+      forEachIn(unit, [&](Tracked &known) { APPEND(cache.recounts, &known); });
+    update(traits.inliner != NoInliner, traits.promotesCalls);
     // Many passes add attributes and report no change. Checking needs no walk over instructions.
-    if (attributes && unit.kind != IrUnit::Kind::Loop && !traits.isContainer)
-      forEachIn(unit, [&](SizeCache::Tracked &known) { attributes->update(known, false); });
-    if (inlining && traits.inliner != Inliner::None) {
+    if (attributes && unit.kind != LoopUnit && !traits.isContainer)
+      forEachIn(unit, [&](Tracked &known) { attributes->update(known, false); });
+    if (inlining && traits.inliner != NoInliner) {
       inlining->write();
-      if (traits.inliner != Inliner::ByProfile)
-        forEachIn(unit, [&](SizeCache::Tracked &known) {
-          inlining->refusals.look(known, traits.inliner == Inliner::OnlyAlways);
+      if (traits.inliner != InlinesByProfile)
+        forEachIn(unit, [&](Tracked &known) {
+          inlining->refusals.look(known, traits.inliner == InlinesOnlyAlways);
         });
       inlining->refusals.forgetReasons();
     }
@@ -79,10 +68,10 @@ public:
   // Looks at the functions that the cache has recounted.
   void update(bool isAfterInliner = false, bool hasPromotedCalls = false) {
     // Records that named a deleted function have lost their location, wherever they are.
-    if (cache.takeDeletedFromMetadata() && variables)
-      forEachFunction([&](SizeCache::Tracked &known) { updateVariables(known); });
-    hasChangedSincePause |= !changed.empty();
-    for (const SizeCache::Tracked *known : changed) {
+    if (std::exchange(hasDeletedFromMetadata, false) && variables)
+      forEachFunction([&](Tracked &known) { updateVariables(known); });
+    hasChangedSincePause |= cache.recounts.size > 0;
+    for (const Tracked *known : range(cache.recounts)) {
       if (!known->function || known->function->getParent() != &module)
         continue;
       if (attributes || inlining)
@@ -91,26 +80,19 @@ public:
         attributes->update(*known, isAfterInliner);
       if (variables)
         updateVariables(*known);
-      if (churn)
-        churn->update(*known->function);
     }
-    changed.clear();
-    if (churn)
-      churn->write(trace, cache.instructions(), trace.nextPassNumber() == 0);
   }
 
   void verify() {
     if (variables || attributes)
-      forEachFunction([&](const SizeCache::Tracked &known) {
+      forEachFunction([&](const Tracked &known) {
         if (variables && known.symbol)
-          variables->verify(known.id(), *known.function);
+          variables->verify(functionId(known), *known.function);
         if (attributes)
           attributes->verify(known);
       });
   }
 
-  // No pass is running. Nothing tells which such moment is the last, and after it the IR may be
-  // gone.
   void pipelinePauses() {
     if (!std::exchange(hasChangedSincePause, false))
       return;
@@ -121,7 +103,7 @@ public:
   }
 
   // Touches no IR.
-  void writeClosingCounters() const {
+  void writeClosingCounters() {
     if (constants)
       constants->write(trace);
     if (inlining)
@@ -129,47 +111,79 @@ public:
   }
 
 private:
+  static llvm::iterator_range<Tracked **> range(const TrackedList &list) {
+    return {list.items, list.items + list.size};
+  }
+
   template <typename Visit> void forEachFunction(Visit visit) {
     for (const llvm::Function &function : module)
-      if (SizeCache::Tracked *known = cache.find(function))
+      if (Tracked *known = findTracked(&cache, &function))
         visit(*known);
   }
 
-  template <typename Visit> void forEachIn(const IrUnit &unit, Visit visit) {
-    if (unit.kind == IrUnit::Kind::Module)
+  template <typename Visit> void forEachIn(const Frame &unit, Visit visit) {
+    if (unit.kind == ModuleUnit)
       return forEachFunction(visit);
-    for (SizeCache::Tracked *known : unit.functions)
+    for (Tracked *known : range(unit.functions))
       if (known->function)
         visit(*known);
   }
 
-  void updateVariables(const SizeCache::Tracked &known) {
+  void updateVariables(const Tracked &known) {
     if (known.symbol)
-      variables->update(known.id(), *known.function);
+      variables->update(functionId(known), *known.function);
   }
 
-  void scanCalls(const SizeCache::Tracked &known, bool isAfterInliner, bool hasPromotedCalls) {
+  void scanCalls(const Tracked &known, bool isAfterInliner, bool hasPromotedCalls) {
     const CallSites::Resolved resolved(calls.of(known));
     calls.scan(known, [&](CallSites::Site &site) {
       site.wasIndirect |= hasPromotedCalls || (!isAfterInliner && resolved.includes(site));
       // A pass that emits a library call also gives the declaration its attributes.
       if (attributes && site.callee && site.callee->isDeclaration())
-        if (const SizeCache::Tracked *callee = cache.find(*site.callee))
+        if (const Tracked *callee = findTracked(&cache, site.callee))
           attributes->update(*callee, false);
     });
   }
 
   const llvm::Module &module;
-  TraceWriter &trace;
+  TraceWriter trace;
   SizeCache &cache;
-  std::vector<SizeCache::Tracked *> changed;
   bool hasChangedSincePause = false;
   CallSites calls;
   std::unique_ptr<Variables> variables;
   std::unique_ptr<Attributes> attributes;
   std::unique_ptr<Inlining> inlining;
   std::unique_ptr<Constants> constants;
-  std::unique_ptr<Churn> churn;
 };
 
-} // namespace passdelta
+static Captures *capturesCreate(SizeCache *cache, PipelineShape shape) {
+  followIntoBackEnd(*cache->module, shape);
+  auto captures = std::make_unique<Captures>(*cache);
+  if (!captures->hasAny)
+    return nullptr;
+  cache->context = captures.get();
+  cache->onDeleted = [](void *own, const IrFunction *function) {
+    static_cast<Captures *>(own)->hasDeletedFromMetadata |= function->isUsedByMetadata();
+  };
+  return captures.release();
+}
+
+static void capturesPassStarts(Captures *captures, const Frame *frame) {
+  captures->passStarts(frame->pass->traits);
+}
+
+static uint64_t capturesPassStops(Captures *captures, const Frame *frame) {
+  return captures->passStops(frame->pass->traits);
+}
+
+static void capturesUpdate(Captures *captures, const Frame *frame, bool verifies) {
+  frame ? captures->runEnds(frame->pass->traits, *frame) : captures->update();
+  if (verifies)
+    captures->verify();
+}
+
+static void capturesPause(Captures *captures) { captures->pipelinePauses(); }
+
+static void capturesFinish(Captures *captures) {
+  std::unique_ptr<Captures>(captures)->writeClosingCounters();
+}

@@ -45,6 +45,24 @@ inline bool isDebugRecord([[maybe_unused]] const llvm::Instruction &instruction)
 #endif
 }
 
+// Its opcode, but one for both of LLVM 23's `br`.
+inline unsigned codeOf(const llvm::Instruction &instruction) {
+#if LLVM_VERSION_MAJOR >= 23
+  if (instruction.getOpcode() == llvm::Instruction::CondBr)
+    return llvm::Instruction::UncondBr;
+#endif
+  return instruction.getOpcode();
+}
+
+inline std::optional<uint64_t> entryCountOf(const llvm::Function &function) {
+  const auto count = function.getEntryCount();
+#if LLVM_VERSION_MAJOR >= 23
+  return count;
+#else
+  return count ? std::optional(count->getCount()) : std::nullopt;
+#endif
+}
+
 // Visits the records that say where a variable is, whether they are calls or, from LLVM 19 on, not.
 template <typename Visit> void forEachVariableRecord(const llvm::Function &function, Visit visit) {
   for (const llvm::BasicBlock &block : function)
@@ -157,7 +175,6 @@ private:
 
 // The extension points that LLVM 15 added. Without them `callback` is never called.
 #if LLVM_VERSION_MAJOR >= 15
-constexpr bool HasOptimizerEarly = true;
 template <typename Callback>
 void atOptimizerEarly(llvm::PassBuilder &builder, const Callback &callback) {
   builder.registerOptimizerEarlyEPCallback(callback);
@@ -167,18 +184,9 @@ void atFullLtoStart(llvm::PassBuilder &builder, const Callback &callback) {
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(callback);
 }
 #else
-constexpr bool HasOptimizerEarly = false;
 template <typename Callback> void atOptimizerEarly(llvm::PassBuilder &, const Callback &) {}
 template <typename Callback> void atFullLtoStart(llvm::PassBuilder &, const Callback &) {}
 #endif
-
-// Whether -opt-bisect-limit gives a number to an optional pass of this name.
-inline bool isCountedByBisect(llvm::StringRef name) {
-  if (name == "ModuleInlinerWrapperPass")
-    return LLVM_VERSION_MAJOR >= 22;
-  return !llvm::isSpecialPass(
-      name, {"PassManager", "PassAdaptor", "AnalysisManagerProxy", "DevirtSCCRepeatedPass"});
-}
 
 // Extension points are told the LTO phase from LLVM 20 on.
 inline bool isPreLink() { return false; }

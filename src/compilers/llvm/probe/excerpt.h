@@ -1,83 +1,106 @@
 // For `passdelta explain`: saves the IR on both sides of one pass run into a folder.
 #pragma once
 
-#include "compat.h"
-#include "native/probe/settings.h"
+#include "stages.h"
 
-#include "llvm/IR/Module.h"
-#include "llvm/Support/raw_ostream.h"
+typedef struct Excerpt {
+  // Empty if none is wanted.
+  const char *folder;
+  uint64_t wantedNumber;
+  // LLVM's PassInstrumentationCallbacks.
+  void *callbacks;
+  bool isWanted;
+  uint64_t optionalPasses;
+  Text lastOptional;
+} Excerpt;
 
-namespace passdelta {
+static inline void setUpExcerpt(Excerpt *excerpt, void *callbacks) {
+  excerpt->folder = setting("PASSDELTA_EXCERPT_FOLDER");
+  excerpt->wantedNumber = strtoull(setting("PASSDELTA_EXCERPT_PASS"), NULL, 10);
+  excerpt->callbacks = callbacks;
+}
 
-class Excerpt {
-public:
-  // Counts passes as -opt-bisect-limit does: the optional ones, other than containers.
-  void listen(llvm::PassInstrumentationCallbacks &instrumentation) {
-    if (folder.empty())
-      return;
-    callbacks = &instrumentation;
-    instrumentation.registerShouldRunOptionalPassCallback(
-        [this](llvm::StringRef name, const llvm::Any &) {
-          if (isCountedByBisect(name)) {
-            ++optionalPasses;
-            lastOptional = name;
-          }
-          return true;
-        });
+// Whether -opt-bisect-limit gives a number to an optional pass of this name.
+static inline bool isCountedByBisect(Text name) {
+  if (isSameText(name, textOf("ModuleInlinerWrapperPass")))
+    return llvmMajor() >= 22;
+  const char *arguments = (const char *)memchr(name.data, '<', name.size);
+  const size_t size = arguments ? (size_t)(arguments - name.data) : name.size;
+  const char *const endings[] = {"PassManager", "PassAdaptor", "AnalysisManagerProxy",
+                                 "DevirtSCCRepeatedPass"};
+  for (size_t index = 0; index < sizeof endings / sizeof *endings; ++index) {
+    const size_t length = strlen(endings[index]);
+    if (size >= length && memcmp(name.data + size - length, endings[index], length) == 0)
+      return false;
   }
+  return true;
+}
 
-  void moduleStarts(const std::string &name, const char *lto) {
-    isWanted =
-        !folder.empty() && name == environment("PASSDELTA_EXCERPT_MODULE") &&
-        (lto && std::string(lto) == "thin") == (environment("PASSDELTA_EXCERPT_THIN") == "1");
+static inline void countOptionalPass(Excerpt *excerpt, Text name) {
+  if (isCountedByBisect(name)) {
+    ++excerpt->optionalPasses;
+    excerpt->lastOptional = name;
   }
+}
 
-  // Nothing changes between two runs, so the state after one is the state before the next.
-  void passEnds(uint64_t number, const llvm::Module &module, llvm::StringRef pass) {
-    if (!isWanted)
-      return;
-    if (number + 1 == wantedNumber) {
-      save("module.ll", [&](llvm::raw_ostream &out) { module.print(out, nullptr); });
-      saveFunction("before.ll", module);
-    } else if (number == wantedNumber) {
-      saveFunction("after.ll", module);
-      if (!pass.empty() && pass == lastOptional)
-        save("bisect-limit", [&](llvm::raw_ostream &out) { out << optionalPasses - 1; });
-      save("pipeline-name",
-           [&](llvm::raw_ostream &out) { out << callbacks->getPassNameForClassName(pass); });
-    }
+static inline void chooseExcerpt(Excerpt *excerpt, Text module, PipelineShape shape) {
+  excerpt->isWanted = *excerpt->folder &&
+                      isSameText(module, textOf(setting("PASSDELTA_EXCERPT_MODULE"))) &&
+                      strcmp(shape.isFullLto    ? "full"
+                             : isThinLto(shape) ? "thin"
+                                                : "",
+                             setting("PASSDELTA_EXCERPT_LTO")) == 0;
+}
+
+static inline FILE *createIn(const char *folder, const char *name) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  return fopen(path, "we");
+}
+
+static inline void saveModule(const char *folder, const IrModule *module) {
+  FILE *out = createIn(folder, "module.ll");
+  if (out) {
+    printIr(module, NULL, out);
+    fclose(out);
   }
+}
 
-private:
-  template <typename Print> void save(const char *name, Print print) const {
-    std::error_code error;
-    llvm::raw_fd_ostream out(folder + "/" + name, error);
-    if (error)
-      return;
-    print(out);
-    out.close();
-    // A stream that is destroyed with an error aborts the compiler.
-    out.clear_error();
+static inline void saveFunction(const Excerpt *excerpt, const char *name, const IrModule *module) {
+  const char *symbol = setting("PASSDELTA_EXCERPT_SYMBOL");
+  char *escaped = (char *)checked(malloc(strlen(symbol) + 2));
+  stpcpy(stpcpy(escaped, "\1"), symbol);
+  const IrFunction *function = functionNamed(module, symbol);
+  function = function ? function : functionNamed(module, escaped);
+  free(escaped);
+  FILE *out = createIn(excerpt->folder, name);
+  if (out && function && entryBlockOf(function))
+    printIr(module, function, out);
+  if (out)
+    fclose(out);
+}
+
+static inline void saveText(const Excerpt *excerpt, const char *name, Text text) {
+  FILE *out = createIn(excerpt->folder, name);
+  if (out) {
+    fprintf(out, "%.*s", (int)text.size, text.size > 0 ? text.data : "");
+    fclose(out);
   }
+}
 
-  void saveFunction(const char *name, const llvm::Module &module) const {
-    const std::string symbol = environment("PASSDELTA_EXCERPT_SYMBOL");
-    const llvm::Function *function = module.getFunction(symbol);
-    if (!function)
-      function = module.getFunction("\1" + symbol);
-    save(name, [&](llvm::raw_ostream &out) {
-      if (function && !function->empty())
-        function->print(out);
-    });
+// Nothing changes between two runs, so the state after one is the state before the next.
+static inline void saveExcerpt(Excerpt *excerpt, uint64_t number, const IrModule *module,
+                               Text pass) {
+  if (number + 1 == excerpt->wantedNumber) {
+    saveModule(excerpt->folder, module);
+    saveFunction(excerpt, "before.ll", module);
+  } else if (number == excerpt->wantedNumber) {
+    saveFunction(excerpt, "after.ll", module);
+    char limit[24];
+    snprintf(limit, sizeof limit, "%llu", (unsigned long long)excerpt->optionalPasses - 1);
+    if (pass.size > 0 && isSameText(pass, excerpt->lastOptional))
+      saveText(excerpt, "bisect-limit", textOf(limit));
+    if (pass.size > 0)
+      saveText(excerpt, "pipeline-name", pipelineNameOf(excerpt->callbacks, pass));
   }
-
-  const std::string folder = environment("PASSDELTA_EXCERPT_FOLDER");
-  const uint64_t wantedNumber =
-      std::strtoull(environment("PASSDELTA_EXCERPT_PASS").c_str(), nullptr, 10);
-  llvm::PassInstrumentationCallbacks *callbacks = nullptr;
-  bool isWanted = false;
-  uint64_t optionalPasses = 0;
-  llvm::StringRef lastOptional;
-};
-
-} // namespace passdelta
+}

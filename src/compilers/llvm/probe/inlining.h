@@ -90,8 +90,8 @@ private:
     const llvm::Function *function = module.getFunction(name);
     if (!function)
       function = module.getFunction(("\1" + name).str());
-    const SizeCache::Tracked *source = function ? &cache.track(*function) : nullptr;
-    const SizeCache::Tracked &target = cache.track(remark.getFunction());
+    const Tracked *source = function ? track(&cache, function) : nullptr;
+    const Tracked &target = *track(&cache, &remark.getFunction());
     const int64_t before = sizeOf(&target);
     int64_t after = before + std::max<int64_t>(sizeOf(source) - 2, -1);
 
@@ -101,7 +101,7 @@ private:
       after = scanAfterInlining(target, *source);
       caller.walked += after;
     }
-    caller.id = target.id();
+    caller.id = functionId(target);
     caller.size = after;
     ++(site && site->wasIndirect ? caller.formerlyIndirect : caller.direct);
     Callee &callee = caller.callees[name.str()];
@@ -113,10 +113,10 @@ private:
       callee.price = std::max(callee.price, std::optional(std::pair(cost, threshold)));
   }
 
-  int64_t sizeOf(const SizeCache::Tracked *function) const {
+  int64_t sizeOf(const Tracked *function) const {
     if (const auto grown = callers.find(function); grown != callers.end())
       return grown->second.size;
-    return function && function->symbol ? function->symbol->counts.instructions : 0;
+    return function && function->symbol ? function->symbol->sizes.instructions : 0;
   }
 
   // A remark does not name its call, which is gone by then.
@@ -132,7 +132,7 @@ private:
 
   // A copy of an indirect call is direct from the start if an argument was a function. So the new
   // calls that the callee's own direct calls do not account for were indirect.
-  int64_t scanAfterInlining(const SizeCache::Tracked &caller, const SizeCache::Tracked &callee) {
+  int64_t scanAfterInlining(const Tracked &caller, const Tracked &callee) {
     llvm::SmallDenseMap<const llvm::Function *, int, 16> directCalls;
     bool hasIndirect = false;
     for (const CallSites::Site *site : calls.of(callee)) {
@@ -155,7 +155,7 @@ private:
   uint64_t timeSpent = 0;
   std::vector<const CallSites::Site *> deletions;
   // Those that the running pass has inlined into.
-  llvm::MapVector<const SizeCache::Tracked *, Caller> callers;
+  llvm::MapVector<const Tracked *, Caller> callers;
 };
 
 } // namespace passdelta

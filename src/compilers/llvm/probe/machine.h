@@ -14,15 +14,15 @@ namespace passdelta {
 // The trace of one module's machine code.
 class MachineTrace {
 public:
-  MachineTrace(const std::string &name, const PipelineShape &shape) : trace(Settings(), true) {
+  MachineTrace(const std::string &name, PipelineShape shape) {
+    traceOpen(&file, true);
     trace.fact("name", name);
     trace.fact("part", "machine code");
     trace.fact("unit", "machine instructions");
-    if (const char *phase = shape.ltoFact())
-      trace.fact("lto", phase);
-    stage = trace.text(shape.stageName(Stage::CodeGeneration));
-    trace.passEnd({trace.pass("(input)"), stage, FunctionId::None}, TraceWriter::NotTimed,
-                  nanosecondsNow());
+    if (*ltoFact(shape))
+      trace.fact("lto", ltoFact(shape));
+    stage = TextId{stageId(&file, shape, CodeGeneration)};
+    trace.passEnd({trace.pass("(input)"), stage, FunctionId::None}, NOT_TIMED, nanosecondsNow());
   }
 
   MachineTrace(const MachineTrace &) = delete;
@@ -47,7 +47,7 @@ public:
     }
     if (std::exchange(known.counts, counts) != counts) {
       trace.snapshot(known.id, counts);
-      trace.passEnd({trace.pass(view(pass)), stage, known.id}, TraceWriter::NotTimed, entered);
+      trace.passEnd({trace.pass(view(pass)), stage, known.id}, NOT_TIMED, entered);
     }
     probeTime += nanosecondsNow() - entered;
   }
@@ -58,7 +58,8 @@ private:
     Counts counts;
   };
 
-  TraceWriter trace;
+  Trace file{};
+  TraceWriter trace{file};
   TextId stage{};
   llvm::DenseMap<const llvm::Function *, Known> functions;
   unsigned unnamed = 0;
@@ -75,7 +76,7 @@ public:
 
   MachineObserver(const llvm::Module &module, const PipelineShape &shape)
       : RemarkTap(module.getContext()), context(module.getContext()),
-        name(shape.moduleName(module)), shape(shape) {}
+        name(moduleName(shape, &module).data, moduleName(shape, &module).size), shape(shape) {}
 
   // Each machine pass asks this before it runs, and each function pass manager before a function.
   bool isAnalysisRemarkEnabled(llvm::StringRef pass) const override {
@@ -166,5 +167,21 @@ private:
   const llvm::Function *lastPrinted = nullptr;
   int64_t printed = 0, definitions = 0;
 };
+
+// The pipeline that last ran on this thread. Compilers generate a module's code right after it.
+inline thread_local PipelineShape lastShape;
+
+inline void observeBackEnd(const llvm::Module &module) {
+  MachineObserver::attach(module, lastShape);
+}
+
+// Registered as the probe is loaded, because the list of such hooks has no lock.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the probe is built without exceptions.
+const CodeGenerationHook backEndHook(isSwitchedOn("backend") ? observeBackEnd : nullptr);
+
+inline void followIntoBackEnd(const llvm::Module &module, PipelineShape shape) {
+  lastShape = shape;
+  backEndHook.pipelineStarts(module);
+}
 
 } // namespace passdelta

@@ -1,255 +1,282 @@
 // Follows one pipeline run, and gives each change to the innermost pass that was running.
 #pragma once
 
-#include "captures.h"
+#include "churn.h"
 #include "excerpt.h"
+#include "frame.h"
 
-namespace passdelta {
+// The measurements that only the back end with headers has. They write only when the observer ends
+// a run, so pass numbers do not depend on them. `capturesCreate` returns null if none is asked for.
+typedef struct Captures Captures;
+static Captures *capturesCreate(SizeCache *cache, PipelineShape shape);
+static void capturesPassStarts(Captures *captures, const Frame *frame);
+// Returns the nanoseconds that they took during the pass.
+static uint64_t capturesPassStops(Captures *captures, const Frame *frame);
+// Comes after the cache has counted what the run changed. The frame is null if no pass did that.
+static void capturesUpdate(Captures *captures, const Frame *frame, bool verifies);
+// No pass is running. Nothing tells which such moment is the last, and after it the IR may be gone.
+static void capturesPause(Captures *captures);
+static void capturesFinish(Captures *captures);
 
-class Observer {
-public:
-  Observer(const llvm::Module &module, const Settings &settings, const PipelineShape &shape,
-           const Stage &marked, Excerpt &excerpt)
-      : module(module), trace(settings), cache(module, trace), marked(marked), excerpt(excerpt),
-        verifies(settings.isOn("verify")),
-        mergesLoopPasses(!verifies && !settings.isOn("no-merge")) {
-    const uint64_t entered = clock.now();
-    const std::string &name = shape.moduleName(module);
-    trace.fact("name", name);
-    trace.fact("unit", "LLVM IR instructions");
-    if (const char *phase = shape.ltoFact())
-      trace.fact("lto", phase);
-    if (verifies)
-      trace.fact("capture", "verify");
-    captures = Captures::create(module, settings, trace, cache);
-    for (size_t index = 0; index < stageIds.size(); ++index)
-      stageIds[index] = trace.text(shape.stageName(static_cast<Stage>(index)));
-    stage = shape.firstStage();
-    excerpt.moduleStarts(name, shape.ltoFact());
-    cache.invalidateAll();
-    cache.commit();
-    endUntimed("(input)", stageId(Stage::Input), FunctionId::None, entered);
-    if (captures)
-      captures->pipelinePauses();
-    resume(entered);
-  }
+// Recounting a function after each loop pass is quadratic in its loops. Past this many
+// instructions in one run over them, the rest of that run is measured as one.
+enum { LoopBudget = 8000000 };
 
-  Observer(const Observer &) = delete;
-  Observer &operator=(const Observer &) = delete;
-
-  // Touches no IR: the module may be gone.
-  ~Observer() {
-    if (captures)
-      captures->writeClosingCounters();
-    trace.moduleEnd(probeTime);
-  }
-
-  bool isBetweenPipelines() const { return stack.empty(); }
-  bool observes(const llvm::Module *other) const { return other == &module; }
-
-  void beforePass(llvm::StringRef name, const llvm::Any &ir) {
-    if (!trace.isRecording())
-      return;
-    const uint64_t entered = suspend();
-    const KnownPass pass = know(name);
-    Frame &frame = stack.emplace_back(name, pass.traits, ir, cache);
-    if (stack.size() > 1) {
-      Frame &outer = stack[stack.size() - 2];
-      frame.isNested = outer.isNested || !outer.traits.isContainer;
-      cutOuterPass(outer, frame.unit, entered);
-    }
-    if (pass.traits.isInlinerPipeline && stage == Stage::ModuleSimplification)
-      stage = Stage::InlinerPipeline;
-    frame.run = {pass.id, stageId(stage), frame.unit.id(cache)};
-    if (pass.traits.isLoopAdaptor)
-      walkedInLoops = 0;
-    if (captures)
-      captures->passStarts(pass.traits);
-    resume(entered);
-  }
-
-  // `ir` is null if the pass destroyed its unit.
-  void afterPass(const llvm::Any *ir, const llvm::PreservedAnalyses &preserved) {
-    if (stack.empty())
-      return;
-    const uint64_t entered = suspend();
-    Frame &frame = stack.back();
-    const PassTraits &traits = frame.traits;
-    if (captures) {
-      const uint64_t inRemarks = captures->passStops(traits);
-      frame.ownTime -= std::min(frame.ownTime, inRemarks);
-      probeTime += inRemarks;
-    }
-    if (!trace.isRecording())
-      return stack.pop_back();
-    if (traits.isContainer)
-      endContainer(frame, entered);
-    else if (traits.isMarker)
-      stage = marked;
-    else
-      endPass(frame, ir, !ir || !preserved.areAllPreserved(), entered);
-    stack.pop_back();
-    if (captures && stack.empty())
-      captures->pipelinePauses();
-    resume(entered);
-  }
-
-private:
-  // Recounting a function after each loop pass is quadratic in its loops. Past this many
-  // instructions in one run over them, the rest of that run is measured as one.
-  static constexpr uint64_t LoopBudget = 8000000;
-
-  struct KnownPass {
-    PassId id;
-    PassTraits traits;
-  };
-
-  struct Frame {
-    Frame(llvm::StringRef name, const PassTraits &traits, const llvm::Any &ir, SizeCache &cache)
-        : name(name), traits(traits), unit(ir, cache) {}
-
-    llvm::StringRef name;
-    PassTraits traits;
-    IrUnit unit;
-    PassRun run{{}, {}, FunctionId::None};
-    // It runs inside a pass that may have made changes which are not counted yet.
-    bool isNested = false;
-    bool ranOthers = false;
-    uint64_t ownTime = 0;
-  };
-
-  TextId stageId(Stage which) const { return stageIds[static_cast<size_t>(which)]; }
-
-  // Pass names are static strings, so their addresses identify them.
-  const KnownPass &know(llvm::StringRef name) {
-    const std::pair key(name.data(), name.size());
-    auto known = passes.find(key);
-    if (known == passes.end())
-      known = passes.try_emplace(key, KnownPass{trace.pass(view(name)), PassTraits(name)}).first;
-    return known->second;
-  }
-
-  uint64_t suspend() {
-    const uint64_t now = clock.now();
-    if (!stack.empty())
-      stack.back().ownTime += now - resumedAt;
-    return now;
-  }
-
-  void resume(uint64_t entered) {
-    resumedAt = clock.now();
-    probeTime += resumedAt - entered;
-    if (stack.empty())
-      trace.noPassRunning();
-    else
-      trace.passRunning(stack.back().run, resumedAt - stack.back().ownTime);
-  }
-
-  void endRun(Frame &frame, uint64_t now) {
-    // Merged loop passes leave their changes uncounted until the last of them.
-    if (captures && !hasMergedLoopPasses) {
-      captures->runEnds(frame.traits, frame.unit);
-      if (verifies && !frame.isNested)
-        captures->verify();
-    }
-    excerpt.passEnds(trace.nextPassNumber(), module, frame.name);
-    trace.passEnd(frame.run, std::exchange(frame.ownTime, 0), now);
-  }
-
-  void endUntimed(std::string_view name, TextId runStage, FunctionId function, uint64_t now) {
-    if (captures)
-      captures->update();
-    excerpt.passEnds(trace.nextPassNumber(), module, {});
-    trace.passEnd({trace.pass(name), runStage, function}, TraceWriter::NotTimed, now);
-  }
-
-  // Gives the outer pass what it has changed so far in the IR that the inner one will run on.
-  void cutOuterPass(Frame &outer, const IrUnit &inner, uint64_t now) {
-    if (hasMergedLoopPasses)
-      return;
-    outer.ranOthers = true;
-    if (!outer.traits.isContainer)
-      inner.invalidate(Reach::Nothing, cache);
-    cache.commit();
-    if (trace.hasPendingEvents())
-      endRun(outer, now);
-  }
-
-  void endPass(Frame &frame, const llvm::Any *ir, bool reportsChange, uint64_t now) {
-    const PassTraits &traits = frame.traits;
-    const bool isLoopPass = frame.unit.kind == IrUnit::Kind::Loop;
-    if (isLoopPass && reportsChange && mergesLoopPasses && walkedInLoops > LoopBudget)
-      hasMergedLoopPasses = true;
-    if (hasMergedLoopPasses)
-      return endRun(frame, now);
-
-    // Captures look at more than sizes.
-    const bool matters = captures || !traits.keepsSizes;
-    if ((reportsChange && matters) || traits.misreports || frame.ranOthers) {
-      if (const Scc *scc = ir && frame.unit.kind == IrUnit::Kind::Scc ? unitAs<Scc>(*ir) : nullptr)
-        frame.unit.add(*scc, cache);
-      frame.unit.invalidate(reachOf(traits), cache);
-    }
-    const uint64_t walked = commitAndVerify(frame);
-    if (isLoopPass)
-      walkedInLoops += walked;
-    endRun(frame, now);
-  }
-
-  // Splitting one of Swift's coroutines rewrites the functions that prepare to call it.
-  Reach reachOf(const PassTraits &traits) const {
-    const bool preparesCoroutines =
-        traits.reach == Reach::NewFunctions && (module.getFunction("llvm.coro.prepare.retcon") ||
-                                                module.getFunction("llvm.coro.prepare.async"));
-    return preparesCoroutines ? Reach::Anything : traits.reach;
-  }
-
-  // A container is a pass run only if it changed something itself.
-  void endContainer(Frame &frame, uint64_t now) {
-    if (hasMergedLoopPasses && !frame.traits.isLoopAdaptor)
-      return;
-    if (std::exchange(hasMergedLoopPasses, false)) {
-      frame.unit.invalidate(Reach::Nothing, cache);
-      cache.commit();
-      return endUntimed("(merged loop passes)", frame.run.stage, frame.run.function, now);
-    }
-    if (frame.unit.kind == IrUnit::Kind::Module)
-      cache.findNewFunctions();
-    commitAndVerify(frame);
-    if (trace.hasPendingEvents())
-      endRun(frame, now);
-    if (frame.traits.isInlinerPipeline && stage == Stage::InlinerPipeline)
-      stage = HasOptimizerEarly ? Stage::ModuleSimplification : Stage::ModuleOptimization;
-  }
-
-  uint64_t commitAndVerify(const Frame &frame) {
-    const uint64_t walked = cache.commit();
-    if (verifies && !frame.isNested) {
-      cache.verify();
-      cache.commit();
-    }
-    return walked;
-  }
-
-  // What every pass touches is held inline: each pointer followed costs a cache miss.
-  const llvm::Module &module;
-  TraceWriter trace;
+// What every pass touches comes first: each pointer followed costs a cache miss.
+typedef struct Observer {
+  ARRAY(Frame) stack;
+  // How many frames have been set up.
+  size_t deepest;
+  bool verifies, mergesLoopPasses, hasMergedLoopPasses, countsChurn;
+  Stage stage;
+  uint32_t stageIds[StageCount];
+  uint64_t resumedAt, probeTime, walkedInLoops;
+  Captures *captures;
+  Excerpt *excerpt;
+  // By the address of the name, which is a static string.
+  Map passes;
+  AddressRange llvm;
+  Trace trace;
   SizeCache cache;
-  std::unique_ptr<Captures> captures;
-  // Set by the last marker.
-  const Stage &marked;
-  Excerpt &excerpt;
-  const bool verifies;
-  const bool mergesLoopPasses;
-  bool hasMergedLoopPasses = false;
-  Stage stage = Stage::Input;
-  std::array<TextId, StageNames.size()> stageIds{};
-  QuickClock clock;
-  uint64_t resumedAt = 0;
-  uint64_t probeTime = 0;
-  uint64_t walkedInLoops = 0;
-  llvm::SmallVector<Frame, 12> stack;
-  llvm::SmallDenseMap<std::pair<const char *, size_t>, KnownPass, 256> passes;
-};
+  Churn churn;
+} Observer;
 
-} // namespace passdelta
+static inline Frame *innermost(const Observer *observer) {
+  return observer->stack.size > 0 ? &observer->stack.items[observer->stack.size - 1] : NULL;
+}
+
+static inline const KnownPass *know(Observer *observer, Text name) {
+  const uint64_t key = (uintptr_t)name.data ^ (uint64_t)name.size << 48;
+  KnownPass *known = (KnownPass *)mapFind(&observer->passes, key);
+  if (!known) {
+    known = NEW(KnownPass);
+    known->name = name;
+    known->id = passId(&observer->trace, name);
+    known->traits = traitsOf(name, observer->llvm);
+    mapSet(&observer->passes, key, known);
+  }
+  return known;
+}
+
+static inline uint64_t suspend(Observer *observer) {
+  const uint64_t now = nanosecondsNow();
+  if (observer->stack.size > 0)
+    innermost(observer)->ownTime += now - observer->resumedAt;
+  return now;
+}
+
+static inline void resume(Observer *observer, uint64_t entered) {
+  const Frame *frame = innermost(observer);
+  observer->resumedAt = nanosecondsNow();
+  observer->probeTime += observer->resumedAt - entered;
+  traceRunning(&observer->trace, frame ? &frame->run : NULL,
+               frame ? observer->resumedAt - frame->ownTime : 0);
+}
+
+static inline void finishRun(Observer *observer, const Frame *frame, const Run *run,
+                             uint64_t duration, uint64_t now) {
+  // Merged loop passes leave their changes uncounted until the last of them.
+  if (observer->cache.keepsRecounts && !observer->hasMergedLoopPasses) {
+    if (observer->captures)
+      capturesUpdate(observer->captures, frame, frame && observer->verifies && !frame->isNested);
+    if (observer->countsChurn)
+      updateChurn(&observer->churn, &observer->cache);
+    observer->cache.recounts.size = 0;
+  }
+  if (observer->excerpt->isWanted)
+    saveExcerpt(observer->excerpt, observer->trace.endedPasses, observer->cache.module,
+                frame ? frame->pass->name : textOf(""));
+  tracePassEnd(&observer->trace, run, duration, now);
+}
+
+static inline void endRun(Observer *observer, Frame *frame, uint64_t now) {
+  finishRun(observer, frame, &frame->run, frame->ownTime, now);
+  frame->ownTime = 0;
+}
+
+static inline void endUntimed(Observer *observer, const char *name, uint32_t stage,
+                              uint32_t function, uint64_t now) {
+  const Run run = {passId(&observer->trace, textOf(name)), stage, function};
+  finishRun(observer, NULL, &run, NOT_TIMED, now);
+}
+
+static inline Observer *startObserver(const IrModule *module, PipelineShape shape,
+                                      Excerpt *excerpt) {
+  const uint64_t entered = nanosecondsNow();
+  Observer *observer = NEW(Observer);
+  Trace *trace = &observer->trace;
+  observer->verifies = isSwitchedOn("verify");
+  observer->mergesLoopPasses = !observer->verifies && !isSwitchedOn("no-merge");
+  observer->countsChurn = isSwitchedOn("churn");
+  observer->excerpt = excerpt;
+  observer->llvm = llvmImage();
+  observer->cache.module = module;
+  observer->cache.trace = trace;
+  traceOpen(trace, false);
+  traceFact(trace, "name", moduleName(shape, module));
+  traceFact(trace, "unit", textOf("LLVM IR instructions"));
+  if (*ltoFact(shape))
+    traceFact(trace, "lto", textOf(ltoFact(shape)));
+  if (observer->verifies)
+    traceFact(trace, "capture", textOf("verify"));
+  observer->captures = capturesCreate(&observer->cache, shape);
+  if (observer->countsChurn)
+    traceFact(trace, "capture", textOf("churn"));
+  observer->cache.keepsRecounts = observer->captures || observer->countsChurn;
+  for (int stage = 0; stage < StageCount; ++stage)
+    observer->stageIds[stage] = stageId(trace, shape, (Stage)stage);
+  observer->stage = firstStage(shape);
+  chooseExcerpt(excerpt, moduleName(shape, module), shape);
+  invalidateAll(&observer->cache);
+  commit(&observer->cache);
+  endUntimed(observer, "(input)", observer->stageIds[InputStage], NO_FUNCTION, entered);
+  if (observer->captures)
+    capturesPause(observer->captures);
+  resume(observer, entered);
+  return observer;
+}
+
+// Reads no IR: the module may be gone.
+static inline void stopObserver(Observer *observer) {
+  if (observer->captures)
+    capturesFinish(observer->captures);
+  traceClose(&observer->trace, observer->probeTime);
+  freeChurn(&observer->churn);
+  freeCache(&observer->cache);
+  mapFree(&observer->passes);
+  for (size_t index = 0; index < observer->deepest; ++index)
+    free((void *)observer->stack.items[index].functions.items);
+  free(observer->stack.items);
+  free(observer);
+}
+
+// Gives the outer pass what it has changed so far in the IR that the inner one will run on.
+static inline void cutOuterPass(Observer *observer, Frame *outer, const Frame *inner,
+                                uint64_t now) {
+  if (observer->hasMergedLoopPasses)
+    return;
+  outer->ranOthers = true;
+  if (!outer->pass->traits.isContainer)
+    invalidateUnit(inner, ReachesNothing, &observer->cache);
+  commit(&observer->cache);
+  if (observer->trace.hasPendingEvents)
+    endRun(observer, outer, now);
+}
+
+static inline void beforePass(Observer *observer, Text name, Unit unit) {
+  if (!observer->trace.file.live)
+    return;
+  const uint64_t entered = suspend(observer);
+  if (observer->stack.size == observer->deepest) {
+    RESERVE(observer->stack, observer->deepest + 1);
+    memset(&observer->stack.items[observer->deepest++], 0, sizeof(Frame));
+  }
+  Frame *outer = innermost(observer), *frame = &observer->stack.items[observer->stack.size++];
+  frame->pass = know(observer, name);
+  frame->isNested = outer && (outer->isNested || !outer->pass->traits.isContainer);
+  frame->ranOthers = false;
+  frame->ownTime = 0;
+  noteUnit(frame, unit, outer, &observer->cache);
+  if (outer)
+    cutOuterPass(observer, outer, frame, entered);
+  frame->run.function = functionOf(frame, &observer->cache);
+  if (frame->pass->traits.isInlinerPipeline && observer->stage == ModuleSimplification)
+    observer->stage = InlinerPipeline;
+  frame->run.pass = frame->pass->id;
+  frame->run.stage = observer->stageIds[observer->stage];
+  if (frame->pass->traits.isLoopAdaptor)
+    observer->walkedInLoops = 0;
+  if (observer->captures)
+    capturesPassStarts(observer->captures, frame);
+  resume(observer, entered);
+}
+
+static inline uint64_t commitAndVerify(Observer *observer, const Frame *frame) {
+  const uint64_t walked = commit(&observer->cache);
+  if (observer->verifies && !frame->isNested) {
+    verifyCache(&observer->cache);
+    commit(&observer->cache);
+  }
+  return walked;
+}
+
+// Splitting one of Swift's coroutines rewrites the functions that prepare to call it.
+static inline Reach reachOf(const PassTraits *traits, const IrModule *module) {
+  const bool preparesCoroutines =
+      traits->reach == ReachesNewFunctions && (functionNamed(module, "llvm.coro.prepare.retcon") ||
+                                               functionNamed(module, "llvm.coro.prepare.async"));
+  return preparesCoroutines ? ReachesAnything : traits->reach;
+}
+
+static inline void endPass(Observer *observer, Frame *frame, const void *scc, bool reportsChange,
+                           uint64_t now) {
+  const PassTraits *traits = &frame->pass->traits;
+  SizeCache *cache = &observer->cache;
+  const bool isLoopPass = frame->kind == LoopUnit;
+  if (isLoopPass && (reportsChange || traits->misreports) && observer->mergesLoopPasses &&
+      observer->walkedInLoops > LoopBudget)
+    observer->hasMergedLoopPasses = true;
+  if (!observer->hasMergedLoopPasses) {
+    // Captures look at more than sizes.
+    const bool matters = reportsChange && (cache->keepsRecounts || !traits->keepsSizes);
+    if (matters || traits->misreports || frame->ranOthers) {
+      if (scc)
+        addScc(frame, scc, cache);
+      const bool reachesOut = matters || frame->ranOthers;
+      invalidateUnit(frame, reachesOut ? reachOf(traits, cache->module) : ReachesNothing, cache);
+    }
+    const uint64_t walked = commitAndVerify(observer, frame);
+    observer->walkedInLoops += isLoopPass ? walked : 0;
+  }
+  endRun(observer, frame, now);
+}
+
+// A container is a pass run only if it changed something itself.
+static inline void endContainer(Observer *observer, Frame *frame, bool reportsChange,
+                                uint64_t now) {
+  const PassTraits *traits = &frame->pass->traits;
+  if (observer->hasMergedLoopPasses) {
+    if (!traits->isLoopAdaptor)
+      return;
+    observer->hasMergedLoopPasses = false;
+    invalidateUnit(frame, ReachesNothing, &observer->cache);
+    commit(&observer->cache);
+    endUntimed(observer, "(merged loop passes)", frame->run.stage, frame->run.function, now);
+    return;
+  }
+  // A tool may have set up callbacks only for its outer passes.
+  if (frame->kind == ModuleUnit && reportsChange && !frame->ranOthers)
+    invalidateAll(&observer->cache);
+  else if (frame->kind == ModuleUnit)
+    findNewFunctions(&observer->cache);
+  commitAndVerify(observer, frame);
+  if (observer->trace.hasPendingEvents)
+    endRun(observer, frame, now);
+  // LLVM 14 has no extension point at the start of the optimizer.
+  if (traits->isInlinerPipeline && observer->stage == InlinerPipeline)
+    observer->stage = llvmMajor() >= 15 ? ModuleSimplification : ModuleOptimization;
+}
+
+// `scc` is the pass's unit if that is one and still there. `marked` is the stage that begins if the
+// pass is a marker, and else null.
+static inline void afterPass(Observer *observer, const void *scc, bool reportsChange,
+                             const Stage *marked) {
+  Frame *frame = innermost(observer);
+  if (!frame)
+    return;
+  const uint64_t entered = suspend(observer);
+  if (observer->captures) {
+    const uint64_t inRemarks = capturesPassStops(observer->captures, frame);
+    frame->ownTime -= inRemarks < frame->ownTime ? inRemarks : frame->ownTime;
+    observer->probeTime += inRemarks;
+  }
+  if (marked)
+    observer->stage = *marked;
+  else if (observer->trace.file.live && frame->pass->traits.isContainer)
+    endContainer(observer, frame, reportsChange, entered);
+  else if (observer->trace.file.live)
+    endPass(observer, frame, scc, reportsChange, entered);
+  if (--observer->stack.size == 0 && observer->captures && observer->trace.file.live)
+    capturesPause(observer->captures);
+  resume(observer, entered);
+}

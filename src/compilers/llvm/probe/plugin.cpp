@@ -1,65 +1,54 @@
-// The two ways into a compiler: as a pass plugin, or called by the interposer.
-#include "machine.h"
-#include "observer.h"
+// The probe that is built from LLVM's headers. It gets into a compiler as a pass plugin, or is
+// called by the interposer.
+#include "attachment.h"
+#include "captures.h"
+#include "headers_ir.h"
 
 namespace passdelta {
 namespace {
 
-// The pipeline that last ran on this thread. Compilers generate a module's code right after it.
-thread_local PipelineShape lastShape;
-
-void observeBackEnd(const llvm::Module &module) { MachineObserver::attach(module, lastShape); }
-
-// Registered as the probe is loaded, because the list of such hooks has no lock.
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the probe is built without exceptions.
-const CodeGenerationHook backEndHook(Settings().isOn("backend") ? observeBackEnd : nullptr);
-
-// Owned by the callbacks, so the trace ends when the compiler drops them after the pipeline.
-struct Attachment {
-  Settings settings;
-  std::shared_ptr<PipelineShape> shape = std::make_shared<PipelineShape>();
-  std::shared_ptr<Stage> stage = std::make_shared<Stage>();
-  Excerpt excerpt;
-  std::optional<Observer> observer;
-
-  void beforePass(llvm::StringRef name, const llvm::Any &ir) {
-    if (!observer || observer->isBetweenPipelines()) {
-      const llvm::Module *module = moduleOf(ir);
-      if (module && !(observer && observer->observes(module))) {
-        observer.emplace(*module, settings, *shape, *stage, excerpt);
-        lastShape = *shape;
-        backEndHook.pipelineStarts(*module);
-      }
-    }
-    if (observer)
-      observer->beforePass(name, ir);
-  }
-
-  void afterPass(const llvm::Any *ir, const llvm::PreservedAnalyses &preserved) {
-    if (observer)
-      observer->afterPass(ir, preserved);
-  }
-};
+void markStages(llvm::PassBuilder &builder, const std::shared_ptr<Attachment> &attachment) {
+  const auto at = [&, weak = std::weak_ptr(attachment)](ExtensionPoint point) {
+    return [&builder, weak, point](llvm::ModulePassManager &passes, llvm::OptimizationLevel,
+                                   auto... phase) {
+      if (const auto own = weak.lock();
+          own && reachExtensionPoint(own.get(), point, isPreLink(phase...)))
+        llvm::consumeError(builder.parsePassPipeline(passes, MARKER_PASS));
+    };
+  };
+  builder.registerPipelineStartEPCallback(at(AtPipelineStart));
+  builder.registerPipelineEarlySimplificationEPCallback(at(AtEarlySimplification));
+  atOptimizerEarly(builder, at(AtOptimizerEarly));
+  builder.registerOptimizerLastEPCallback(at(AtOptimizerLast));
+  atFullLtoStart(builder, at(AtFullLtoStart));
+}
 
 void attach(llvm::PassBuilder &builder) {
   llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
-  const auto attachment = std::make_shared<Attachment>();
-  if (!callbacks || attachment->settings.tracePrefix.empty())
+  if (!callbacks || !*tracePrefix())
     return;
-  markStages(builder, attachment->shape, attachment->stage);
-  attachment->excerpt.listen(*callbacks);
+  // Owned by the callbacks, so the trace ends when the compiler drops them after the pipeline.
+  const std::shared_ptr<Attachment> attachment(newAttachment(callbacks), freeAttachment);
+  markStages(builder, attachment);
   using llvm::Any;
   using llvm::PreservedAnalyses;
   using llvm::StringRef;
-  callbacks->registerBeforeNonSkippedPassCallback(
-      [attachment](StringRef name, const Any &ir) { attachment->beforePass(name, ir); });
+  if (*attachment->excerpt.folder)
+    callbacks->registerShouldRunOptionalPassCallback([attachment](StringRef name, const Any &) {
+      countOptionalPass(&attachment->excerpt, asText(name));
+      return true;
+    });
+  callbacks->registerBeforeNonSkippedPassCallback([attachment](StringRef name, const Any &ir) {
+    passStarts(attachment.get(), asText(name), unitOf(ir));
+  });
   callbacks->registerAfterPassCallback(
       [attachment](StringRef, const Any &ir, const PreservedAnalyses &preserved) {
-        attachment->afterPass(&ir, preserved);
+        passEnds(attachment.get(), isInScc(attachment.get()) ? unitOf(ir).ir : nullptr,
+                 !preserved.areAllPreserved());
       });
   callbacks->registerAfterPassInvalidatedCallback(
-      [attachment](StringRef, const PreservedAnalyses &preserved) {
-        attachment->afterPass(nullptr, preserved);
+      [attachment](StringRef, const PreservedAnalyses &) {
+        passEnds(attachment.get(), nullptr, true);
       });
 }
 

@@ -38,10 +38,10 @@ public:
   }
 
   // The function's calls must have been scanned since the inliner ran.
-  void look(const SizeCache::Tracked &known, bool inlinesOnlyAlways) {
+  void look(const Tracked &known, bool inlinesOnlyAlways) {
     if (!known.symbol)
       return;
-    Look &look = looks[known.id()];
+    Look &look = looks[functionId(known)];
     look = {known.symbol, {}, std::nullopt};
     std::optional<Frequencies> frequencies;
     for (const CallSites::Site *site : calls.of(known)) {
@@ -65,9 +65,9 @@ public:
   void readProfile() {
     for (auto &entry : looks) {
       Look &look = entry.second;
-      if (const SizeCache::Tracked *owner = look.symbol->owner; owner && owner->function)
-        if (const auto count = owner->function->getEntryCount())
-          look.entries = static_cast<double>(count->getCount());
+      if (const Tracked *owner = look.symbol->owner; owner && owner->function)
+        if (const auto count = entryCountOf(*owner->function))
+          look.entries = static_cast<double>(*count);
     }
   }
 
@@ -121,7 +121,7 @@ private:
   };
 
   struct Look {
-    const SizeCache::Symbol *symbol;
+    const Symbol *symbol;
     // By reason and kind of call.
     std::map<std::pair<std::string, std::string_view>, Group> groups;
     // How often the function was called in the profile.

@@ -1,7 +1,7 @@
 // Finds the debug variables that a pass leaves without a location.
 #pragma once
 
-#include "size_cache.h"
+#include "tracked.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/DebugInfoMetadata.h"

@@ -1,0 +1,92 @@
+// What a back end calls from the callbacks of one pass builder.
+#pragma once
+
+#include "observer.h"
+
+typedef enum ExtensionPoint {
+  AtPipelineStart,
+  AtEarlySimplification,
+  AtOptimizerEarly,
+  AtOptimizerLast,
+  AtFullLtoStart,
+  ExtensionPointCount,
+} ExtensionPoint;
+
+typedef struct Attachment {
+  Observer *observer;
+  PipelineShape shape;
+  // The stage that each marker begins, in the order in which they were added and will run.
+  ARRAY(Stage) markers;
+  size_t nextMarker;
+  Excerpt excerpt;
+  // For the trial of a new LLVM: the module is printed into this folder after each outer pass.
+  const char *trialFolder;
+} Attachment;
+
+static inline Attachment *newAttachment(void *callbacks) {
+  Attachment *attachment = NEW(Attachment);
+  setUpExcerpt(&attachment->excerpt, callbacks);
+  attachment->trialFolder = setting("PASSDELTA_TRIAL");
+  return attachment;
+}
+
+// When the compiler drops its callbacks, after the pipeline.
+static inline void freeAttachment(Attachment *attachment) {
+  if (attachment->observer)
+    stopObserver(attachment->observer);
+  free(attachment->markers.items);
+  free(attachment);
+}
+
+// Returns whether to add a marker. Extension points know of LTO from LLVM 20 on.
+static inline bool reachExtensionPoint(Attachment *attachment, ExtensionPoint point,
+                                       bool isPreLink) {
+  PipelineShape *shape = &attachment->shape;
+  shape->hasStart |= point == AtPipelineStart;
+  shape->hasSimplification |= point == AtEarlySimplification;
+  shape->isFullLto |= point == AtFullLtoStart;
+  shape->isPreLink |= isPreLink;
+  if (point == AtPipelineStart || point == AtFullLtoStart)
+    return false;
+  APPEND(attachment->markers, (point == AtEarlySimplification ? ModuleSimplification
+                               : point == AtOptimizerEarly    ? ModuleOptimization
+                                                              : LatePasses));
+  return true;
+}
+
+static inline void passStarts(Attachment *attachment, Text name, Unit unit) {
+  Observer *observer = attachment->observer;
+  if (!observer || observer->stack.size == 0) {
+    const IrModule *module = unit.kind == FunctionUnit ? moduleOf((const IrFunction *)unit.ir)
+                             : unit.kind == ModuleUnit ? (const IrModule *)unit.ir
+                                                       : NULL;
+    if (module && !(observer && observer->cache.module == module)) {
+      if (observer)
+        stopObserver(observer);
+      observer = startObserver(module, attachment->shape, &attachment->excerpt);
+      attachment->observer = observer;
+    }
+  }
+  if (observer)
+    beforePass(observer, name, unit);
+}
+
+// Whether the pass that is ending runs on a call-graph cycle, which may have grown.
+static inline bool isInScc(const Attachment *attachment) {
+  const Frame *frame = attachment->observer ? innermost(attachment->observer) : NULL;
+  return frame && frame->kind == SccUnit;
+}
+
+static inline void passEnds(Attachment *attachment, const void *scc, bool reportsChange) {
+  Observer *observer = attachment->observer;
+  const Frame *frame = observer ? innermost(observer) : NULL;
+  if (!frame)
+    return;
+  const Stage *marked = NULL;
+  // A pipeline may run again, on another module.
+  if (frame->pass->traits.isMarker && attachment->markers.size > 0)
+    marked = &attachment->markers.items[attachment->nextMarker++ % attachment->markers.size];
+  afterPass(observer, scc, reportsChange, marked);
+  if (observer->stack.size == 0 && *attachment->trialFolder)
+    saveModule(attachment->trialFolder, observer->cache.module);
+}
