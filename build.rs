@@ -20,15 +20,16 @@ mod command {
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
         let own =
             ["environment", "exec", "shell"].map(|at| format!("src/native/interposer/{at}.c"));
-        let interposer =
-            own.map(PathBuf::from).into_iter().chain(in_each_compiler("interposer.c")?);
         let is = |name, value| env::var(name).is_ok_and(|found| found == value);
         // Elsewhere than on Linux passdelta only reads.
         let is_linux = is("CARGO_CFG_TARGET_OS", "linux");
-        build_library(interposer.filter(|_| is_linux).collect(), &[], &out.join("interposer.so"))?;
         let is_known = is_linux
             && is("CARGO_CFG_TARGET_ENV", "gnu")
             && is("CARGO_CFG_TARGET_POINTER_WIDTH", "64");
+        let mut interposer = [own.map(PathBuf::from).into(), in_each_compiler("interposer.c")?].concat();
+        interposer.extend(in_each_compiler("sampler.c")?.into_iter().filter(|_| is_known));
+        interposer.retain(|_| is_linux);
+        build_library(interposer, &[], &out.join("interposer.so"))?;
         let probe = if is_known { in_each_compiler("probe/headerless.c")? } else { Vec::new() };
         build_library(probe, &["-fvisibility=hidden", "-fno-plt"], &out.join("headerless.so"))?;
         link_at_a_fixed_address();

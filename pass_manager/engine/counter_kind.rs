@@ -59,6 +59,14 @@ counter_kinds! {
     VerifyMismatch = "verify_mismatch",
     /// Nanoseconds spent inside the probe, reported after the last pass. Values: how many.
     ProbeTime = "probe_time",
+    /// Nanoseconds of a run's duration in which its thread had no processor. Values: how many.
+    Waited = "waited",
+    /// When the pipeline ran, by the monotonic clock. Values: start, end.
+    Clock = "clock",
+    /// The functions of the call-graph cycle that a pass ran on. Values: some of their ids.
+    Cycle = "cycle",
+    /// A variable that has a location after the last pass. Keys: name, `file:line`. Values: 1.
+    KeptVariable = "kept_variable",
     /// Swift's count of variables that were deleted. Values: how many.
     KilledVariables = "killedvars",
     /// Swift's count of variables that lost a part of their location. Values: how many.

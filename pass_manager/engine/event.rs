@@ -12,6 +12,8 @@ pub const INPUT: &str = "(input)";
 pub const UNATTRIBUTED: &str = "(unattributed)";
 /// The transform of loop passes that were measured together to keep the cost linear.
 pub const MERGED_LOOP_PASSES: &str = "(merged loop passes)";
+/// The transform of what happened between the last pass and the object file.
+pub const CODE_GENERATION: &str = "(code generation)";
 
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {

@@ -42,6 +42,8 @@ pub mod fact {
     pub const OUTPUT: &str = "output";
     /// The stem of the files of a crate that cargo had compiled, a space, and its version.
     pub const CRATE: &str = "crate";
+    /// Present if its debug variables were looked for in the output too.
+    pub const CHECKED_VARIABLES: &str = "checked-variables";
     /// The run whose manifest lists this trace, a space, and the trace's number there.
     pub const PART_OF: &str = "part-of";
     /// Which of that manifest's commands holds the facts that are missing here.

@@ -218,9 +218,11 @@ impl Tracker {
 
     /// The counters that describe the finished module rather than a pass.
     pub fn closing_counters(&self) -> &[Counter] {
-        match self.ending {
-            Ending::Finished if !self.holds_finished_pass => &self.counters,
-            _ => &[],
-        }
+        if self.ending == Ending::Finished { self.pending_counters() } else { &[] }
+    }
+
+    /// The counters since the last finished pass.
+    pub fn pending_counters(&self) -> &[Counter] {
+        if self.holds_finished_pass { &[] } else { &self.counters }
     }
 }

@@ -12,11 +12,11 @@ use super::coverage::Coverage;
 use super::image::Image;
 use super::{debug_sections, measure};
 
-type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
-type Unit<'d> = gimli::Unit<Reader<'d>>;
+pub type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
+pub type Unit<'d> = gimli::Unit<Reader<'d>>;
 
 /// How many declarations lie between a function and its name at most.
-const MAX_REFERENCES: usize = 16;
+pub const MAX_REFERENCES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
@@ -48,8 +48,11 @@ pub struct Answers {
     instances: u32,
 }
 
-pub fn read(path: &Path, question: Question) -> Result<Answers> {
-    let mut answers = Answers::default();
+/// Gives each object's DWARF, with what to add to its addresses. Returns the hash of the code.
+pub fn for_each_dwarf(
+    path: &Path,
+    mut visit: impl for<'d> FnMut(&Image, u64, &gimli::Dwarf<Reader<'d>>, &[Unit<'d>]) -> Result<()>,
+) -> Result<String> {
     let (code_hash, _) = measure::for_each_image(path, |_, data, image| {
         let (sections, shift) = debug_sections::load(data, &image)?;
         let endian = if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
@@ -58,11 +61,36 @@ pub fn read(path: &Path, question: Question) -> Result<Answers> {
         while let Some(header) = headers.next()? {
             units.push(dwarf.unit(header)?);
         }
-        let mut walk = Walk::new(&image, shift, &mut answers);
-        for unit in units.iter().map(|unit| unit.unit_ref(&dwarf)) {
+        visit(&image, shift, &dwarf, &units)
+    })?;
+    Ok(code_hash)
+}
+
+/// The entry that this one is a copy or the definition of.
+pub fn declaration_of<'u, 'd>(
+    unit: UnitRef<'u, Reader<'d>>,
+    entry: &gimli::DebuggingInformationEntry<Reader<'d>>,
+    units: &'u [Unit<'d>],
+) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
+    let names = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
+    match names.iter().find_map(|&name| entry.attr_value(name))? {
+        AttributeValue::UnitRef(offset) => Some((unit, offset)),
+        AttributeValue::DebugInfoRef(offset) => {
+            let other = units[..units.partition_point(|at| at.header.offset().0 <= offset.0)].last()?;
+            Some((other.unit_ref(unit.dwarf), offset.to_unit_offset(&other.header)?))
+        }
+        _ => None,
+    }
+}
+
+pub fn read(path: &Path, question: Question) -> Result<Answers> {
+    let mut answers = Answers::default();
+    let code_hash = for_each_dwarf(path, |image, shift, dwarf, units| {
+        let mut walk = Walk::new(image, shift, &mut answers);
+        for unit in units.iter().map(|unit| unit.unit_ref(dwarf)) {
             walk.answers.is_split |= unit.dwo_id.is_some();
             match question {
-                Question::Function => walk.functions(unit, &units)?,
+                Question::Function => walk.functions(unit, units)?,
                 Question::Line => walk.lines(unit)?,
                 Question::Unit => walk.unit(unit)?,
             }
@@ -199,18 +227,8 @@ impl<'a> Walk<'a> {
         let entry = unit.entry(offset)?;
         let value = |names: &[gimli::DwAt]| names.iter().find_map(|&name| entry.attr_value(name));
         let symbol = value(&[gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name]);
-        let declaration = match value(&[gimli::DW_AT_abstract_origin, gimli::DW_AT_specification]) {
-            _ if symbol.is_some() || references_left == 0 => None,
-            Some(AttributeValue::UnitRef(offset)) => Some((unit, offset)),
-            Some(AttributeValue::DebugInfoRef(offset)) => {
-                let before =
-                    &units[..units.partition_point(|unit| unit.header.offset().0 <= offset.0)];
-                before.last().and_then(|other| {
-                    Some((other.unit_ref(unit.dwarf), offset.to_unit_offset(&other.header)?))
-                })
-            }
-            _ => None,
-        };
+        let declaration =
+            declaration_of(unit, &entry, units).filter(|_| symbol.is_none() && references_left > 0);
         let name = match (declaration, symbol.or(value(&[gimli::DW_AT_name]))) {
             (Some((unit, offset)), _) => {
                 self.function_name(unit, offset, units, references_left - 1)?

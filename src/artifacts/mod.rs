@@ -7,6 +7,7 @@
 pub mod contents;
 pub mod coverage;
 pub mod debug_info;
+pub mod debug_variables;
 mod debug_sections;
 pub mod file;
 mod image;

@@ -46,6 +46,7 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
     let printed = match view {
         View::Summary(options) => views::summary::print(&recording, options, out),
         View::Size(options) => views::size::print(&recording, options, out),
+        View::Time(options) => views::time::print(&recording, options, out),
         View::Show(options) => views::show::print(&recording, options, out),
         View::Explain(options) => views::explain::print(&recording, options, out),
         View::Counters(options) => views::counters::print(&recording, options, out),

@@ -20,7 +20,7 @@ use crate::model::gate::Limit;
 use crate::rerun::compile::RunOptions;
 use crate::session::settings::Settings;
 use crate::support::programs;
-use crate::views::{counters, diff, explain, export, show, size, summary};
+use crate::views::{counters, diff, explain, export, show, size, summary, time};
 
 const RECORDING: &str = "Recording";
 
@@ -163,6 +163,17 @@ enum Subcommands {
         #[arg(long)]
         csv: bool,
     },
+    /// Where the build's time went: phases, files, passes, functions and generics
+    Time {
+        #[command(flatten)]
+        input: Input,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// List this many lines in each table
+        #[arg(long, value_name = "N")]
+        top: Option<usize>,
+    },
     /// One function, pass by pass
     Show {
         #[command(flatten)]
@@ -276,6 +287,7 @@ pub enum Action {
 pub enum View {
     Summary(summary::Options),
     Size(size::Options),
+    Time(time::Options),
     Show(show::Options),
     Explain(explain::Options),
     Counters(counters::Options),
@@ -389,6 +401,7 @@ impl Subcommands {
             Self::Summary { input, json, top } => {
                 input.view(&[], View::Summary(summary::Options { json, top }))
             }
+            Self::Time { input, json, top } => input.view(&[], View::Time(time::Options { json, top })),
             Self::Size { input, by, top, csv } => {
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info = matches!(by, KeyName::Inlined | KeyName::Line);

@@ -20,6 +20,7 @@ use crate::session::settings::Settings;
 use crate::support::message;
 use crate::support::scratch::Scratch;
 use crate::support::status::{self, Failure};
+use crate::views::verdict::Verdict;
 
 /// How much of a file is looked at to tell what it is.
 const SNIFFED_BYTES: u64 = 1 << 20;
@@ -287,5 +288,6 @@ fn explain_emptiness(recorded: &Recorded) -> Result<()> {
         bail!(cause);
     }
     message::note(cause);
+    Verdict::outside_passes(&recorded.times).for_each(|verdict| message::note(verdict.text));
     Ok(())
 }

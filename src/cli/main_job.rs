@@ -159,7 +159,7 @@ fn answer(
     // Tables must not end up among rows.
     let has_rows_on_stdout = file.is_none() && (job.output.is_some() || selects_rows);
     let tables = &mut if has_rows_on_stdout { Box::new(io::stderr()) } else { terminal(false) };
-    if job.options.settings.wants(Capture::Backend) {
+    if job.options.settings.wants(Capture::Backend) && recording.gaps().is_empty() {
         warn_if_no_machine_code(recording);
     }
     let captures = &job.options.settings.captures;

@@ -61,6 +61,12 @@ impl Call {
         Self { words, ..self.clone() }.with_syntax(self.syntax)
     }
 
+    /// With its response files written out, since builds delete them.
+    pub fn expanded(&self) -> Self {
+        let words = [self.arguments.words_where(|_| true), self.arguments.passed_on.clone()];
+        Self { words: words.concat(), ..self.clone() }
+    }
+
     /// The compile in `LAUNCHER COMPILER ARGUMENTS...`, or in a link to the launcher that is named
     /// after a compiler. `None` for the launcher's own commands.
     pub fn behind_launcher(&self) -> Option<Self> {
@@ -81,6 +87,7 @@ impl Call {
         command.arg0(&self.name).args(&self.words).args(&self.unrecorded);
         command.env(environment::HOST_VARIABLE, &self.program);
         command.env_remove(environment::PROBE_VARIABLE).env_remove(environment::TRACE_VARIABLE);
+        command.env_remove(environment::SAMPLES_VARIABLE);
         command
     }
 

@@ -2,18 +2,27 @@
 
 use std::io;
 use std::process::{Child, Command, ExitStatus};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::SIGXFSZ;
 
-use crate::support::interrupt;
+use crate::support::{clock, interrupt};
 
 /// The running child, or 0.
 static CHILD: AtomicI32 = AtomicI32::new(0);
+static FIRST_START: OnceLock<u64> = OnceLock::new();
+
+pub fn first_start() -> Option<u64> {
+    FIRST_START.get().copied()
+}
 
 /// The child cannot outlive the shim.
 pub fn spawn_tied(command: &mut Command) -> io::Result<Child> {
+    FIRST_START.get_or_init(clock::now);
+    // SAFETY: it installs no handler. A build that ignores this signal would hide the status.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     #[cfg(target_os = "linux")]
     {
         let tie = || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?);

@@ -10,6 +10,7 @@ use super::arguments::{Arguments, Syntax};
 use super::call::Call;
 use super::decision::Decision;
 use super::rerun::Rerunner;
+use super::work::Work;
 use crate::native::cache::Cache;
 use crate::session::client::Session;
 use crate::session::settings::Settings;
@@ -61,10 +62,25 @@ pub trait Compiler: Sync {
         arguments.path("-o").into_iter().collect()
     }
 
+    /// What a call does. `None` if it only asks something.
+    fn work(&self, call: &Call) -> Option<Work> {
+        Work::of(&call.arguments, self.outputs(&call.arguments))
+    }
+
     /// `None` if its compiles cannot be run again.
     fn rerun(&self) -> Option<&dyn Rerunner> {
         None
     }
+}
+
+/// A command that starts compilers, assemblers and linkers.
+pub trait Driver: Sync {
+    /// As in `PASSDELTA_EXECUTABLES`.
+    fn executables(&self) -> &'static [&'static str];
+
+    fn syntax(&self) -> &'static Syntax;
+
+    fn work(&self, arguments: &Arguments) -> Option<Work>;
 }
 
 /// What one way of observing a compiler gives.

@@ -12,7 +12,7 @@ pub const ONLY_CHECKED: &str = "the compiler only preprocessed, checked or assem
 /// What becomes of a compile. An error from the function that decides this means that the
 /// compiler has not been started; it then runs unobserved.
 pub enum Decision {
-    /// The shim is to become this command.
+    /// The shim is to run this command.
     Exec(Box<Command>),
     /// The compiler ran as a child.
     Ran(ExitStatus),

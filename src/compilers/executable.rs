@@ -6,12 +6,17 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// Whether `program`, with its links resolved, has one of these names, perhaps with a version.
+/// Whether `program`, with its links resolved, has one of these names, perhaps with a version. A
+/// `*` stands for a target's prefix, if there is one.
 pub fn is_called(program: &Path, names: &[&str]) -> bool {
     let file = program.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let file = file.strip_suffix(".real").unwrap_or(file);
     let is_version = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || ".-".contains(c));
-    names.iter().any(|name| file.strip_prefix(name).is_some_and(is_version))
+    let after_prefixes = || file.match_indices('-').map(|(at, _)| &file[at + 1..]).chain([file]);
+    names.iter().any(|name| match name.strip_prefix('*') {
+        Some(name) => after_prefixes().any(|rest| rest.strip_prefix(name).is_some_and(is_version)),
+        None => file.strip_prefix(name).is_some_and(is_version),
+    })
 }
 
 /// Scripts and proxies are not observed: what they start is.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::compiler::{Compiler, RouteSupport};
+use super::compiler::{Compiler, Driver, RouteSupport};
 use super::importer::Importer;
 use super::source::SourceCommand;
 
@@ -12,6 +12,8 @@ pub struct Family {
     /// What an executable is that the user has named with `--compiler`, if it is of this family.
     pub unlisted: fn(&Path) -> Option<&'static dyn Compiler>,
     /// The best one first.
+    /// Programs that start its compilers, and hold no optimizer.
+    pub drivers: &'static [&'static dyn Driver],
     pub routes: &'static [RouteSupport],
     pub importers: &'static [&'static dyn Importer],
     /// How to compile a lone source file. The first that is installed is taken.

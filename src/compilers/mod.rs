@@ -20,3 +20,4 @@ mod response_file;
 pub mod source;
 mod swift;
 mod unobservable;
+pub mod work;

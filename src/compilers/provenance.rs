@@ -35,16 +35,9 @@ pub fn folder_alias() -> Option<FolderAlias> {
     Some(FolderAlias { stand_in, real })
 }
 
-/// What every trace of this compile says about it. `is_source` picks the inputs to hash.
-pub(super) fn facts(
-    call: &Call,
-    compiler: &str,
-    route: Route,
-    is_source: impl Fn(&Path) -> bool,
-) -> ModuleInfo {
+/// What it takes to run a call again.
+pub fn command_facts(call: &Call) -> ModuleInfo {
     let mut facts = ModuleInfo::default()
-        .with(fact::COMPILER, compiler)
-        .with_route(route)
         .with(fact::DIRECTORY, as_text(env::current_dir().unwrap_or_default().as_os_str()))
         .with(fact::PROGRAM, as_text(call.program.as_os_str()))
         .with(fact::ARGUMENT, as_text(&call.name));
@@ -56,6 +49,25 @@ pub(super) fn facts(
             facts = facts.with(fact::ENVIRONMENT, format!("{name}={}", as_text(&value)));
         }
     }
+    unaliased(facts)
+}
+
+fn unaliased(mut facts: ModuleInfo) -> ModuleInfo {
+    if let Some(alias) = folder_alias() {
+        facts.facts.iter_mut().for_each(|(_, text)| *text = alias.apply(text));
+    }
+    facts
+}
+
+/// What every trace of this compile says about it. `is_source` picks the inputs to hash.
+pub(super) fn facts(
+    call: &Call,
+    compiler: &str,
+    route: Route,
+    is_source: impl Fn(&Path) -> bool,
+) -> ModuleInfo {
+    let mut facts = ModuleInfo::default().with(fact::COMPILER, compiler).with_route(route);
+    facts.facts.extend(command_facts(call).facts);
     for source in call.arguments.inputs().filter(|input| is_source(input)) {
         if let Some(hash) = content_hash(source) {
             facts = facts.with(fact::SOURCE, format!("{hash} {}", as_text(source.as_os_str())));
@@ -64,8 +76,5 @@ pub(super) fn facts(
     if let Some(output) = call.arguments.value("-o --output") {
         facts = facts.with(fact::OUTPUT, output);
     }
-    if let Some(alias) = folder_alias() {
-        facts.facts.iter_mut().for_each(|(_, text)| *text = alias.apply(text));
-    }
-    facts
+    unaliased(facts)
 }

@@ -10,11 +10,12 @@ use super::arguments::Arguments;
 pub use super::build_tools::linker::{LinkCommand, MapFile};
 use super::build_tools::{linker, prebuilt};
 use super::call::Call;
-use super::compiler::{Compiler, RouteSupport};
+use super::compiler::{Compiler, Driver, RouteSupport};
 use super::decision::Decision;
 use super::family::Family;
 use super::importer::{Importer, Recognition, Sample};
 use super::source::SourceCommand;
+use super::work::Work;
 use super::{build_tools, executable, gcc, llvm, mir, swift, unobservable};
 use crate::session::client::Session;
 
@@ -22,6 +23,15 @@ const FAMILIES: &[Family] = &[llvm::FAMILY, gcc::FAMILY, swift::FAMILY, mir::FAM
 
 pub fn compilers() -> impl Iterator<Item = &'static dyn Compiler> {
     FAMILIES.iter().flat_map(|family| family.compilers.iter().copied())
+}
+
+fn drivers() -> impl Iterator<Item = &'static dyn Driver> {
+    FAMILIES.iter().flat_map(|family| family.drivers.iter().copied())
+}
+
+pub fn driver_at(program: &Path) -> Option<&'static dyn Driver> {
+    let named = drivers().find(|driver| executable::is_called(program, driver.executables()));
+    named.filter(|_| executable::is_real(program))
 }
 
 pub fn importers() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
@@ -56,7 +66,8 @@ pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
         &prebuilt::EXECUTABLES,
         &unobservable::EXECUTABLES,
     ];
-    let listed = of_compilers.chain(tools.concat()).map(OsStr::new);
+    let of_drivers = drivers().flat_map(|driver| driver.executables().iter().copied());
+    let listed = of_compilers.chain(of_drivers).chain(tools.concat()).map(OsStr::new);
     let names: Vec<_> = listed.chain(chosen.iter().filter_map(|path| path.file_name())).collect();
     names.join(OsStr::new("/"))
 }
@@ -109,6 +120,26 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
     Some(link)
 }
 
+/// What the call does, with the call as its program reads it. `None` unless it is a part of the
+/// build that compiles, links or archives.
+pub fn work_of(call: &Call, session: &Session) -> Option<(Call, Work)> {
+    if let Some(compile) = build_tools::behind_launcher(call) {
+        return work_of(&compile, session);
+    }
+    let compiler = compiler_at(&call.program, &session.settings.compilers);
+    let driver = driver_at(&call.program);
+    let of_tool = if linker::is_linker(call) { &linker::SYNTAX } else { &linker::ARCHIVER };
+    let syntax = compiler.map(Compiler::syntax).or(driver.map(Driver::syntax)).unwrap_or(of_tool);
+    let call = call.clone().with_syntax(syntax);
+    let work = match (compiler, driver) {
+        (Some(compiler), _) => compiler.work(&call),
+        (None, Some(driver)) => driver.work(&call.arguments),
+        (None, None) => Work::of_tool(&call),
+    };
+    let work = work.filter(|_| !call.arguments.has("--print -### --version"));
+    work.filter(|_| !build_tools::is_left_out(&call, session)).map(|work| (call, work))
+}
+
 /// Decides what becomes of one start of a program.
 pub fn observe(call: Call, session: &Session) -> Decision {
     // A launcher's server would run the compiler out of sight, if it ran it at all.
@@ -116,6 +147,7 @@ pub fn observe(call: Call, session: &Session) -> Decision {
         return observe(compile, session);
     }
     let decided = match compiler_at(&call.program, &session.settings.compilers) {
+        None if driver_at(&call.program).is_some() => Ok(Decision::unobserved(&call)),
         None => {
             unobservable::report(&call, session);
             build_tools::observe(&call, session)

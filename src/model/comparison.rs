@@ -13,6 +13,7 @@ use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
 use super::read::{self, SummaryQuery};
 use super::summary::{Summary, UnitSummary};
+use super::time::build::TimeComparison;
 use super::totals::Size;
 use crate::recording::Recording;
 use crate::support::{figures, symbols};
@@ -142,7 +143,9 @@ pub struct UnitDiff<'a> {
 pub struct Comparison<'a> {
     /// If both sides have bytes.
     pub bytes: Option<ByteComparison>,
-    /// The sides that have none.
+    /// If both sides were timed.
+    pub time: Option<TimeComparison>,
+    /// The sides that have no bytes.
     pub lacks_bytes: [bool; 2],
     /// The main one first.
     pub units: Vec<UnitDiff<'a>>,
@@ -186,6 +189,7 @@ impl<'a> Comparison<'a> {
             bytes: programs[0]
                 .zip(programs[1])
                 .map(|(old, new)| ByteComparison::of(old, new, blamed(&units))),
+            time: old.summary.time.as_ref().zip(new.summary.time.as_ref()).map(|(old, new)| TimeComparison::of([old, new])),
             lacks_bytes: programs.map(|programs| programs.is_none()),
             units,
             only_old: only(old, new),

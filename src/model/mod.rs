@@ -19,4 +19,5 @@ pub mod read;
 pub mod run_details;
 pub mod summary;
 pub mod top;
+pub mod time;
 pub mod totals;

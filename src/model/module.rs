@@ -24,9 +24,9 @@ pub struct SlowRun<'a> {
     pub number: u64,
     pub pass: Name,
     pub time: u64,
-    /// `None` for a run on the whole module.
-    pub function: Option<String>,
-    /// Of the function or module, before the run.
+    /// Several for a call-graph cycle, and none for a whole module.
+    pub functions: Vec<String>,
+    /// Of the functions or the module, before the run.
     pub instructions: u64,
     /// The pass that had added most by then, if the size was above that at the start.
     pub grown_by: Option<PassGrowth>,

@@ -64,13 +64,22 @@ struct Function {
     timeline: Vec<Point>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Clock {
+    /// As in the rows.
+    Wall,
+    /// Without the time in which the compiler had no processor.
+    Cpu,
+}
+
 pub struct ModuleReader<'a> {
+    clock: Clock,
     detail: Detail,
     summary: ModuleSummary<'a>,
     passes: TotalsById,
     stages: TotalsById,
     functions: Vec<Function>,
-    slowest: TopList<(Option<FunctionId>, SlowRun<'a>)>,
+    slowest: TopList<(Vec<FunctionId>, SlowRun<'a>)>,
     curve: Curve,
     last_number: u64,
     has_every_run: bool,
@@ -106,6 +115,7 @@ impl<'a> ModuleReader<'a> {
     /// Keeps the `top` slowest runs, and a curve of about so many `points`.
     pub fn new(module: &'a Module, detail: Detail, top: usize, points: usize) -> Self {
         Self {
+            clock: Clock::Wall,
             detail,
             summary: ModuleSummary {
                 module,
@@ -123,6 +133,10 @@ impl<'a> ModuleReader<'a> {
             last_number: 0,
             has_every_run: true,
         }
+    }
+
+    pub fn with_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
     }
 
     /// For a view that asks only about growth.
@@ -152,9 +166,10 @@ impl<'a> ModuleReader<'a> {
             self.summary.size = Size { start, peak: start, end: start };
         } else {
             self.has_every_run &= run.number <= self.last_number.saturating_add(1);
-            self.time_run(step, pass);
+            let time = if self.clock == Clock::Cpu { run_details::cpu_time(step) } else { run.duration };
+            self.time_run(step, pass, time);
             let idle_runs = u64::from(step.changes.is_empty());
-            let totals = PassTotals { runs: 1, idle_runs, flow, time: run.duration };
+            let totals = PassTotals { runs: 1, idle_runs, flow, time };
             self.passes.entries[pass].1.add(&totals);
             self.stages.entries[stage].1.add(&totals);
         }
@@ -169,29 +184,32 @@ impl<'a> ModuleReader<'a> {
     }
 
     #[inline]
-    fn time_run(&mut self, step: &Step, pass: usize) {
-        let Some(time) = step.run.duration else { return };
-        let function = step.run.function.map(|id| {
-            let function = function_at(&mut self.functions, id);
-            add_time(&mut function.time, Some(time));
-            &*function
-        });
+    fn time_run(&mut self, step: &Step, pass: usize, time: Option<u64>) {
+        let Some(time) = time else { return };
+        if let Some(id) = step.run.function {
+            add_time(&mut function_at(&mut self.functions, id).time, Some(time));
+        }
         self.slowest.offer(time, || {
-            let size = function.map_or(self.summary.size, |function| function.size);
-            let grown_by = match function {
-                Some(function) => function.growth_by_pass.most_added().cloned(),
-                None => largest_grower(&self.passes.entries),
+            let ids = run_details::functions_of(&step.run, step.counters, step.names);
+            let (mut size, mut growth_by_pass) = (Size::default(), GrowthByPass::default());
+            for function in ids.iter().filter_map(|id| self.functions.get(id.index())) {
+                size.add(function.size);
+                growth_by_pass.add_all(&function.growth_by_pass);
+            }
+            let (size, grown_by) = match ids.is_empty() {
+                true => (self.summary.size, largest_grower(&self.passes.entries)),
+                false => (size, growth_by_pass.most_added().cloned()),
             };
             let run = SlowRun {
                 module: self.summary.module,
                 number: step.run.number,
                 pass: self.passes.entries[pass].0.clone(),
                 time,
-                function: None,
+                functions: Vec::new(),
                 instructions: size.end,
                 grown_by: grown_by.filter(|_| size.growth() > 0),
             };
-            (step.run.function, run)
+            (ids, run)
         });
     }
 
@@ -241,8 +259,8 @@ impl<'a> ModuleReader<'a> {
             names.functions().zip(self.functions).filter(|(_, function)| is_wanted(function));
         let functions =
             functions.map(|(id, function)| function.into_summary(module, names, id)).collect();
-        let named = |(function, run): (Option<FunctionId>, _)| SlowRun {
-            function: function.map(|id| demangle::function(names, id).full),
+        let named = |(ids, run): (Vec<FunctionId>, _)| SlowRun {
+            functions: ids.into_iter().map(|id| demangle::function(names, id).full).collect(),
             ..run
         };
         let passes = self.passes.finish();

@@ -13,6 +13,7 @@ use super::function::{Detail, Fate, FunctionSummary};
 use super::lto;
 use super::module_reader::ModuleReader;
 use super::summary::{Summary, SummaryBuilder};
+use super::time::build::BuildTime;
 use crate::recording::{Module, Recording};
 use crate::support::demangle;
 
@@ -121,5 +122,5 @@ pub fn model<'a>(
         },
     )?;
     let is_complete = recording.is_complete()?;
-    Ok((query.map(|_| builder.finish(is_complete)), counters))
+    Ok((query.map(|_| builder.finish(is_complete, BuildTime::of(recording))), counters))
 }

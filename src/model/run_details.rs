@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use passdelta::engine::counter_kind::CounterKind;
-use passdelta::engine::event::{FunctionId, TextId};
+use passdelta::engine::event::{Counter, FunctionId, PassRun, TextId};
+use passdelta::engine::names::Names;
 use passdelta::engine::tracker::{FunctionChange, Step};
 
 use crate::support::figures;
@@ -33,4 +34,18 @@ pub fn inlined_callees(step: &Step) -> impl Iterator<Item = (FunctionId, TextId,
     callees.filter_map(|counter| {
         Some((counter.function?, *counter.keys.first()?, *counter.values.get(1)?))
     })
+}
+
+/// What a run was on: one function, all those of a call-graph cycle, or none for a whole module.
+pub fn functions_of(run: &PassRun, counters: &[Counter], names: &Names) -> Vec<FunctionId> {
+    let cycle = counters.iter().filter(|at| names.kind_of(at) == Some(CounterKind::Cycle));
+    let ids = cycle.flat_map(|counter| &counter.values).filter_map(|&id| u32::try_from(id).ok());
+    let ids: Vec<_> = ids.map(FunctionId).filter(|id| id.index() < names.functions().len()).collect();
+    if ids.is_empty() { run.function.into_iter().collect() } else { ids }
+}
+
+#[inline]
+pub fn cpu_time(step: &Step) -> Option<u64> {
+    let waits = step.counters_of(CounterKind::Waited).filter_map(|at| at.values.first());
+    Some(waits.fold(step.run.duration?, |left, wait| left.saturating_sub(wait.unsigned_abs())))
 }

@@ -17,6 +17,7 @@ use super::growth::Name;
 use super::lto::{self, LINKING, LtoLink};
 use super::module::{ModuleSummary, SlowRun};
 use super::module_reader::ModuleStats;
+use super::time::build::BuildTime;
 use super::top::TopList;
 use super::totals::{PassTotals, Size};
 
@@ -25,6 +26,7 @@ pub struct Summary<'a> {
     pub units: Vec<UnitSummary<'a>>,
     pub is_complete: bool,
     pub programs: Option<Programs<'a>>,
+    pub time: Option<BuildTime<'a>>,
 }
 
 /// The modules that count one kind of instruction.
@@ -108,7 +110,7 @@ impl<'a> SummaryBuilder<'a> {
         functions
     }
 
-    pub fn finish(self, is_complete: bool) -> Summary<'a> {
+    pub fn finish(self, is_complete: bool, time: Option<BuildTime<'a>>) -> Summary<'a> {
         let mut units: Vec<_> =
             self.sums.into_iter().map(|(name, sums)| sums.finish(name)).collect();
         // Machine code and the like are further parts of a compile whose main module has no part.
@@ -117,7 +119,7 @@ impl<'a> SummaryBuilder<'a> {
                 unit.modules.iter().all(|summary| summary.module.info.get(fact::PART).is_some());
             (is_extra, Reverse(unit.size.start))
         });
-        Summary { units, is_complete, programs: self.join.map(Join::finish) }
+        Summary { units, is_complete, time, programs: self.join.map(Join::finish) }
     }
 }
 

@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{gather_late_inputs, runs_only};
 
-use super::build_time_jobs;
+use passdelta::engine::capture::Capture;
+use super::{build_time_jobs, lost_variables, samples};
+use crate::artifacts::debug_variables::{self, Located};
 use super::live_file::{LIVE, LiveFile};
 use super::server::Server;
 use crate::recording::{DONE, FACTS_FOR_RERUNS, PART, RunWriter, WrittenTrace};
 use crate::session::environment::{HEALTH_FILE, TRACES_FOLDER};
 use crate::session::protocol::Job;
-use crate::support::{demangle, message};
+use crate::support::{clock, demangle, message};
 
 /// A pass that has run this long is shown in the progress line.
 const SLOW_NANOSECONDS: u64 = 2_000_000_000;
@@ -30,8 +32,12 @@ pub struct Collector<'a> {
     facts: HashMap<usize, ModuleInfo>,
     /// Each trace in the recording, with its job.
     collected: Vec<(usize, WrittenTrace)>,
-    /// Whether a compiler died inside a pass.
-    pub saw_interruption: bool,
+    /// The jobs whose compilers died inside a pass.
+    pub interrupted: Vec<usize>,
+    /// The job whose outputs' DWARF was read last, and what that has.
+    located: Option<(usize, Located)>,
+    /// The files of running compilers' samples, as of the last sweep.
+    sampled: Vec<PathBuf>,
     /// The traces of running compilers, as of the last sweep.
     running: Vec<PathBuf>,
     /// Naming a pass means reading its whole trace, so it is done once, by the pass's start time.
@@ -46,7 +52,9 @@ impl<'a> Collector<'a> {
             run: RunWriter::new(recording),
             facts: HashMap::new(),
             collected: Vec::new(),
-            saw_interruption: false,
+            interrupted: Vec::new(),
+            located: None,
+            sampled: Vec::new(),
             running: Vec::new(),
             slow_passes: HashMap::new(),
         }
@@ -59,6 +67,7 @@ impl<'a> Collector<'a> {
     /// Collects what has ended. With `is_last`, collects everything.
     pub fn sweep(&mut self, is_last: bool) {
         self.running.clear();
+        self.sampled.clear();
         let files = match fs::read_dir(self.session.join(TRACES_FOLDER)) {
             Ok(files) => files,
             Err(error) => return self.lose(&error),
@@ -89,11 +98,19 @@ impl<'a> Collector<'a> {
                 return Ok(());
             }
             let trace = live.whole_trace(file)?;
-            self.saw_interruption |= live.running_time().is_some();
+            self.interrupted.extend(job_of(file).filter(|_| live.running_time().is_some()));
             self.compress(file, trace)?;
+        } else if has_extension(DONE) && self.server.settings.wants(Capture::Variables) {
+            let Some(located) = self.located(file, is_last) else { return Ok(()) };
+            let trace = lost_variables::add_pass(BufReader::new(File::open(file)?), located);
+            match trace.map_err(io::Error::other)? {
+                Some(trace) => self.compress(file, &trace[..])?,
+                None => self.compress(file, BufReader::new(File::open(file)?))?,
+            }
         } else if has_extension(DONE) || (has_extension(PART) && is_last) {
             self.compress(file, BufReader::new(File::open(file)?))?;
         } else {
+            self.sampled.extend(has_extension(samples::PHASES).then(|| file.to_owned()));
             return Ok(());
         }
         // Only probes write one.
@@ -101,9 +118,24 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
+    /// The variables in the outputs of a trace's compile. `None` while that still runs.
+    fn located(&mut self, trace: &Path, is_last: bool) -> Option<&Located> {
+        let job = job_of(trace)?;
+        if self.located.as_ref().is_none_or(|(known, _)| *known != job) {
+            let reports = self.server.reports();
+            let ended = reports.ended.iter().rfind(|ended| ended.job == Some(job));
+            let outputs = ended.map(|at| at.outputs.clone()).or(is_last.then(Vec::new))?;
+            drop(reports);
+            let mut located = Located::new();
+            // One that is gone or has no DWARF leaves the module marked as unchecked.
+            outputs.iter().for_each(|path| _ = debug_variables::read(Path::new(path), &mut located));
+            self.located = Some((job, located));
+        }
+        self.located.as_ref().map(|(_, located)| located)
+    }
+
     fn compress(&mut self, file: &Path, trace: impl BufRead) -> io::Result<()> {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let job = name.split('-').next().and_then(|job| job.parse::<usize>().ok());
+        let job = job_of(file);
         let reports = self.server.reports();
         let known = job.and_then(|number| Some((number, reports.jobs.get(number)?)));
         let (job, known) =
@@ -171,9 +203,20 @@ impl<'a> Collector<'a> {
             let name = name.or_insert_with(|| describe(file, &live).unwrap_or("a pass".into()));
             slow.push((time, format!("{} s in {name}", time / 1_000_000_000)));
         }
+        let now = clock::now();
+        let is_new = |file: &&PathBuf| file.metadata().and_then(|at| at.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() == 0));
+        for sample in self.sampled.iter().filter(is_new).filter_map(|at| samples::longest_running(at, now)) {
+            let (time, name) = (sample.now - sample.since, demangle::short(&sample.symbol));
+            let place = message::printable(&format!("{} on {name}", sample.pass), 160).into_owned();
+            slow.extend((time > SLOW_NANOSECONDS).then(|| (time, format!("{} s in {place}", time / 1_000_000_000))));
+        }
         slow.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
         slow.into_iter().map(|(_, text)| text).collect()
     }
+}
+
+fn job_of(trace: &Path) -> Option<usize> {
+    trace.file_name()?.to_str()?.split('-').next()?.parse().ok()
 }
 
 /// A link may have thousands of traces, and a command that names as many objects.

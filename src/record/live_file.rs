@@ -9,7 +9,8 @@ use std::path::Path;
 use passdelta::engine::event::{FunctionId, PassId, PassRun, TextId};
 use passdelta::engine::trace::{TraceReader, write_interruption};
 use passdelta::engine::tracker::{Ending, Tracker};
-use rustix::time::{ClockId, clock_gettime};
+
+use crate::support::clock;
 
 pub const LIVE: &str = "live";
 const HEADER_BYTES: usize = 40;
@@ -39,9 +40,7 @@ impl LiveFile {
 
     /// Nanoseconds that the running pass has had, if one is running.
     pub fn running_time(&self) -> Option<u64> {
-        let now = clock_gettime(ClockId::Monotonic);
-        let now = now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64;
-        (self.pass > 0).then(|| now.saturating_sub(self.since))
+        (self.pass > 0).then(|| clock::now().saturating_sub(self.since))
     }
 
     /// Tells one run of a pass from the next.

@@ -12,6 +12,8 @@ use std::{fs, thread};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use crate::session::environment::SAMPLES_VARIABLE;
+
 /// How long processes get to remove their temporary files.
 const GRACE: Duration = Duration::from_secs(2);
 /// A process in uninterruptible sleep cannot be waited for without end.
@@ -45,6 +47,25 @@ fn living_descendants() -> Vec<Pid> {
         next += 1;
     }
     found.into_iter().filter_map(Pid::from_raw).collect()
+}
+
+/// Has each compiler that samples say where it is. compilers/llvm/sampler.c answers.
+pub fn ask_for_positions() {
+    #[cfg(target_os = "linux")]
+    for pid in living_descendants().into_iter().map(Pid::as_raw_pid) {
+        let read = |file| fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        let (signal, status) = (libc::SIGRTMAX() - 5, read("status"));
+        let status = String::from_utf8_lossy(&status);
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+        let caught = caught.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        if caught.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+            && memchr::memmem::find(&read("environ"), SAMPLES_VARIABLE.as_bytes()).is_some()
+        {
+            // SAFETY: it takes only numbers.
+            unsafe { libc::kill(pid, signal) };
+        }
+    }
+    thread::sleep(Duration::from_millis(100));
 }
 
 /// Asks with SIGTERM, then kills. Calls `meanwhile` until all are gone.

@@ -15,10 +15,10 @@ use passdelta::engine::module_info::{ModuleInfo, fact};
 use crate::compilers::registry;
 use crate::native::cache::Cache;
 use crate::recording::signature::Signer;
-use crate::session::protocol::{self, Job, Linked, Request, Writes};
+use crate::session::protocol::{self, Ended, Job, Linked, Request, Writes};
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
-use crate::support::message;
+use crate::support::{clock, message};
 
 /// What the shims have reported.
 #[derive(Default)]
@@ -26,6 +26,9 @@ pub struct ShimReports {
     pub jobs: Vec<Job>,
     pub writes: Vec<Writes>,
     pub links: Vec<Linked>,
+    pub ended: Vec<Ended>,
+    /// The wall and CPU time of building and trying probes, which is not the build's.
+    pub preparing: (u64, u64),
     /// Why the recording is incomplete, each reason once.
     pub losses: Vec<String>,
     pub refusal: Option<String>,
@@ -54,7 +57,7 @@ impl ShimReports {
 pub struct Server {
     cache: Arc<Cache>,
     signer: Option<Signer>,
-    settings: Settings,
+    pub settings: Settings,
     reports: Mutex<ShimReports>,
     toolchains: Mutex<HashMap<OsString, Result<Toolchain, String>>>,
     is_preparing: AtomicBool,
@@ -128,17 +131,17 @@ impl Server {
                 return protocol::send(stream, &self.toolchain(program));
             }
             Request::Job(mut job) => {
-                if let Some(signer) = &self.signer {
-                    let facts = ModuleInfo { facts: job.facts };
-                    let signature = signer.signature(&facts);
-                    job.facts = facts.with(fact::SIGNATURE, signature).facts;
-                }
+                self.sign(&mut job.facts);
                 let mut reports = self.reports();
                 reports.jobs.push(job);
                 return protocol::send(stream, &(reports.jobs.len() - 1));
             }
             Request::Writes(writes) => self.reports().writes.push(writes),
             Request::Linked(link) => self.reports().links.push(link),
+            Request::Ended(mut ended) => {
+                self.sign(&mut ended.facts);
+                self.reports().ended.push(*ended);
+            }
             Request::Note(text) => self.reports().say_once(text),
             Request::Prebuilt(sources) => self.reports().prebuilt_sources.extend(sources),
             Request::Idle(reason) => _ = self.reports().idle.insert(reason),
@@ -149,15 +152,25 @@ impl Server {
         protocol::send(stream, &())
     }
 
+    fn sign(&self, facts: &mut Vec<(String, String)>) {
+        if let Some(signer) = self.signer.as_ref().filter(|_| !facts.is_empty()) {
+            let info = ModuleInfo { facts: std::mem::take(facts) };
+            let signature = signer.signature(&info);
+            *facts = info.with(fact::SIGNATURE, signature).facts;
+        }
+    }
+
     fn toolchain(&self, program: OsString) -> Result<Toolchain, String> {
         let mut known = self.toolchains.lock().expect("preparing does not panic");
         let prepare = |program: &OsString| {
             self.is_preparing.store(true, Ordering::Relaxed);
-            let program = Path::new(program);
+            let (program, start, (cpu, _)) = (Path::new(program), clock::now(), clock::usage_of_children());
             let compiler = registry::compiler_at(program, &self.settings.compilers)
                 .context("it is no known compiler");
             let prepared = compiler
                 .and_then(|compiler| compiler.prepare(program, &self.settings, &self.cache));
+            let spent = &mut self.reports().preparing;
+            *spent = (spent.0 + clock::now() - start, spent.1 + clock::usage_of_children().0 - cpu);
             self.is_preparing.store(false, Ordering::Relaxed);
             prepared.map_err(|error| format!("{error:#}"))
         };

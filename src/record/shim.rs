@@ -1,7 +1,7 @@
 //! The process that stands in front of each compiler of a build.
 //!
 //! It is this executable with a flag of its own. It decides how the compile is observed, and then
-//! becomes the compiler or, if there is output to read, runs it as a child.
+//! runs the compiler as a child, to time it. It becomes any other program.
 //!
 //! Whatever goes wrong here, the compile runs exactly once and keeps its own streams and status.
 
@@ -10,6 +10,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitCode, ExitStatus};
 
 use super::link::ObservedLink;
+use super::timed::Timed;
 use crate::compilers::call::Call;
 use crate::compilers::decision::Decision;
 use crate::compilers::{child, registry};
@@ -21,21 +22,26 @@ pub fn main() -> ExitCode {
         return status::WRONG_USAGE.into();
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
+    let timed = registry::work_of(&call, &session).map(|(call, work)| Timed::new(&call, work, &session));
     let link =
         registry::link_of(&call, &session).map(|link| ObservedLink::new(link, &mut call, &session));
-    let exit = match (registry::observe(call.clone(), &session), &link) {
-        (Decision::Ran(exit), _) => exit,
-        (Decision::Exec(mut command), None) => return cannot_run(&call, &command.exec()),
-        (Decision::Exec(mut linker), Some(link)) => {
-            link.prepare(&mut linker);
-            match child::run(&mut linker) {
+    let exit = match registry::observe(call.clone(), &session) {
+        Decision::Ran(exit) => exit,
+        Decision::Exec(mut command) if link.is_none() && timed.is_none() => {
+            return cannot_run(&call, &command.exec());
+        }
+        Decision::Exec(mut command) => {
+            link.iter().for_each(|link| link.prepare(&mut command));
+            match child::run(&mut command) {
                 Ok(exit) => exit,
                 Err(error) => return cannot_run(&call, &error),
             }
         }
     };
-    if let Some(link) = link.filter(|_| exit.success()) {
-        link.measure(&session);
+    let measure = || link.into_iter().filter(|_| exit.success()).for_each(|link| link.measure(&session));
+    match timed {
+        Some(timed) => timed.end(exit, &session, measure),
+        None => measure(),
     }
     end_like(exit)
 }

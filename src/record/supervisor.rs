@@ -16,14 +16,14 @@ use super::launch::{lay_out, observed_command};
 use super::products::Products;
 use super::progress::StatusLine;
 use super::server::Server;
-use super::{gaps, process_tree};
+use super::{gaps, process_tree, timing};
 use crate::native::cache::Cache;
-use crate::recording;
+use crate::recording::{self, times::Times};
 use crate::session::environment;
 use crate::session::settings::Settings;
 use crate::support::interrupt::Caught;
 use crate::support::scratch::Scratch;
-use crate::support::{programs, status};
+use crate::support::{clock, programs, status};
 
 /// How often traces are collected, and so how exact the running time of a crashed pass is.
 const TICK: Duration = Duration::from_millis(100);
@@ -56,6 +56,7 @@ pub struct Recorded {
     /// Why compilers that were started ran no optimizer.
     pub idle: Vec<String>,
     pub has_artifacts: bool,
+    pub times: Times,
 }
 
 enum End {
@@ -79,6 +80,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let (sender, ends) = mpsc::channel();
     let (signals, exits) = (sender.clone(), sender.clone());
     let _caught = Caught::by(move |signal| drop(signals.send(End::Signal(signal))));
+    let (start, (cpu_before, _)) = (clock::now(), clock::usage_of_children());
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
     let pid = child.id();
     // Whichever of these two gets the command's status reports it.
@@ -97,9 +99,13 @@ pub fn record(build: &Build) -> Result<Recorded> {
     }
     let (status, failure) = judge(&end);
     let was_stopped = !matches!(&end, End::Exited(exit) if exit.signal().is_none());
+    let wall = clock::now() - start;
+    if matches!(end, End::Timeout(_)) {
+        process_tree::ask_for_positions();
+    }
     collector.sweep(false);
     // After an orderly end, what still runs is a daemon that the build meant to leave.
-    if was_stopped || (failure.is_some() && collector.saw_interruption) {
+    if was_stopped || (failure.is_some() && !collector.interrupted.is_empty()) {
         process_tree::stop_all(|| collector.sweep(false));
     }
     let _ = waiter.join();
@@ -110,6 +116,18 @@ pub fn record(build: &Build) -> Result<Recorded> {
     if let Some(refusal) = &reports.refusal {
         bail!("{refusal}");
     }
+    let mut times = Times {
+        part_of: None,
+        start,
+        wall: wall.saturating_sub(reports.preparing.0),
+        cpu: clock::usage_of_children().0.saturating_sub(cpu_before + reports.preparing.1),
+        is_nested: std::env::var_os(environment::FOLDER_VARIABLE).is_some(),
+        processes: timing::processes(&reports, &session, &collector.interrupted, was_stopped),
+    };
+    if let Err(error) = collector.run.add_times(&mut times) {
+        reports.lose(format!("its times could not be written: {error}"));
+    }
+    let has_stop = times.processes.iter().any(|process| process.stop.is_some());
     let nested = folder.join(environment::NESTED_FOLDER);
     let has_nested = fs::rename(session.join(environment::NESTED_FOLDER), &nested).is_ok();
     let nested_modules = if has_nested { recording::list(&nested)?.traces.len() } else { 0 };
@@ -143,11 +161,12 @@ pub fn record(build: &Build) -> Result<Recorded> {
     Ok(Recorded {
         modules: modules + nested_modules,
         status,
-        was_interrupted: was_stopped || collector.saw_interruption,
+        was_interrupted: was_stopped || has_stop || !collector.interrupted.is_empty(),
         losses: reports.losses.clone(),
         skipped,
         idle: reports.idle.iter().cloned().collect(),
         has_artifacts,
+        times,
         folder: folder.clone(),
         scratch,
     })

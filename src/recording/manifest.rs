@@ -15,6 +15,7 @@ use super::artifact::Measurement;
 use super::folder::INCOMPLETE;
 use super::in_progress::compress_trace;
 use super::packed::Format;
+use super::times::{self, Times};
 use crate::support::figures::counted;
 
 pub const FORMAT: Format = Format { name: "manifest", version: 1 };
@@ -23,9 +24,10 @@ pub const FORMAT: Format = Format { name: "manifest", version: 1 };
 #[serde(default)]
 pub struct Manifest {
     pub run: String,
-    /// The names of the modules and of the artifacts, by number.
+    /// The names of the modules, the artifacts and the other files, by number.
     traces: BTreeMap<u32, String>,
     artifacts: BTreeMap<u32, String>,
+    others: BTreeMap<u32, String>,
     /// Why the run is incomplete.
     pub gaps: Vec<String>,
     /// The facts of commands that are too long to repeat in each of their traces.
@@ -44,13 +46,14 @@ pub fn run_of(part: &str) -> &str {
 }
 
 impl Manifest {
-    pub fn without_artifacts(&mut self) {
+    pub fn keep_only_traces(&mut self) {
         self.artifacts.clear();
+        self.others.clear();
     }
 
     /// Says which of its files are not among `present`.
     pub fn missing(&self, present: &HashSet<&str>) -> Option<String> {
-        let parts = self.traces.iter().chain(&self.artifacts);
+        let parts = self.traces.iter().chain(&self.artifacts).chain(&self.others);
         let mut missing =
             parts.filter(|(number, _)| !present.contains(&*format!("{} {number}", self.run)));
         let (_, first) = missing.next()?;
@@ -114,13 +117,23 @@ impl RunWriter {
         Ok(())
     }
 
+    pub fn add_times(&mut self, times: &mut Times) -> io::Result<()> {
+        times.part_of = Some(self.next_part());
+        self.manifest.others.insert(self.parts, "the build's times".to_owned());
+        times::FORMAT.create(&self.own_file(&times::FORMAT), times).map(drop)
+    }
+
+    fn own_file(&self, format: &Format) -> PathBuf {
+        self.folder.join(file_name(&self.manifest.run)).with_extension(format.name)
+    }
+
     pub fn has_artifacts(&self) -> bool {
         !self.manifest.artifacts.is_empty()
     }
 
     /// Returns the manifest's path.
     pub fn finish(mut self, gaps: &[String]) -> io::Result<PathBuf> {
-        let path = self.folder.join(file_name(&self.manifest.run));
+        let path = self.own_file(&FORMAT);
         self.manifest.gaps = gaps.iter().map(|gap| gap.replace('\n', " ")).collect();
         if !gaps.is_empty() {
             fs::write(path.with_extension(INCOMPLETE), self.manifest.gaps.join("\n") + "\n")?;

@@ -11,6 +11,7 @@ mod module;
 mod packed;
 mod parallel;
 pub mod signature;
+pub mod times;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -45,6 +46,7 @@ pub struct Recording {
     modules: Vec<Module>,
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
+    times: Vec<times::Times>,
     /// Why modules may be missing.
     gaps: Vec<String>,
     files: Vec<PathBuf>,
@@ -134,6 +136,12 @@ impl Recording {
                 Err(damage) => self.gaps.push(damage),
             }
         }
+        for file in &listing.times {
+            match times::FORMAT.read(file)? {
+                Ok(times) => self.times.push(times),
+                Err(damage) => self.gaps.push(damage),
+            }
+        }
         for marker in &listing.incomplete {
             self.gaps.extend(folder::read_reasons(marker)?);
         }
@@ -148,7 +156,7 @@ impl Recording {
             && let file = path.with_file_name(manifest::file_name(&run))
             && file.is_file()
         {
-            self.add_manifest(&file)?.into_iter().for_each(Manifest::without_artifacts);
+            self.add_manifest(&file)?.into_iter().for_each(Manifest::keep_only_traces);
             self.files.push(file);
         }
         Ok(())
@@ -163,7 +171,8 @@ impl Recording {
     fn apply_manifests(&mut self) {
         let of_modules = self.modules.iter().filter_map(|module| module.info.get(fact::PART_OF));
         let of_artifacts = self.artifacts.iter().filter_map(|at| at.header.part_of.as_deref());
-        let mut present: HashSet<_> = of_modules.chain(of_artifacts).collect();
+        let of_times = self.times.iter().filter_map(|at| at.part_of.as_deref());
+        let mut present: HashSet<_> = of_modules.chain(of_artifacts).chain(of_times).collect();
         let runs: HashSet<_> = self.manifests.iter().map(|manifest| &*manifest.run).collect();
         if present.iter().any(|part| !runs.contains(manifest::run_of(part))) {
             let gap = "a manifest is missing: passdelta was killed, or not all files were copied";
@@ -199,6 +208,11 @@ impl Recording {
     /// Some may have a problem instead of bytes.
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts
+    }
+
+    /// Of each run that was timed.
+    pub fn times(&self) -> &[times::Times] {
+        &self.times
     }
 
     /// For a view that has nothing to say of a program alone.

@@ -1,5 +1,6 @@
 //! A shim's end of the session.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::environment::{self, FOLDER_VARIABLE, NESTED_FOLDER, SETTINGS_FILE, TRACES_FOLDER};
-use super::protocol::{Job, Linked, Request, Writes, receive, send, socket_path};
+use super::protocol::{Ended, Job, Linked, Request, Writes, receive, send, socket_path};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
 use crate::recording::TraceOutput;
@@ -19,6 +20,9 @@ pub struct Session {
     folder: PathBuf,
     pub settings: Settings,
     supervisor: i32,
+    /// The number of the job that this shim has begun.
+    pub job: Cell<Option<usize>>,
+    pub has_skipped: Cell<bool>,
 }
 
 impl Session {
@@ -27,7 +31,7 @@ impl Session {
         let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
         let saved = fs::read(folder.join(SETTINGS_FILE)).ok()?;
         let (settings, supervisor) = serde_json::from_slice(&saved).ok()?;
-        Some(Self { folder, settings, supervisor })
+        Some(Self { folder, settings, supervisor, job: Cell::default(), has_skipped: Cell::default() })
     }
 
     /// Private, and removed when the build ends.
@@ -58,6 +62,7 @@ impl Session {
     /// Announces a compile.
     pub fn begin_job(&self, job: Job) -> Result<TraceOutput> {
         let number: usize = self.ask(&Request::Job(job))?;
+        self.job.set(Some(number));
         Ok(TraceOutput::new(self.folder.join(TRACES_FOLDER).join(number.to_string())))
     }
 
@@ -71,6 +76,10 @@ impl Session {
 
     pub fn linked(&self, link: Linked) {
         let _ = self.ask::<()>(&Request::Linked(link));
+    }
+
+    pub fn ended(&self, ended: Ended) {
+        let _ = self.ask::<()>(&Request::Ended(ended.into()));
     }
 
     pub fn prebuilt(&self, sources: Vec<String>) {
@@ -95,6 +104,7 @@ impl Session {
 
     /// Marks the recording as incomplete, because a compile runs unobserved for this reason.
     pub fn skipped(&self, reason: impl Into<String>) {
+        self.has_skipped.set(true);
         let _ = self.ask::<()>(&Request::Skipped(reason.into()));
     }
 

@@ -10,7 +10,7 @@ pub const FOLDER_VARIABLE: &str = "PASSDELTA_SESSION";
 pub const SHIM_VARIABLE: &str = "PASSDELTA_SHIM";
 /// The names of the executables to send through the shim, with a `/` between them. A name that
 /// starts with `-` is a first argument with which they are left alone when they start themselves.
-/// One that starts with `*` follows the last `-`. `NAME?ENDING` needs an argument with that ending.
+/// One that starts with `*` may have a prefix. `NAME?ENDING` needs an argument with that ending.
 pub const EXECUTABLES_VARIABLE: &str = "PASSDELTA_EXECUTABLES";
 /// The interposer and a spare copy of it, with a colon between them.
 pub const PRELOAD_VARIABLE: &str = "PASSDELTA_PRELOAD";
@@ -22,6 +22,10 @@ pub const PROBE_VARIABLE: &str = "PASSDELTA_PROBE";
 pub const TRACE_VARIABLE: &str = "PASSDELTA_TRACE";
 /// The names of captures and other switches, with commas between them.
 pub const SWITCHES_VARIABLE: &str = "PASSDELTA_SWITCHES";
+/// If it is set, the interposer samples code generation.
+pub const SAMPLES_VARIABLE: &str = "PASSDELTA_SAMPLES";
+/// The id of the timed process that this one runs under.
+pub const PARENT_VARIABLE: &str = "PASSDELTA_PARENT";
 /// The folder in which a linker's temporary objects are kept.
 pub const RESCUE_VARIABLE: &str = "PASSDELTA_RESCUE";
 

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::recording::Measurement;
+use crate::recording::times::Process;
 
 /// One start of a compiler.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -83,6 +84,25 @@ pub struct Linked {
     pub alias: Option<FolderAlias>,
 }
 
+/// A compiler, linker or archiver that has run.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ended {
+    pub process: Process,
+    /// As a shell would report it.
+    pub status: u8,
+    pub job: Option<usize>,
+    /// It may have optimized code, unobserved.
+    pub was_skipped: bool,
+    /// The shim's own CPU time.
+    pub overhead: u64,
+    /// Object code, with links resolved.
+    pub inputs: Vec<OsString>,
+    pub outputs: Vec<OsString>,
+    pub alias: Option<FolderAlias>,
+    /// Its command, if the build itself gave that.
+    pub facts: Vec<(String, String)>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// For the compiler at this path.
@@ -90,6 +110,7 @@ pub enum Request {
     Job(Job),
     Writes(Writes),
     Linked(Linked),
+    Ended(Box<Ended>),
     /// The sources of code that was compiled before the build.
     Prebuilt(Vec<String>),
     /// What a compiler was started for, other than to optimize.

@@ -18,6 +18,8 @@ pub enum Attach {
 pub struct Probe {
     pub library: OsString,
     pub attach: Attach,
+    /// What its trial found out about the compiler, as variables for its environment.
+    pub findings: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

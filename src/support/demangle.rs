@@ -33,6 +33,11 @@ pub fn symbol(symbol: &str) -> Option<Demangled> {
     rust(symbol).or_else(|| cpp(symbol))
 }
 
+/// Without parameters, or else the symbol itself.
+pub fn short(name: &str) -> String {
+    symbol(name).map_or_else(|| name.to_owned(), |name| name.short)
+}
+
 /// `None` unless the symbol is Rust's.
 pub fn rust_path(symbol: &str) -> Option<String> {
     let is_rust = symbol.starts_with("_R") || symbols::has_rust_hash(symbols::base_name(symbol));

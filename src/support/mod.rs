@@ -1,5 +1,6 @@
 //! Messages, output files, temporary folders, exit statuses and names. Nothing here knows a build.
 
+pub mod clock;
 pub mod demangle;
 pub mod figures;
 pub mod interrupt;

@@ -9,7 +9,8 @@ use passdelta::engine::tables::Topic;
 
 use crate::compilers::registry;
 use crate::recording::{Module, Recording};
-use crate::support::message;
+use crate::support::{figures, message};
+use passdelta::engine::module_info::{LtoPhase, ModuleInfo, Route, fact};
 
 /// The fact of a module that was watched for lost variables, but started with none.
 const NO_DEBUG_VARIABLES: &str = "no-debug-variables";
@@ -63,6 +64,19 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
         infos().filter(|info| info.captured(capture)).map(|info| info.unit()).collect();
     let missing =
         infos().filter(|info| units.contains(&info.unit()) && !info.captured(capture)).count();
+    let is_unchecked = |info: &&ModuleInfo| {
+        topic == Topic::Variables
+            && info.route() == Some(Route::Probe)
+            && info.captured(capture)
+            && info.lto_phase() != LtoPhase::PreLink
+            && [NO_DEBUG_VARIABLES, fact::CHECKED_VARIABLES].iter().all(|key| info.get(key).is_none())
+    };
+    if let unchecked @ 1.. = infos().filter(is_unchecked).count() {
+        message::note(format_args!(
+            "not measured: what code generation lost in {}, with no DWARF in its output",
+            figures::counted(unchecked as u64, "module")
+        ));
+    }
     if missing > 0 {
         message::warn(format_args!("{missing} module(s) have no counters of {}", capture.name()));
     }

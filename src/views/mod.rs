@@ -15,5 +15,6 @@ pub mod show;
 pub mod size;
 pub mod summary;
 mod text_table;
-mod verdict;
+pub mod time;
+pub mod verdict;
 pub mod verify;

@@ -24,3 +24,12 @@ pub fn callees(callees: &[Callee]) -> String {
 pub fn instructions(net: i64) -> String {
     format!("{} instr.", figures::change(net))
 }
+
+/// What a pass ran on.
+pub fn unit(functions: &[String], module: &str) -> String {
+    match functions {
+        [] => format!("all of {module}"),
+        [only] => only.clone(),
+        cycle => format!("cycle of {}: {}", cycle.len(), cycle.join(", ")),
+    }
+}

@@ -6,7 +6,10 @@ use passdelta::engine::tracker::Tracker;
 
 use crate::model::growth::Name;
 use crate::model::interruption::Interruption;
+use super::phrases;
+use crate::model::run_details;
 use crate::recording::Module;
+use crate::recording::times::{Stop, Times};
 use crate::support::demangle;
 use crate::support::message::{self, printable};
 
@@ -34,11 +37,37 @@ impl Verdict {
         lines.extend(run.duration.map(|time| ("running for", message::duration(time))));
         lines.push(("last size", size_line(&tracker, run.function)));
         lines.push(("grown most by", growers_line(&growers)));
-        let mut text = "the compiler stopped inside a pass".to_owned();
+        Ok(Some(Self::new("inside a pass", lines, run.duration)))
+    }
+
+    /// For the compilers that stopped where no trace tells of it.
+    pub fn outside_passes(times: &Times) -> impl Iterator<Item = Self> {
+        times.processes.iter().filter_map(|process| {
+            let mut lines = vec![("compile", process.name.clone())];
+            let (place, time) = match process.stop.as_ref()? {
+                Stop::FrontEnd(position) => {
+                    lines.extend(position.iter().map(|line| ("at", line.clone())));
+                    ("in its front end", process.wall)
+                }
+                Stop::BackEnd { module, pass, symbol, running_time, is_exact } => {
+                    lines.extend((*module != process.name).then(|| ("module", module.clone())));
+                    let is_sure = *is_exact || pass.is_empty();
+                    lines.push(("pass", format!("{pass}{}", if is_sure { "" } else { " (at the last sample)" })));
+                    lines.push(("function", demangle::symbol(symbol).map_or(symbol.clone(), |at| format!("{} ({symbol})", at.full))));
+                    ("in code generation", *running_time)
+                }
+            };
+            lines.extend((time > 0).then(|| ("running for", message::duration(time))));
+            Some(Self::new(place, lines, Some(time)))
+        })
+    }
+
+    fn new(place: &str, lines: Vec<(&str, String)>, running_time: Option<u64>) -> Self {
+        let mut text = format!("the compiler stopped {place}");
         for (heading, value) in lines.into_iter().filter(|(_, value)| !value.is_empty()) {
             text += &format!("\n  {heading:<14} {}", printable(&value, NAME_CHARS));
         }
-        Ok(Some(Self { running_time: run.duration, text }))
+        Self { running_time, text }
     }
 }
 
@@ -48,6 +77,10 @@ fn function_line(tracker: &Tracker, run: PassRun) -> String {
         return if is_known { "none: the pass runs on the whole module" } else { "not known" }
             .into();
     };
+    if let cycle @ [_, _, ..] = &run_details::functions_of(&run, tracker.pending_counters(), tracker.names())[..] {
+        let names = cycle.iter().map(|&id| demangle::function(tracker.names(), id).short);
+        return phrases::unit(&names.collect::<Vec<_>>(), "");
+    }
     let symbol = tracker.names().symbol(function);
     match demangle::function(tracker.names(), function).full {
         name if name == symbol => name,

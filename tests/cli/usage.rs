@@ -70,7 +70,7 @@ fn doctor_lists_rustc_and_what_to_install() {
     let version = sandbox.line("rustc -vV").ok().stdout;
     let llvm = version.split("LLVM version: ").nth(1).unwrap().trim();
     let rustc = report.lines().find(|line| line.trim_start().starts_with("rustc ")).unwrap();
-    assert!(rustc.contains(llvm) && rustc.contains(" dump "), "{rustc}");
+    assert!(rustc.contains(llvm) && rustc.contains(" probe "), "{rustc}");
     let major = llvm.split('.').next().unwrap();
     for advice in
         [&format!("apt install llvm-{major}-dev"), "dnf", "brew", "conda-forge", "Tested on"]

@@ -1,5 +1,6 @@
 //! GCC, observed by a plugin in `cc1`, `cc1plus` and `lto1`.
 
+mod driver;
 mod observe;
 mod toolchain;
 
@@ -12,6 +13,8 @@ use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
 use super::family::Family;
+use super::work::Work;
+use crate::recording::times::Phase;
 use crate::compilers::source;
 use crate::native::cache::Cache;
 use crate::session::client::Session;
@@ -21,6 +24,7 @@ use crate::session::toolchain::Toolchain;
 pub const FAMILY: Family = Family {
     compilers: &[&Gcc],
     unlisted: |_| None,
+    drivers: &[&driver::Driver],
     routes: &[observe::PROBE],
     importers: &[],
     source_commands: &[source::c_command("gcc"), source::cpp_command("g++")],
@@ -62,6 +66,11 @@ impl Compiler for Gcc {
 
     fn outputs(&self, arguments: &Arguments) -> Vec<PathBuf> {
         observe::outputs(arguments)
+    }
+
+    fn work(&self, call: &Call) -> Option<Work> {
+        let work = Work::of(&call.arguments, Vec::new())?;
+        Some(if call.program.ends_with("lto1") { Work { phase: Phase::Link, ..work } } else { work })
     }
 
     fn asks_for_lto(&self, arguments: &Arguments) -> bool {

@@ -24,6 +24,8 @@ pub fn ways(tool: Tool) -> &'static [Attach] {
 /// Makes a command, which was made from `call`, load the probe. The interposer must be preloaded.
 pub fn attach(tool: Tool, probe: &Probe, call: &Call, command: &mut Command) {
     let flag = |name: &str| OsString::from_iter([OsStr::new(name), &probe.library]);
+    command.envs(probe.findings.iter().cloned()).env(environment::SAMPLES_VARIABLE, "1");
+    command.envs((tool == Tool::Other).then_some(("PASSDELTA_OWN_CALLBACKS", "1")));
     match (probe.attach, tool) {
         (Attach::Interposer, _) => _ = command.env(environment::PROBE_VARIABLE, &probe.library),
         (Attach::Flag, Tool::Clang | Tool::Flang) => {

@@ -1,6 +1,7 @@
 // Reaches the LLVM of a compiler that links it dynamically, without a flag: to load the probe, or
 // to turn on its dumps.
 #include "native/interposer/process.h"
+#include "next_symbol.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -43,18 +44,6 @@ __attribute__((constructor)) static void configureLlvm(void) {
 typedef void RegisterAnalyses(void *builder, void *analyses);
 RegisterAnalyses registerModuleAnalyses __asm__(REGISTER_MODULE_ANALYSES);
 
-// The caller's own dependencies come first: a process may hold several LLVMs, and one that was
-// opened with dlopen is visible only from the library that uses it.
-static RegisterAnalyses *findRegisterAnalyses(const void *caller) {
-  Dl_info library;
-  void *handle =
-      dladdr(caller, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  RegisterAnalyses *own = handle ? dlsym(handle, REGISTER_MODULE_ANALYSES) : NULL;
-  if (own && own != registerModuleAnalyses)
-    return own;
-  return dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES);
-}
-
 // As a probe does when it cannot write.
 static void reportFailure(int error) {
   char path[PATH_MAX];
@@ -75,7 +64,7 @@ void registerModuleAnalyses(void *builder, void *analyses) {
   void (*attach)(void *) = probe ? dlsym(probe, "passdelta_attach") : NULL;
   if (attach)
     attach(builder);
-  // A compiler has one LLVM, and finding the caller's library reads its whole symbol table.
-  RegisterAnalyses *next = attach ? dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES) : NULL;
-  (next ? next : findRegisterAnalyses(__builtin_return_address(0)))(builder, analyses);
+  RegisterAnalyses *next = nextSymbol(REGISTER_MODULE_ANALYSES, (void *)registerModuleAnalyses,
+                                      attach ? NULL : __builtin_return_address(0));
+  next(builder, analyses);
 }

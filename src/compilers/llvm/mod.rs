@@ -28,6 +28,7 @@ use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
 use super::family::Family;
 use super::rerun::Rerunner;
+use super::work::Work;
 use crate::compilers::source::{self, SourceCommand};
 use crate::native::cache::Cache;
 use crate::session::client::Session;
@@ -47,6 +48,7 @@ const IR_COMMAND: SourceCommand = SourceCommand {
 pub const FAMILY: Family = Family {
     compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Flang, &Tool::Opt, &Tool::Llc, &Tool::Lld],
     unlisted: |program| Some(identity::tool_in(program)?),
+    drivers: &[],
     routes: &[routes::HEADERLESS, routes::FROM_HEADERS, routes::DUMP],
     importers: &[&dump_reader::SavedLog],
     source_commands: &[
@@ -129,6 +131,15 @@ impl Compiler for Tool {
             (Self::Clang | Self::Flang, None) => sources.map(source::default_object).collect(),
             (Self::Rustc, None) => rustc::default_outputs(arguments),
             (_, Some(output)) => vec![output],
+        }
+    }
+
+    fn work(&self, call: &Call) -> Option<Work> {
+        let work = || Work::of(&call.arguments, self.outputs(&call.arguments));
+        match self {
+            Self::Lld => Work::of_tool(call),
+            Self::Rustc => Some(rustc::refine(work()?, &call.arguments)),
+            _ => work(),
         }
     }
 

@@ -7,6 +7,7 @@ use passdelta::engine::trace::unescape;
 
 use crate::compilers::arguments::{Arguments, as_text, is_listed};
 use crate::compilers::source;
+use crate::compilers::work::Work;
 use crate::session::client::Session;
 use crate::session::protocol::BuildNode;
 
@@ -40,6 +41,28 @@ pub fn cargo_crate(arguments: &Arguments, session: &Session) -> Option<BuildNode
         runs_at_build_time: is_build_script
             || arguments.values("--crate-type").any(|kind| kind == "proc-macro"),
     })
+}
+
+/// Names it by its crate, and adds the crates that it reads and the metadata that it writes.
+pub fn refine(mut work: Work, arguments: &Arguments) -> Work {
+    if let Some(name) = arguments.value("--crate-name") {
+        work.name = match env::var("CARGO_PKG_NAME") {
+            Ok(package) if name.starts_with("build_script_") => format!("{package} (build script)"),
+            Ok(_) if arguments.has("--test") => format!("{name} (test)"),
+            Ok(_) if env::var_os("CARGO_BIN_NAME").is_some() => format!("{name} (bin)"),
+            _ => name.to_owned(),
+        };
+    }
+    let externals = arguments.values("--extern").filter_map(|at| Some(Path::new(at.split_once('=')?.1)));
+    // A crate that was compiled against metadata is linked against the library.
+    let as_library = |path: &Path| match path.extension().is_some_and(|ending| ending == "rmeta") {
+        true => path.with_extension("rlib"),
+        false => path.to_owned(),
+    };
+    work.inputs.extend(externals.map(as_library));
+    let library = work.outputs.iter().find(|path| path.extension().is_some_and(|at| at == "rlib"));
+    work.outputs.extend(library.map(|path| path.with_extension("rmeta")));
+    work
 }
 
 /// Whether its incremental folder holds an earlier compile of this crate.

@@ -105,9 +105,9 @@ fn working_probe(
     };
     let mut failure = None;
     for &attach in attach::ways(tool) {
-        let probe = Probe { library: library.clone().into(), attach };
+        let probe = Probe { library: library.clone().into(), attach, findings: Vec::new() };
         match trial::run(tool, program, major, &probe, cache) {
-            Ok(()) => return Ok(probe),
+            Ok(findings) => return Ok(Probe { findings, ..probe }),
             // Its layouts are right by construction, and a library that does not fit is not loaded.
             Err(why)
                 if kind == Kind::FromHeaders

@@ -15,6 +15,7 @@ use crate::recording::TraceOutput;
 pub const FAMILY: Family = Family {
     compilers: &[],
     unlisted: |_| None,
+    drivers: &[],
     routes: &[watcher::ROUTE],
     importers: &[&SavedDumps],
     source_commands: &[],

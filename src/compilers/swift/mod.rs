@@ -21,6 +21,7 @@ use crate::support::programs;
 pub const FAMILY: Family = Family {
     compilers: &[&Swift],
     unlisted: |_| None,
+    drivers: &[],
     routes: &[observe::COUNTERS],
     importers: &[&Swift],
     source_commands: &[SourceCommand {

@@ -12,7 +12,7 @@ use crate::model::lto::LINKING;
 use crate::support::{figures, symbols};
 
 /// For a function whose instructions did not change as its bytes did.
-const CODE_GENERATION: &str = "(code generation)";
+use passdelta::engine::event::CODE_GENERATION;
 pub const NOT_COMPILED: &str = "(not compiled here)";
 /// How much of two paths is compared.
 const MATCHED_PARTS: usize = 8;

@@ -75,7 +75,9 @@ static inline bool hasFileEndingIn(char *const argv[], const char *ending, size_
 static inline bool isListed(const char *list, const char *resolved, char *const argv[],
                             const char *host) {
   const char *name = basename(resolved);
-  const char *dash = strrchr(name, '-'), *plain = dash ? dash + 1 : name;
+  const char *plain = name;
+  for (const char *dash = name; (dash = strchr(dash, '-')); ++dash)
+    plain = dash[1] >= '0' && dash[1] <= '9' ? plain : dash + 1;
   bool isNamed = false;
   for (const char *word = list, *end; word && *word; word = end + (*end != '\0')) {
     end = word + strcspn(word, "/");

@@ -137,3 +137,10 @@ static inline void *mapIntern(Map *map, Text name, size_t size, bool *isNew) {
   }
   return entry;
 }
+
+// This prefix tells LLVM's back end to leave a name alone, and is no part of the symbol.
+static inline Text withoutEscape(Text name) {
+  const size_t skipped = name.size > 0 && name.data[0] == '\1';
+  const Text plain = {name.data + skipped, name.size - skipped};
+  return plain;
+}

@@ -23,6 +23,9 @@ pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> 
         let bytes = comparison.bytes.as_ref().map(|comparison| bytes(comparison, top));
         lists.push(("bytes", bytes.unwrap_or(Value::Null.into())));
     }
+    if let Some(time) = &comparison.time {
+        fields["time"] = json!(time);
+    }
     if let Some(on_bytes) = &gates.on_bytes {
         fields["byte_gate"] = gate(on_bytes);
     }

@@ -5,7 +5,8 @@ use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
 use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::gate::{Gate, Gates};
 use crate::support::figures::{self, change, count};
-use crate::support::message::printable;
+use crate::support::message::{duration, printable};
+use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::views::byte_tables;
 use crate::views::text_table::{NAME_CHARS, TextTable, code_span};
 
@@ -41,6 +42,7 @@ impl Prose {
         }
         parts.extend(comparison.bytes.iter().flat_map(|bytes| self.bytes(bytes)));
         comparison.units.iter().for_each(|unit| parts.extend(self.unit(unit)));
+        parts.extend(comparison.time.iter().map(|time| self.time(time)));
         parts.extend(gates.on_instructions.as_ref().map(|gate| self.gate(gate, "growth")));
         parts.extend(gates.on_bytes.as_ref().map(|gate| self.gate(gate, "growth in bytes")));
         parts.retain(|part| !part.is_empty());
@@ -103,6 +105,17 @@ impl Prose {
             self.table(&table, diffs.len())
         };
         [text].into_iter().chain(lists.map(table)).collect()
+    }
+
+    /// Empty if all changes are within noise.
+    fn time(&self, time: &TimeComparison) -> String {
+        let total = Some(&time.total).filter(|total| is_beyond_noise(total.old, total.new));
+        let mut table = TextTable::new(&["CPU time, beyond noise", ">old", ">new", ">change"]);
+        for TimeChange { name, old, new } in total.into_iter().chain(&time.phases).chain(time.compiles.iter().take(self.top)) {
+            let change = format!("{}{}", if new > old { "+" } else { "-" }, duration(old.abs_diff(*new)));
+            table.row([name.clone(), duration(*old), duration(*new), change]);
+        }
+        self.table(&table, time.compiles.len())
     }
 
     fn unit(&self, unit: &UnitDiff) -> Vec<String> {

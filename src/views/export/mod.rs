@@ -7,6 +7,7 @@ mod html;
 mod perfetto;
 mod sqlite;
 mod summary_tables;
+mod time_tables;
 mod xlsx;
 
 use std::fs::File;

@@ -1,14 +1,14 @@
 //! Chrome trace events: each module is a process, with its passes as spans and its size as a track.
 //!
-//! A trace holds durations but no clock, so each module starts at 0 and its passes follow one
-//! another without gaps.
+//! The compiles of a build are spans on a real clock, and each module starts when its pipeline did.
+//! A trace holds durations, so within a module the passes follow one another without gaps.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use passdelta::engine::capture::Capture;
-use passdelta::engine::event::TextId;
+use passdelta::engine::event::{Counter, TextId};
 use passdelta::engine::names::Names;
 use passdelta::engine::rows::{RowOptions, Selection};
 use passdelta::engine::tracker::Step;
@@ -19,7 +19,10 @@ use crate::model::bytes::program::Programs;
 use crate::model::read;
 use crate::recording::{Module, Recording};
 use crate::support::{demangle, figures};
-use crate::views::byte_tables;
+use crate::views::{byte_tables, time};
+use crate::model::time::build::{BuildTime, Compile, PHASES};
+use crate::model::run_details;
+use passdelta::engine::counter_kind::CounterKind;
 
 /// The length of each span, in nanoseconds, in a module whose passes were not timed.
 const UNTIMED_SPAN: u64 = 1000;
@@ -27,16 +30,22 @@ const UNTIMED_SPAN: u64 = 1000;
 const TRACKS: [(usize, &str); 2] = [(STAGES, "stages"), (PASSES, "passes")];
 const STAGES: usize = 0;
 const PASSES: usize = 1;
+const TIME_ROWS: usize = 100;
 
 pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Result<()> {
     recording.require_every_change()?;
     let mut events = Events { out: BufWriter::new(out), separator: "" };
     write!(events.out, "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[")?;
+    let build = BuildTime::of(recording);
+    if let Some(build) = &build {
+        write_compiles(build, 1 + TRACKS.len() * recording.modules().len(), &mut events)?;
+    }
     for (index, module) in recording.modules().iter().enumerate() {
         // Viewers take thread ids as unique across processes, and 0 as the idle thread.
         let id = 1 + TRACKS.len() * index;
         let selection = Selection::new(options.filter.clone(), demangle::function);
-        Process { module, id, selection, now: 0, stage: None }.write(&mut events)?;
+        let now = build.as_ref().map_or(Ok(0), |build| start_of(module, build))?;
+        Process { module, id, selection, now, stage: None }.write(&mut events)?;
     }
     let (_, tables) = contents::read(recording, None, &options.filter)?;
     let mut other = json!({
@@ -46,8 +55,44 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
     if Programs::read(recording)?.is_some() {
         other["bytes"] = byte_tables::as_json(&read::joined_programs(recording)?, usize::MAX);
     }
+    if let Some(time) = time::for_export(recording, TIME_ROWS)? {
+        other["time"] = time;
+    }
     writeln!(events.out, "\n],\"otherData\":{other}}}")?;
     Ok(events.out.flush()?)
+}
+
+fn start_of(module: &Module, build: &BuildTime) -> Result<u64> {
+    let tracker = module.replay(|_| {})?;
+    let is_clock = |counter: &&Counter| tracker.names().kind_of(counter) == Some(CounterKind::Clock);
+    let start = tracker.closing_counters().iter().find(is_clock).and_then(|at| at.values.first());
+    Ok(start.map_or(0, |start| start.unsigned_abs().saturating_sub(build.start)))
+}
+
+/// In as many lanes as ran at once.
+fn write_compiles(build: &BuildTime, id: usize, events: &mut Events) -> io::Result<()> {
+    events.add(&json!({ "ph": "M", "name": "process_name", "pid": id, "args": { "name": "build" } }))?;
+    let mut compiles: Vec<_> = build.compiles.iter().collect();
+    compiles.sort_by_key(|compile| compile.process.start);
+    let mut ends: Vec<u64> = Vec::new();
+    for Compile { process, phases } in compiles {
+        let lane = ends.iter().position(|&end| end <= process.start).unwrap_or(ends.len());
+        ends.resize(ends.len().max(lane + 1), 0);
+        ends[lane] = process.start.saturating_add(process.wall);
+        let mut args = json!({ "cpu": process.cpu, "peak_memory": process.peak_memory });
+        PHASES.iter().zip(phases).for_each(|((key, _), cpu)| args[key] = json!(cpu));
+        events.add(&json!({
+            "ph": "X",
+            "cat": "compile",
+            "name": process.name,
+            "pid": id,
+            "tid": id + lane,
+            "ts": microseconds(process.start.saturating_sub(build.start)),
+            "dur": microseconds(process.wall),
+            "args": args,
+        }))?;
+    }
+    Ok(())
 }
 
 struct Events<'a> {
@@ -119,6 +164,9 @@ impl Process<'_> {
         if let Some(function) = run.function {
             let (name, true) = self.selection.look_up(names, function) else { return Ok(()) };
             args["function"] = json!(name);
+            if let cycle @ [_, _, ..] = &run_details::functions_of(run, step.counters, names)[..] {
+                args["cycle"] = cycle.iter().map(|&id| json!(self.selection.look_up(names, id).0)).collect();
+            }
         }
         let mut span = self.span(PASSES, names.pass(run.pass), began);
         span["args"] = args;

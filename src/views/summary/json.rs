@@ -8,7 +8,7 @@ use crate::model::growth::Name;
 use crate::model::module::SlowRun;
 use crate::model::summary::{Summary, UnitSummary};
 use crate::model::totals::PassTotals;
-use crate::views::byte_tables;
+use crate::views::{byte_tables, time};
 
 /// With at most `top` generics, and as many rows of bytes.
 pub fn summary(summary: &Summary, top: usize) -> Value {
@@ -18,6 +18,9 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
     });
     if let Some(programs) = &summary.programs {
         fields["bytes"] = byte_tables::as_json(programs, top);
+    }
+    if let Some(build) = &summary.time {
+        fields["time"] = time::totals_as_json(Some(build));
     }
     fields
 }
@@ -97,7 +100,8 @@ fn slow_run(run: &SlowRun) -> Value {
         "pass": *run.pass,
         "pass_number": run.number,
         "module": run.module.label,
-        "function": run.function,
+        "function": run.functions.first(),
+        "functions": run.functions,
         "duration": run.time,
         "instructions": run.instructions,
         "grown_by": run.grown_by,

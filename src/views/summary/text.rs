@@ -12,7 +12,7 @@ use crate::model::totals::PassTotals;
 use crate::support::figures::{self, change, count, counted};
 use crate::support::message::{self, printable};
 use crate::views::text_table::{NAME_CHARS, TextTable};
-use crate::views::{byte_tables, phrases};
+use crate::views::{byte_tables, phrases, time};
 
 /// How many lines each table has.
 struct Lines {
@@ -35,6 +35,7 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     if !summary.is_complete {
         parts.push("The recording is incomplete: these are the passes that finished.\n".to_owned());
     }
+    parts.extend(summary.time.as_ref().map(time::headline));
     parts.extend(
         summary.programs.iter().flat_map(|programs| bytes(programs, top.unwrap_or(BYTE_LINES))),
     );
@@ -263,7 +264,7 @@ fn slowest(unit: &UnitSummary, lines: usize) -> String {
         table.row([
             run.pass.to_string(),
             message::duration(run.time),
-            run.function.clone().unwrap_or_else(|| format!("all of {}", run.module.label)),
+            phrases::unit(&run.functions, &run.module.label),
             count(run.instructions),
             blame(run.grown_by.as_ref()),
         ]);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "inlining.h"
+#include "native/probe/phase_file.h"
 #include "size_cache.h"
 
 namespace passdelta {
@@ -82,6 +83,9 @@ public:
       gimple.endUnattributed(lastStage);
     }
     resume(entered);
+    enterPhase(!generatesCode);
+    reportPhase('o', phaseTime[0]);
+    reportPhase('e', phaseTime[1]);
     if (rtl)
       rtl->writer.moduleEnd(probeTime[1]);
     gimple.writer.moduleEnd(probeTime[0]);
@@ -129,6 +133,13 @@ private:
       traceOf(frame->stage).writer.passRunning(frame->run, resumedAt - frame->ownTime);
   }
 
+  void enterPhase(bool isCodeGeneration) {
+    if (isCodeGeneration == generatesCode)
+      return;
+    const uint64_t cpu = threadCpuTime();
+    phaseTime[std::exchange(generatesCode, isCodeGeneration)] += cpu - std::exchange(phaseStart, cpu);
+  }
+
   void forgetWhatIsFresh() {
     freshFunction = nullptr;
     isModuleFresh = false;
@@ -150,6 +161,7 @@ private:
         function->state = SizeCache::State::Expanded;
     }
     forgetWhatIsFresh();
+    enterPhase(stage >= Stage::Expansion);
     lastStage = stage;
     stack.push_back(
         {pass, &known, stage, declaration, function, traceOf(stage).run(known, stage, id)});
@@ -265,7 +277,9 @@ private:
   Stage lastStage = Stage::Input;
   uint64_t resumedAt = 0;
   // For GIMPLE and for RTL.
-  std::array<uint64_t, 2> probeTime{};
+  std::array<uint64_t, 2> probeTime{}, phaseTime{};
+  bool generatesCode = false;
+  uint64_t phaseStart = threadCpuTime();
 };
 
 } // namespace passdelta

@@ -3,6 +3,8 @@
 
 #include "observer.h"
 
+#include <dlfcn.h>
+
 typedef enum ExtensionPoint {
   AtPipelineStart,
   AtEarlySimplification,
@@ -30,10 +32,15 @@ static inline Attachment *newAttachment(void *callbacks) {
   return attachment;
 }
 
-// When the compiler drops its callbacks, after the pipeline.
+// When the compiler drops its callbacks, after the pipeline. One that has loaded this as a plugin
+// still has its module, and generates code where the interposer does not see it start.
 static inline void freeAttachment(Attachment *attachment) {
+  const IrModule *module = attachment->observer ? attachment->observer->cache.module : NULL;
   if (attachment->observer)
     stopObserver(attachment->observer);
+  void *sample = *setting("PASSDELTA_PROBE") ? NULL : dlsym(RTLD_DEFAULT, "passdelta_sample");
+  if (module && sample)
+    ((void (*)(const void *))sample)(module);
   free(attachment->markers.items);
   free(attachment);
 }

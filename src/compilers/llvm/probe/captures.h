@@ -96,6 +96,11 @@ struct Captures {
   void pipelinePauses() {
     if (!std::exchange(hasChangedSincePause, false))
       return;
+    if (variables)
+      forEachFunction([&](const Tracked &known) {
+        if (known.symbol)
+          variables->noteKept(functionId(known), *known.function);
+      });
     if (constants)
       constants->recount(module, trace.nextPassNumber() == 1);
     if (inlining)
@@ -104,6 +109,8 @@ struct Captures {
 
   // Touches no IR.
   void writeClosingCounters() {
+    if (variables)
+      variables->writeKept();
     if (constants)
       constants->write(trace);
     if (inlining)

@@ -5,6 +5,8 @@
 #include "pass_traits.h"
 #include "size_cache.h"
 
+enum { IdsInOneCounter = 8 };
+
 typedef struct KnownPass {
   Text name;
   uint32_t id;
@@ -45,6 +47,21 @@ static inline void noteUnit(Frame *frame, Unit unit, const Frame *outer, SizeCac
 static inline uint32_t functionOf(const Frame *frame, const SizeCache *cache) {
   const Tracked *first = frame->functions.size > 0 ? frame->functions.items[0] : NULL;
   return !first ? NO_FUNCTION : first == cache->recent ? cache->recentId : idOf(first);
+}
+
+// At a run's start, so that one that never ends has it too. It is no change that would cut a run.
+static inline void traceCycle(const Frame *frame, Trace *trace) {
+  const bool hadEvents = trace->hasPendingEvents;
+  ARRAY(int64_t) ids = {NULL, 0, 0};
+  for (size_t index = 0; index < frame->functions.size; ++index)
+    if (idOf(frame->functions.items[index]) != NO_FUNCTION)
+      APPEND(ids, idOf(frame->functions.items[index]));
+  const uint32_t name = textId(trace, textOf("cycle"));
+  for (size_t done = 0; done < ids.size; done += IdsInOneCounter)
+    traceCounter(trace, name, NO_FUNCTION, NULL, 0, ids.items + done,
+                 ids.size - done < IdsInOneCounter ? ids.size - done : (size_t)IdsInOneCounter);
+  free(ids.items);
+  trace->hasPendingEvents = hadEvents;
 }
 
 // Makes stale all that a pass of this reach may have changed.

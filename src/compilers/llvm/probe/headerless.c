@@ -139,16 +139,40 @@ static void finishAtExit(int status, void *context) {
     traceClose(&observer->trace, observer->probeTime);
 }
 
+// In a trial the first lists have not grown, so each points into itself, as nothing else does.
+static size_t findRow(void *builder) {
+  for (size_t offset = 0; offset <= MaxBuilderStart; offset += sizeof(void *)) {
+    size_t small = 0;
+    for (; small < SmallLists; ++small) {
+      const Vector *list =
+          listAt((char *)builder + offset, small, InlineFunctions * sizeof(StdFunction));
+      if (list->items != list + 1)
+        break;
+    }
+    FILE *out = small == SmallLists ? createIn(setting("PASSDELTA_TRIAL"), "row") : NULL;
+    if (out) {
+      fprintf(out, "%zu", offset);
+      fclose(out);
+      return offset;
+    }
+  }
+  return 0;
+}
+
 // Does nothing if the builder is not as expected, which the trial then finds.
 EXPORT void passdelta_attach(void *builder) {
-  void **row = (void **)builder;
-  while (!isRow((void *)row, BuilderLists, InlineFunctions, sizeof(StdFunction)))
-    if ((char *)++row - (char *)builder > MaxBuilderStart)
-      return;
+  const size_t offset = *setting("PASSDELTA_TRIAL")
+                            ? findRow(builder)
+                            : strtoul(setting("PASSDELTA_BUILDER_ROW"), NULL, 10);
+  void **row = (void **)((char *)builder + offset);
+  if (offset == 0 || !isRow((void *)row, BuilderLists, InlineFunctions, sizeof(StdFunction)))
+    return;
   void **callbacks = row - wordsFromCallbacksToRow(majorVersion);
   const size_t size = uniqueFunctionSize(majorVersion);
   const bool hasCallbacks = *callbacks != NULL;
-  if (!*tracePrefix() || (hasCallbacks && !isRow(*callbacks, CallbackLists, InlineCallbacks, size)))
+  // A compiler's builder without callbacks is for some job on the side.
+  if (!*tracePrefix() || (hasCallbacks ? !isRow(*callbacks, CallbackLists, InlineCallbacks, size)
+                                       : !*setting("PASSDELTA_OWN_CALLBACKS")))
     return;
   // Zeroed, each list and table in them is empty.
   if (!hasCallbacks)

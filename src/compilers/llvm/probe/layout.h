@@ -42,7 +42,7 @@ enum { CallbackLists = 8, InlineCallbacks = 4 };
 
 // PassBuilder ends in a row of vectors of std::function. The callbacks' address comes before it,
 // and from LLVM 22 on the file system's after that.
-enum { BuilderLists = 16, InlineFunctions = 2, MaxBuilderStart = 1024 };
+enum { BuilderLists = 16, SmallLists = 9, InlineFunctions = 2, MaxBuilderStart = 1024 };
 static inline size_t wordsFromCallbacksToRow(unsigned major) { return major >= 22 ? 2 : 1; }
 
 // The places in that row, in the order of `ExtensionPoint`. LLVM 14 lacks two.
@@ -98,3 +98,29 @@ static inline bool preservesAll(const void *preserved, const void *allKey) {
   const uint32_t *secondSizes = (const uint32_t *)(entries + 2 + pointers);
   return sizes[1] == 1 && entries[0] == allKey && secondSizes[1] == 0;
 }
+
+// llvm::Pass, of the pass manager that runs machine passes. Two destructors come first.
+typedef struct LegacyPass {
+  const struct LegacyPassFunctions *functions;
+  const void *resolver, *id;
+  unsigned kind;
+} LegacyPass;
+typedef struct LegacyPassFunctions {
+  void *destructors[2];
+  Text (*name)(const LegacyPass *);
+} LegacyPassFunctions;
+enum { LastPassKind = 6 };
+
+// PrettyStackTraceEntry. Only a PassManagerPrettyStackEntry has the last two fields.
+typedef struct StackEntry {
+  const struct StackEntryFunctions *functions;
+  const struct StackEntry *next;
+  const LegacyPass *pass;
+  const void *value;
+} StackEntry;
+typedef struct StackEntryFunctions {
+  void *destructors[2];
+  void (*print)(const StackEntry *, void *stream);
+} StackEntryFunctions;
+// From a vtable's symbol to what objects point at, and room for a raw_fd_ostream.
+enum { VtableStart = 16, MaxStreamSize = 512 };

@@ -4,6 +4,7 @@
 #include "churn.h"
 #include "excerpt.h"
 #include "frame.h"
+#include "native/probe/phase_file.h"
 
 // The measurements that only the back end with headers has. They write only when the observer ends
 // a run, so pass numbers do not depend on them. `capturesCreate` returns null if none is asked for.
@@ -109,7 +110,7 @@ static inline Observer *startObserver(const IrModule *module, PipelineShape shap
   observer->mergesLoopPasses = !observer->verifies && !isSwitchedOn("no-merge");
   observer->countsChurn = isSwitchedOn("churn");
   observer->excerpt = excerpt;
-  observer->llvm = llvmImage();
+  observer->llvm = imageAround(addressInLlvm());
   observer->cache.module = module;
   observer->cache.trace = trace;
   traceOpen(trace, false);
@@ -140,6 +141,7 @@ static inline Observer *startObserver(const IrModule *module, PipelineShape shap
 static inline void stopObserver(Observer *observer) {
   if (observer->captures)
     capturesFinish(observer->captures);
+  reportPhase('o', threadCpuTime() - observer->trace.cpuAtStart);
   traceClose(&observer->trace, observer->probeTime);
   freeChurn(&observer->churn);
   freeCache(&observer->cache);
@@ -180,6 +182,8 @@ static inline void beforePass(Observer *observer, Text name, Unit unit) {
   if (outer)
     cutOuterPass(observer, outer, frame, entered);
   frame->run.function = functionOf(frame, &observer->cache);
+  if (frame->functions.size > 1 && !frame->pass->traits.isContainer)
+    traceCycle(frame, &observer->trace);
   if (frame->pass->traits.isInlinerPipeline && observer->stage == ModuleSimplification)
     observer->stage = InlinerPipeline;
   frame->run.pass = frame->pass->id;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "ir.h"
-
-#include <link.h>
+#include "native/probe/images.h"
 
 // What a call-graph pass may change outside its own functions. Functions that it deletes or
 // empties need no rule, because value handles report those.
@@ -39,36 +38,6 @@ typedef struct PassTraits {
   Inliner inliner;
   Reach reach;
 } PassTraits;
-
-typedef struct AddressRange {
-  uintptr_t start, end;
-} AddressRange;
-
-static inline int findImage(struct dl_phdr_info *image, size_t size, void *result) {
-  (void)size;
-  AddressRange *wanted = (AddressRange *)result, own = {UINTPTR_MAX, 0};
-  for (int index = 0; index < image->dlpi_phnum; ++index) {
-    const ElfW(Phdr) *segment = &image->dlpi_phdr[index];
-    const uintptr_t start = image->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
-    own.start = segment->p_type == PT_LOAD && start < own.start ? start : own.start;
-    own.end = segment->p_type == PT_LOAD && end > own.end ? end : own.end;
-  }
-  const bool isWanted = own.start <= wanted->start && wanted->start < own.end;
-  if (isWanted)
-    *wanted = own;
-  return isWanted;
-}
-
-// The library, or else the executable, that holds LLVM.
-static inline AddressRange llvmImage(void) {
-  AddressRange range = {(uintptr_t)addressInLlvm(), 0};
-  dl_iterate_phdr(findImage, &range);
-  return range;
-}
-
-static inline bool isWithin(AddressRange range, const void *address) {
-  return range.start <= (uintptr_t)address && (uintptr_t)address < range.end;
-}
 
 // A pass's name is a string in the library that defines it.
 static inline PassTraits traitsOf(Text name, AddressRange llvm) {

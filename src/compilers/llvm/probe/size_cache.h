@@ -159,13 +159,6 @@ static inline Text nameOf(SizeCache *cache, Tracked *known) {
   return name.size > 0 ? name : textOf(known->standInName);
 }
 
-// This prefix tells the back end to leave a name alone, and is no part of the symbol.
-static inline Text withoutEscape(Text name) {
-  const size_t skipped = name.size > 0 && name.data[0] == '\1';
-  const Text plain = {name.data + skipped, name.size - skipped};
-  return plain;
-}
-
 static inline Symbol *symbolNamed(SizeCache *cache, Text name) {
   bool isNew = false;
   Symbol *symbol = (Symbol *)mapIntern(&cache->symbols, name, sizeof(Symbol), &isNew);

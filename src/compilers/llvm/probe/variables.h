@@ -6,6 +6,9 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
+#include <map>
+#include <unordered_map>
+
 namespace passdelta {
 
 class Variables {
@@ -30,6 +33,7 @@ public:
                                     located.rbegin(), std::make_reverse_iterator(firstNow));
     const std::vector<Variable> suspects(first, last.first.base());
     before = located;
+    changed.insert(static_cast<uint32_t>(id));
     if (!suspects.empty())
       writeLosses(id, function, suspects);
   }
@@ -45,7 +49,29 @@ public:
     update(id, function);
   }
 
+  // While the IR is still there: the variables that code generation would be given now.
+  void noteKept(FunctionId id, const llvm::Function &function) {
+    if (!changed.erase(static_cast<uint32_t>(id)))
+      return;
+    const ScopeSet scopes = scopesWithCode(function);
+    llvm::DenseSet<const llvm::DILocalVariable *> seen;
+    auto &list = kept[id];
+    list.clear();
+    for (const Variable &variable : cacheOf(id))
+      if (hasCode(variable, scopes) && seen.insert(variable.first).second)
+        list.push_back(&descriptionOf(*variable.first));
+  }
+
+  // passdelta looks for each in the output's DWARF.
+  void writeKept() {
+    for (const auto &[id, list] : kept)
+      for (const Description *variable : list)
+        trace.counter("kept_variable", id, {variable->first, variable->second}, {1});
+  }
+
 private:
+  // A name, and `file:line`.
+  using Description = std::pair<std::string, std::string>;
   // LLVM keeps one node for each scope, name and line. The second is where it was inlined.
   using Variable = std::pair<const llvm::DILocalVariable *, const llvm::DILocation *>;
   using VariableSet = llvm::DenseSet<Variable>;
@@ -80,15 +106,25 @@ private:
     const ScopeSet scopes = scopesWithCode(function);
     const VariableSet withRecord(poisoned.begin(), poisoned.end());
     for (const Variable &suspect : suspects) {
-      const auto &[variable, inlinedAt] = suspect;
-      if (!gone.erase(suspect) ||
-          !scopes.contains({variable->getScope()->getNonLexicalBlockFileScope(), inlinedAt}))
+      if (!gone.erase(suspect) || !hasCode(suspect, scopes))
         continue;
-      const std::string place = fileOf(*variable) + ":" + std::to_string(variable->getLine());
+      const auto &[name, place] = descriptionOf(*suspect.first);
       const char *loss = withRecord.contains(suspect) ? "location poisoned" : "record deleted";
-      const llvm::StringRef name = variable->getName();
-      trace.counter("lostvars", id, {name.empty() ? "(unnamed)" : view(name), place, loss}, {1});
+      trace.counter("lostvars", id, {name, place, loss}, {1});
     }
+  }
+
+  static bool hasCode(const Variable &variable, const ScopeSet &scopes) {
+    return scopes.contains(
+        {variable.first->getScope()->getNonLexicalBlockFileScope(), variable.second});
+  }
+
+  const Description &descriptionOf(const llvm::DILocalVariable &variable) {
+    const auto [entry, isNew] = descriptions.try_emplace(&variable);
+    if (isNew)
+      entry->second = {variable.getName().empty() ? "(unnamed)" : variable.getName().str(),
+                       fileOf(variable) + ":" + std::to_string(variable.getLine())};
+    return entry->second;
   }
 
   // clang splits an absolute path wherever it parts from the working folder.
@@ -125,6 +161,9 @@ private:
   std::vector<std::vector<Variable>> byFunction;
   // The records of the function that was last collected.
   std::vector<Variable> located, poisoned;
+  llvm::DenseSet<uint32_t> changed;
+  std::map<FunctionId, std::vector<const Description *>> kept;
+  std::unordered_map<const llvm::DILocalVariable *, Description> descriptions;
 };
 
 } // namespace passdelta

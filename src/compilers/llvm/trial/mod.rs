@@ -84,7 +84,8 @@ fn write_bitcode(linker: &Path, major: u32, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn run(tool: Tool, program: &Path, major: u32, probe: &Probe, cache: &Cache) -> Result<()> {
+/// Returns the probe's findings.
+pub fn run(tool: Tool, program: &Path, major: u32, probe: &Probe, cache: &Cache) -> Result<Vec<(String, String)>> {
     // Nothing is known of its arguments, so another user of its library stands in.
     if tool == Tool::Other {
         let library = identity::shared_llvm(program).context("it has LLVM linked in")?;
@@ -96,8 +97,8 @@ pub fn run(tool: Tool, program: &Path, major: u32, probe: &Probe, cache: &Cache)
     let work = tempfile::tempdir_in(cache.scratch())?;
     let ir = include_str!("input.ll").replace("ptr", if major < 15 { "i32*" } else { "ptr" });
     let ((name, text), flags) = match tool {
-        Tool::Clang => (C, "-O3 -S -emit-llvm".to_owned()),
-        Tool::Flang => (("input.f90", include_str!("input.f90")), "-O3 -S -emit-llvm".to_owned()),
+        Tool::Clang => (C, "-O3 -S".to_owned()),
+        Tool::Flang => (("input.f90", include_str!("input.f90")), "-O3 -S".to_owned()),
         Tool::Rustc => (RUST, format!("{RUST_FLAGS} --emit=obj")),
         Tool::Lld => (("input.bc", ""), "-flavor gnu -shared --lto-O3".to_owned()),
         Tool::Opt | Tool::Llc | Tool::Other => {
@@ -120,7 +121,9 @@ pub fn run(tool: Tool, program: &Path, major: u32, probe: &Probe, cache: &Cache)
     command.env("LLVM_DISABLE_CRASH_REPORT", "1").env("LLVM_DISABLE_SYMBOLIZATION", "1");
     command.env("TMPDIR", work.path()).env_remove(environment::FOLDER_VARIABLE);
     ensure!(command.output()?.status.success(), "a trial compile failed");
-    judge(work.path(), tool == Tool::Lld)
+    judge(work.path(), tool == Tool::Lld)?;
+    let row = fs::read_to_string(work.path().join("row"));
+    Ok(row.into_iter().map(|offset| ("PASSDELTA_BUILDER_ROW".to_owned(), offset)).collect())
 }
 
 fn judge(folder: &Path, is_link: bool) -> Result<()> {

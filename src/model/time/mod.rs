@@ -1,0 +1,4 @@
+//! Where a build's CPU time went.
+
+pub mod build;
+pub mod rankings;

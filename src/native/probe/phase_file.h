@@ -1,0 +1,53 @@
+// The file in which all threads of one compile say where their time went. C and C++.
+// src/record/samples.rs has its lines.
+#pragma once
+
+#include "trace_file.h"
+
+#include <sys/syscall.h>
+
+// Negative if there is none to write. Passing a limit on its size would kill the compiler.
+static inline int openBesideTraces(const char *ending) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s.%s", tracePrefix(), ending);
+  return *tracePrefix() && fileSizeLimit() == (uint64_t)RLIM_INFINITY
+             ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
+             : -1;
+}
+
+static inline char *addNumber(char *end, uint64_t number) {
+  *end++ = '\t';
+  for (uint64_t rest = number; ++end, rest >= 10;)
+    rest /= 10;
+  char *digit = end;
+  do
+    *--digit = (char)('0' + number % 10);
+  while (number /= 10);
+  return end;
+}
+
+// In one write, and safe in a signal handler. Long texts are cut.
+static inline void writePhaseLine(int file, char tag, const uint64_t *numbers, size_t numberCount,
+                                  const Text *texts, size_t textCount) {
+  char line[4096], *end = line;
+  *end++ = tag;
+  end = addNumber(end, (uint64_t)syscall(SYS_gettid));
+  for (size_t index = 0; index < numberCount; ++index)
+    end = addNumber(end, numbers[index]);
+  for (const Text *text = texts; text < texts + textCount; ++text) {
+    *end++ = '\t';
+    for (size_t index = 0; index < text->size && end < line + sizeof line - 4; ++index)
+      *end++ = (char)(text->data[index] == '\t' || text->data[index] == '\n' ? ' ' : text->data[index]);
+  }
+  *end++ = '\n';
+  (void)!write(file, line, (size_t)(end - line));
+}
+
+// `o` for the optimizer, and `e` for code generation.
+static inline void reportPhase(char tag, uint64_t cpu) {
+  const int file = openBesideTraces("phases");
+  if (file >= 0) {
+    writePhaseLine(file, tag, &cpu, 1, NULL, 0);
+    close(file);
+  }
+}
