@@ -1,4 +1,4 @@
-//! Builds the interposer and the probe without headers, and lists the probes' sources, for the command to embed.
+//! Builds the interposer, the overlay and the probe without headers, and lists the probes' sources, for the command to embed.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -26,12 +26,15 @@ mod command {
         let is_known = is_linux
             && is("CARGO_CFG_TARGET_ENV", "gnu")
             && is("CARGO_CFG_TARGET_POINTER_WIDTH", "64");
-        let mut interposer = [own.map(PathBuf::from).into(), in_each_compiler("interposer.c")?].concat();
+        let mut interposer =
+            [own.map(PathBuf::from).into(), in_each_compiler("interposer.c")?].concat();
         interposer.extend(in_each_compiler("sampler.c")?.into_iter().filter(|_| is_known));
         interposer.retain(|_| is_linux);
         build_library(interposer, &[], &out.join("interposer.so"))?;
         let probe = if is_known { in_each_compiler("probe/headerless.c")? } else { Vec::new() };
         build_library(probe, &["-fvisibility=hidden", "-fno-plt"], &out.join("headerless.so"))?;
+        let overlay = is_linux.then(|| PathBuf::from("src/native/overlay.c"));
+        build_library(overlay.into_iter().collect(), &[], &out.join("overlay.so"))?;
         link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
     }

@@ -2,21 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use gimli::{AttributeValue, EndianSlice, RunTimeEndian, UnitOffset, UnitRef};
+use gimli::{UnitOffset, UnitRef};
 
 use super::contents::Kind;
 use super::coverage::Coverage;
+use super::dwarf::{MAX_REFERENCES, Reader, Unit, declaration_of, file_path, for_each_dwarf};
 use super::image::Image;
-use super::{debug_sections, measure};
-
-pub type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
-pub type Unit<'d> = gimli::Unit<Reader<'d>>;
-
-/// How many declarations lie between a function and its name at most.
-pub const MAX_REFERENCES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
@@ -46,41 +40,6 @@ pub struct Answers {
     pub code_hash: String,
     positions: HashMap<String, u32>,
     instances: u32,
-}
-
-/// Gives each object's DWARF, with what to add to its addresses. Returns the hash of the code.
-pub fn for_each_dwarf(
-    path: &Path,
-    mut visit: impl for<'d> FnMut(&Image, u64, &gimli::Dwarf<Reader<'d>>, &[Unit<'d>]) -> Result<()>,
-) -> Result<String> {
-    let (code_hash, _) = measure::for_each_image(path, |_, data, image| {
-        let (sections, shift) = debug_sections::load(data, &image)?;
-        let endian = if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
-        let (mut headers, mut units) = (dwarf.units(), Vec::new());
-        while let Some(header) = headers.next()? {
-            units.push(dwarf.unit(header)?);
-        }
-        visit(&image, shift, &dwarf, &units)
-    })?;
-    Ok(code_hash)
-}
-
-/// The entry that this one is a copy or the definition of.
-pub fn declaration_of<'u, 'd>(
-    unit: UnitRef<'u, Reader<'d>>,
-    entry: &gimli::DebuggingInformationEntry<Reader<'d>>,
-    units: &'u [Unit<'d>],
-) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
-    let names = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
-    match names.iter().find_map(|&name| entry.attr_value(name))? {
-        AttributeValue::UnitRef(offset) => Some((unit, offset)),
-        AttributeValue::DebugInfoRef(offset) => {
-            let other = units[..units.partition_point(|at| at.header.offset().0 <= offset.0)].last()?;
-            Some((other.unit_ref(unit.dwarf), offset.to_unit_offset(&other.header)?))
-        }
-        _ => None,
-    }
 }
 
 pub fn read(path: &Path, question: Question) -> Result<Answers> {
@@ -252,7 +211,10 @@ impl<'a> Walk<'a> {
             let line = row.line().map_or(0, u64::from);
             let name = match names.get(&(row.file_index(), line)) {
                 Some(&name) => name,
-                None => self.name(format!("{}:{line}", file_path(unit, header, row)?.display())),
+                None => self.name(format!(
+                    "{}:{line}",
+                    file_path(unit, header, row.file(header))?.display()
+                )),
             };
             names.insert((row.file_index(), line), name);
             sequence.push((row.address(), name));
@@ -268,21 +230,4 @@ impl<'a> Walk<'a> {
         }
         Ok(())
     }
-}
-
-fn file_path<'d>(
-    unit: UnitRef<Reader<'d>>,
-    header: &gimli::LineProgramHeader<Reader<'d>>,
-    row: &gimli::LineRow,
-) -> Result<PathBuf> {
-    let mut path = PathBuf::new();
-    path.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
-    if let Some(file) = row.file(header) {
-        // The first directory is that of the compile again.
-        let directory = file.directory(header).filter(|_| file.directory_index() != 0);
-        for part in directory.into_iter().chain([file.path_name()]) {
-            path.push(&*unit.attr_string(part)?.to_string_lossy());
-        }
-    }
-    Ok(path.components().collect())
 }

@@ -4,56 +4,44 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
-use gimli::{AttributeValue, UnitOffset, UnitRef};
 
-use super::debug_info::{self, MAX_REFERENCES, Reader, Unit};
+use super::dwarf::{self, inherited};
 
 /// By symbol: the name and line of each variable that has a location somewhere in that function.
 pub type Located = HashMap<String, HashSet<(String, u64)>>;
 
-/// An attribute of an entry, or of the declaration that it refers to.
-fn inherited<'u, 'd>(
-    mut unit: UnitRef<'u, Reader<'d>>,
-    mut offset: UnitOffset,
-    units: &'u [Unit<'d>],
-    name: gimli::DwAt,
-) -> Option<(UnitRef<'u, Reader<'d>>, AttributeValue<Reader<'d>>)> {
-    for _ in 0..MAX_REFERENCES {
-        let entry = unit.entry(offset).ok()?;
-        if let Some(value) = entry.attr_value(name) {
-            return Some((unit, value));
-        }
-        (unit, offset) = debug_info::declaration_of(unit, &entry, units)?;
-    }
-    None
-}
-
 pub fn read(path: &Path, located: &mut Located) -> Result<()> {
-    debug_info::for_each_dwarf(path, |_, _, dwarf, units| {
+    dwarf::for_each_dwarf(path, |_, _, dwarf, units| {
         for unit in units.iter().map(|unit| unit.unit_ref(dwarf)) {
-            let text = |offset, name| {
-                let (unit, value) = inherited(unit, offset, units, name)?;
-                Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned())
-            };
+            let text = |offset, name| dwarf::inherited_text(unit, offset, units, name);
             let (mut entries, mut open) = (unit.entries(), Vec::<(isize, Option<String>)>::new());
             while let Some(entry) = entries.next_dfs()? {
                 while open.pop_if(|(depth, _)| *depth >= entry.depth()).is_some() {}
-                let has = |names: [gimli::DwAt; 2]| names.iter().any(|&at| entry.attr_value(at).is_some());
+                let has = |names: [gimli::DwAt; 2]| {
+                    names.iter().any(|&at| entry.attr_value(at).is_some())
+                };
                 let name = || text(entry.offset(), gimli::DW_AT_name);
                 match (entry.tag(), open.last()) {
                     (gimli::DW_TAG_subprogram, _) => {
                         let has_code = has([gimli::DW_AT_low_pc, gimli::DW_AT_ranges]);
-                        let symbol = || text(entry.offset(), gimli::DW_AT_linkage_name).or_else(name);
+                        let symbol =
+                            || text(entry.offset(), gimli::DW_AT_linkage_name).or_else(name);
                         let symbol = has_code.then(symbol).flatten();
-                        symbol.iter().for_each(|symbol| _ = located.entry(symbol.clone()).or_default());
+                        symbol
+                            .iter()
+                            .for_each(|symbol| _ = located.entry(symbol.clone()).or_default());
                         open.push((entry.depth(), symbol));
                     }
-                    (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some((_, Some(symbol))))
-                        if has([gimli::DW_AT_location, gimli::DW_AT_const_value]) =>
-                    {
+                    (
+                        gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter,
+                        Some((_, Some(symbol))),
+                    ) if has([gimli::DW_AT_location, gimli::DW_AT_const_value]) => {
                         let line = inherited(unit, entry.offset(), units, gimli::DW_AT_decl_line);
                         let line = line.and_then(|(_, line)| line.udata_value()).unwrap_or(0);
-                        located.entry(symbol.clone()).or_default().insert((name().unwrap_or_default(), line));
+                        located
+                            .entry(symbol.clone())
+                            .or_default()
+                            .insert((name().unwrap_or_default(), line));
                     }
                     _ => {}
                 }

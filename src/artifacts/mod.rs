@@ -6,9 +6,11 @@
 
 pub mod contents;
 pub mod coverage;
+pub mod debug_calls;
 pub mod debug_info;
-pub mod debug_variables;
 mod debug_sections;
+pub mod debug_variables;
+mod dwarf;
 pub mod file;
 mod image;
 mod inputs;

@@ -47,6 +47,8 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
         View::Summary(options) => views::summary::print(&recording, options, out),
         View::Size(options) => views::size::print(&recording, options, out),
         View::Time(options) => views::time::print(&recording, options, out),
+        View::Try(options) => views::try_change::print(&recording, options, out),
+        View::Advise(options) => views::advise::print(&recording, options, out),
         View::Show(options) => views::show::print(&recording, options, out),
         View::Explain(options) => views::explain::print(&recording, options, out),
         View::Counters(options) => views::counters::print(&recording, options, out),

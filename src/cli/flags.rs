@@ -18,9 +18,12 @@ use super::main_job::MainJob;
 use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
 use crate::rerun::compile::RunOptions;
+use crate::rerun::experiment::Change;
 use crate::session::settings::Settings;
 use crate::support::programs;
-use crate::views::{counters, diff, explain, export, show, size, summary, time};
+use crate::views::{
+    advise, counters, diff, explain, export, show, size, summary, time, try_change,
+};
 
 const RECORDING: &str = "Recording";
 
@@ -136,6 +139,22 @@ struct Function {
     module: Option<String>,
 }
 
+#[derive(Args)]
+struct RerunFlags {
+    /// Run the build without asking, even if the recording was made elsewhere
+    #[arg(long)]
+    yes: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// List this many lines in each table
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+}
+
+#[derive(Clone)]
+struct Words(Vec<String>);
+
 #[derive(Subcommand)]
 enum Subcommands {
     /// Which passes and functions grew, shrank and took the time
@@ -196,6 +215,42 @@ enum Subcommands {
         /// Run the compile without asking, even if the recording was made elsewhere
         #[arg(long)]
         yes: bool,
+    },
+    /// Build again with a change, in a temporary folder, and compare bytes and time
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Try {
+        #[command(flatten)]
+        input: Input,
+        /// Skip a pass everywhere, or in one function
+        #[arg(long, value_name = "PASS[:FUNCTION]", group = "change")]
+        skip: Vec<String>,
+        /// Give a function the attribute that stops its inlining
+        #[arg(long, value_name = "FUNCTION", group = "change")]
+        noinline: Vec<String>,
+        /// Add these flags to each compile and link
+        #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words, group = "change")]
+        flags: Vec<Words>,
+        #[command(flatten)]
+        answer: RerunFlags,
+    },
+    /// Find a patch and settings that make the program smaller, by building it again
+    Advise {
+        #[command(flatten)]
+        input: Input,
+        /// Try edits for about this long
+        #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, allow_negative_numbers = true)]
+        budget: Duration,
+        /// Write the edits as a unified diff, for patch -p1 in this folder
+        #[arg(long, value_name = "FILE")]
+        patch: Option<PathBuf>,
+        /// Leave alone the functions that match this
+        #[arg(long, value_name = "FUNCTION")]
+        keep: Vec<String>,
+        /// Spend all the time on the patch
+        #[arg(long)]
+        no_settings: bool,
+        #[command(flatten)]
+        answer: RerunFlags,
     },
     /// Tables of passes, attributes, inlining, constants or lost variables
     Counters {
@@ -258,6 +313,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
 }
 
+fn words(text: &str) -> Result<Words, &'static str> {
+    shlex::split(text)
+        .filter(|words| !words.is_empty())
+        .map(Words)
+        .ok_or("give flags as a shell would take them")
+}
+
 fn executable(text: &str) -> Result<PathBuf> {
     Ok(fs::canonicalize(programs::find(text.as_ref())?)?)
 }
@@ -288,6 +350,8 @@ pub enum View {
     Summary(summary::Options),
     Size(size::Options),
     Time(time::Options),
+    Try(try_change::Options),
+    Advise(advise::Options),
     Show(show::Options),
     Explain(explain::Options),
     Counters(counters::Options),
@@ -401,7 +465,9 @@ impl Subcommands {
             Self::Summary { input, json, top } => {
                 input.view(&[], View::Summary(summary::Options { json, top }))
             }
-            Self::Time { input, json, top } => input.view(&[], View::Time(time::Options { json, top })),
+            Self::Time { input, json, top } => {
+                input.view(&[], View::Time(time::Options { json, top }))
+            }
             Self::Size { input, by, top, csv } => {
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info = matches!(by, KeyName::Inlined | KeyName::Line);
@@ -418,6 +484,36 @@ impl Subcommands {
                 let options =
                     explain::Options { function, module, pass_number, save_before, yes, run };
                 input.view(&[], View::Explain(options))
+            }
+            Self::Try { input, skip, noinline, flags, answer: RerunFlags { yes, json, top } } => {
+                let change = Change {
+                    skip,
+                    noinline,
+                    flags: flags.into_iter().flat_map(|words| words.0).collect(),
+                };
+                input.view(&[], View::Try(try_change::Options { change, yes, json, top }))
+            }
+            Self::Advise {
+                input,
+                budget,
+                patch,
+                keep,
+                no_settings,
+                answer: RerunFlags { yes, json, top },
+            } => {
+                let with_settings = !no_settings;
+                input.view(
+                    &[],
+                    View::Advise(advise::Options {
+                        budget,
+                        keep,
+                        patch,
+                        with_settings,
+                        yes,
+                        json,
+                        top,
+                    }),
+                )
             }
             Self::Counters { input, table, csv, stats } => {
                 let (table, rows) = (table.topic(), stats.row_options());

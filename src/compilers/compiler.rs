@@ -9,6 +9,7 @@ use passdelta::engine::module_info::{Route, Unit};
 use super::arguments::{Arguments, Syntax};
 use super::call::Call;
 use super::decision::Decision;
+use super::dialect::Dialect;
 use super::rerun::Rerunner;
 use super::work::Work;
 use crate::native::cache::Cache;
@@ -67,6 +68,11 @@ pub trait Compiler: Sync {
         Work::of(&call.arguments, self.outputs(&call.arguments))
     }
 
+    /// `None` if a step that it is the command of cannot be run again.
+    fn dialect(&self) -> Option<&'static Dialect> {
+        None
+    }
+
     /// `None` if its compiles cannot be run again.
     fn rerun(&self) -> Option<&dyn Rerunner> {
         None
@@ -78,7 +84,7 @@ pub trait Driver: Sync {
     /// As in `PASSDELTA_EXECUTABLES`.
     fn executables(&self) -> &'static [&'static str];
 
-    fn syntax(&self) -> &'static Syntax;
+    fn dialect(&self) -> &'static Dialect;
 
     fn work(&self, arguments: &Arguments) -> Option<Work>;
 }

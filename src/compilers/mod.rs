@@ -7,6 +7,7 @@ pub mod call;
 pub mod child;
 pub mod compiler;
 pub mod decision;
+pub mod dialect;
 mod executable;
 mod family;
 mod gcc;

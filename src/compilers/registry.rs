@@ -12,6 +12,7 @@ use super::build_tools::{linker, prebuilt};
 use super::call::Call;
 use super::compiler::{Compiler, Driver, RouteSupport};
 use super::decision::Decision;
+use super::dialect::Dialect;
 use super::family::Family;
 use super::importer::{Importer, Recognition, Sample};
 use super::source::SourceCommand;
@@ -29,9 +30,15 @@ fn drivers() -> impl Iterator<Item = &'static dyn Driver> {
     FAMILIES.iter().flat_map(|family| family.drivers.iter().copied())
 }
 
-pub fn driver_at(program: &Path) -> Option<&'static dyn Driver> {
+fn driver_at(program: &Path) -> Option<&'static dyn Driver> {
     let named = drivers().find(|driver| executable::is_called(program, driver.executables()));
     named.filter(|_| executable::is_real(program))
+}
+
+/// `program` has its links resolved.
+pub fn dialect_at(program: &Path) -> Option<&'static Dialect> {
+    let of_compiler = || compiler_at(program, &[program.to_owned()])?.dialect();
+    linker::dialect_at(program).or(driver_at(program).map(Driver::dialect)).or_else(of_compiler)
 }
 
 pub fn importers() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
@@ -129,7 +136,8 @@ pub fn work_of(call: &Call, session: &Session) -> Option<(Call, Work)> {
     let compiler = compiler_at(&call.program, &session.settings.compilers);
     let driver = driver_at(&call.program);
     let of_tool = if linker::is_linker(call) { &linker::SYNTAX } else { &linker::ARCHIVER };
-    let syntax = compiler.map(Compiler::syntax).or(driver.map(Driver::syntax)).unwrap_or(of_tool);
+    let syntax =
+        compiler.map(Compiler::syntax).or(driver.map(|at| at.dialect().syntax)).unwrap_or(of_tool);
     let call = call.clone().with_syntax(syntax);
     let work = match (compiler, driver) {
         (Some(compiler), _) => compiler.work(&call),

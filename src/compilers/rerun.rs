@@ -40,6 +40,7 @@ pub struct RerunScope {
     pub tools: &'static str,
 }
 
+#[derive(Clone)]
 pub struct Compile {
     pub program: PathBuf,
     pub directory: PathBuf,

@@ -28,13 +28,16 @@ fn is_compiled(input: &Path) -> bool {
 impl Work {
     /// `None` for a call without inputs, which only asks something.
     pub fn of(arguments: &Arguments, outputs: Vec<PathBuf>) -> Option<Self> {
-        let (inputs, sources): (Vec<_>, Vec<_>) = arguments.inputs().partition(|at| is_compiled(at));
+        let (inputs, sources): (Vec<_>, Vec<_>) =
+            arguments.inputs().partition(|at| is_compiled(at));
         let text = |path: &Path| as_text(path.as_os_str());
         let (name, phase) = match &sources[..] {
             [] if inputs.is_empty() => return None,
             [] => (outputs.first().map_or("a.out".to_owned(), |at| text(at)), Phase::Link),
             [only] => (text(only), Phase::FrontEnd),
-            [first, more @ ..] => (format!("{} and {} more", text(first), more.len()), Phase::FrontEnd),
+            [first, more @ ..] => {
+                (format!("{} and {} more", text(first), more.len()), Phase::FrontEnd)
+            }
         };
         Some(Self { name, phase, inputs: inputs.into_iter().map(Into::into).collect(), outputs })
     }
@@ -44,11 +47,19 @@ impl Work {
         let (output, inputs) = match linker::is_linker(call) {
             true => {
                 let arguments = call.clone().with_syntax(&linker::SYNTAX).arguments;
-                (arguments.path("-o --output").unwrap_or("a.out".into()), linker::inputs(&arguments))
+                (
+                    arguments.path("-o --output").unwrap_or("a.out".into()),
+                    linker::inputs(&arguments),
+                )
             }
             false => linker::archive_of(call)?,
         };
         let name = as_text(output.as_os_str());
-        (!inputs.is_empty()).then(|| Self { name, phase: Phase::Link, inputs, outputs: vec![output] })
+        (!inputs.is_empty()).then(|| Self {
+            name,
+            phase: Phase::Link,
+            inputs,
+            outputs: vec![output],
+        })
     }
 }

@@ -189,7 +189,12 @@ impl<'a> Comparison<'a> {
             bytes: programs[0]
                 .zip(programs[1])
                 .map(|(old, new)| ByteComparison::of(old, new, blamed(&units))),
-            time: old.summary.time.as_ref().zip(new.summary.time.as_ref()).map(|(old, new)| TimeComparison::of([old, new])),
+            time: old
+                .summary
+                .time
+                .as_ref()
+                .zip(new.summary.time.as_ref())
+                .map(|(old, new)| TimeComparison::of([old, new])),
             lacks_bytes: programs.map(|programs| programs.is_none()),
             units,
             only_old: only(old, new),

@@ -85,9 +85,7 @@ impl Callee {
 
     /// The few that added most, of these symbols.
     pub fn named(added_by_symbol: BTreeMap<TextId, i64>, names: &Names) -> Vec<Self> {
-        let callee = |(symbol, added)| {
-            Self { name: demangle::short(names.text(symbol)), added }
-        };
+        let callee = |(symbol, added)| Self { name: demangle::short(names.text(symbol)), added };
         Self::leading(added_by_symbol.into_iter().map(callee).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::Demangled;
 
@@ -74,12 +74,65 @@ fn search(module: &Module, query: &str) -> Result<Search> {
     Ok(search)
 }
 
-/// One function, in each module that has it and whose label contains `module`. Never empty.
-pub fn find<'a>(
+fn fit_of_symbol(query: &str, symbol: &str) -> Option<Fit> {
+    let plain = || Demangled { full: symbol.to_owned(), short: symbol.to_owned() };
+    fit(query, symbol, &demangle::symbol(symbol).unwrap_or_else(plain))
+}
+
+/// Of items that have symbols, those that fit a query best.
+pub fn best_fits<T>(
+    query: &str,
+    items: impl Iterator<Item = T>,
+    symbol: impl Fn(&T) -> &str,
+) -> Vec<T> {
+    let all: Vec<_> =
+        items.filter_map(|item| Some((fit_of_symbol(query, symbol(&item))?, item))).collect();
+    let best = all.iter().map(|(fit, _)| *fit).min();
+    all.into_iter().filter(|(fit, _)| Some(*fit) == best).map(|(_, item)| item).collect()
+}
+
+pub fn all_fits<'s>(query: &str, symbols: impl Iterator<Item = &'s String>) -> Vec<&'s String> {
+    symbols.filter(|symbol| fit_of_symbol(query, symbol).is_some()).collect()
+}
+
+/// The pass that a user means, who may leave out `Pass`, dashes and capitals.
+pub fn pass<'p>(query: &str, names: impl Iterator<Item = &'p str> + Clone) -> Result<&'p str> {
+    let plain =
+        |name: &str| name.to_lowercase().replace('-', "").trim_end_matches("pass").to_owned();
+    let found = names
+        .clone()
+        .find(|name| *name == query)
+        .or_else(|| names.clone().find(|name| plain(name) == plain(query)));
+    found.with_context(|| {
+        format!(
+            "no pass called `{}` ran there.{}",
+            printable(query, NAME_CHARS),
+            suggest::did_you_mean(query, names)
+        )
+    })
+}
+
+/// All functions that fit best, which may be none or several.
+pub fn all<'a>(
     recording: &'a Recording,
     query: &str,
     module: Option<&str>,
 ) -> Result<Vec<(&'a Module, FunctionId)>> {
+    Ok(search_all(recording, query, module)?
+        .0
+        .into_iter()
+        .map(|(module, found)| (module, found.function))
+        .collect())
+}
+
+type Best<'a> = Vec<(&'a Module, Found)>;
+
+/// Also gives names that are near the query.
+fn search_all<'a>(
+    recording: &'a Recording,
+    query: &str,
+    module: Option<&str>,
+) -> Result<(Best<'a>, BTreeSet<String>)> {
     let part = module.unwrap_or_default();
     let labels = || recording.modules().iter().map(|module| module.label.as_str());
     if !labels().any(|label| label.contains(part)) {
@@ -109,6 +162,16 @@ pub fn find<'a>(
             Ok(())
         },
     )?;
+    Ok((best, near_names))
+}
+
+/// One function, in each module that has it and whose label contains `module`. Never empty.
+pub fn find<'a>(
+    recording: &'a Recording,
+    query: &str,
+    module: Option<&str>,
+) -> Result<Vec<(&'a Module, FunctionId)>> {
+    let (best, near_names) = search_all(recording, query, module)?;
     let query = printable(query, NAME_CHARS);
     let distinct: BTreeMap<_, _> =
         best.iter().map(|(_, found)| (found.symbol.as_str(), found.name.as_str())).collect();

@@ -18,6 +18,6 @@ mod module_reader;
 pub mod read;
 pub mod run_details;
 pub mod summary;
-pub mod top;
 pub mod time;
+pub mod top;
 pub mod totals;

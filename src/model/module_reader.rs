@@ -166,7 +166,8 @@ impl<'a> ModuleReader<'a> {
             self.summary.size = Size { start, peak: start, end: start };
         } else {
             self.has_every_run &= run.number <= self.last_number.saturating_add(1);
-            let time = if self.clock == Clock::Cpu { run_details::cpu_time(step) } else { run.duration };
+            let time =
+                if self.clock == Clock::Cpu { run_details::cpu_time(step) } else { run.duration };
             self.time_run(step, pass, time);
             let idle_runs = u64::from(step.changes.is_empty());
             let totals = PassTotals { runs: 1, idle_runs, flow, time };

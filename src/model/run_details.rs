@@ -40,7 +40,8 @@ pub fn inlined_callees(step: &Step) -> impl Iterator<Item = (FunctionId, TextId,
 pub fn functions_of(run: &PassRun, counters: &[Counter], names: &Names) -> Vec<FunctionId> {
     let cycle = counters.iter().filter(|at| names.kind_of(at) == Some(CounterKind::Cycle));
     let ids = cycle.flat_map(|counter| &counter.values).filter_map(|&id| u32::try_from(id).ok());
-    let ids: Vec<_> = ids.map(FunctionId).filter(|id| id.index() < names.functions().len()).collect();
+    let ids: Vec<_> =
+        ids.map(FunctionId).filter(|id| id.index() < names.functions().len()).collect();
     if ids.is_empty() { run.function.into_iter().collect() } else { ids }
 }
 

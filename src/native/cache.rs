@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
 
-use super::embedded::{HEADERLESS_PROBE, INTERPOSER, PROBE_SOURCES};
+use super::embedded::{HEADERLESS_PROBE, INTERPOSER, OVERLAY, PROBE_SOURCES};
 use crate::session::environment::PRELOAD_VARIABLE;
 use crate::session::toolchain::Toolchain;
 use crate::support::scratch::Scratch;
@@ -58,6 +58,10 @@ impl Cache {
     pub fn llvm_probe(&self) -> Result<PathBuf> {
         ensure!(!HEADERLESS_PROBE.is_empty(), "this platform has no probe without headers");
         install(self.folder(), "probe", HEADERLESS_PROBE)
+    }
+
+    pub fn overlay(&self) -> Result<PathBuf> {
+        install(output::parent(&self.interposer_copies()?[0]), "overlay", OVERLAY)
     }
 
     /// Adds the interposer to `LD_PRELOAD`, in place of an outer passdelta's. It sees to

@@ -1,6 +1,7 @@
 //! What build.rs has put into this executable.
 
 pub const INTERPOSER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/interposer.so"));
+pub const OVERLAY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/overlay.so"));
 
 /// The LLVM probe that needs no headers. Empty on a platform whose layouts it does not know.
 pub const HEADERLESS_PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/headerless.so"));

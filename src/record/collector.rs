@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{gather_late_inputs, runs_only};
 
-use passdelta::engine::capture::Capture;
-use super::{build_time_jobs, lost_variables, samples};
-use crate::artifacts::debug_variables::{self, Located};
 use super::live_file::{LIVE, LiveFile};
 use super::server::Server;
+use super::{build_time_jobs, lost_variables, samples};
+use crate::artifacts::debug_variables::{self, Located};
 use crate::recording::{DONE, FACTS_FOR_RERUNS, PART, RunWriter, WrittenTrace};
 use crate::session::environment::{HEALTH_FILE, TRACES_FOLDER};
 use crate::session::protocol::Job;
 use crate::support::{clock, demangle, message};
+use passdelta::engine::capture::Capture;
 
 /// A pass that has run this long is shown in the progress line.
 const SLOW_NANOSECONDS: u64 = 2_000_000_000;
@@ -62,6 +62,14 @@ impl<'a> Collector<'a> {
 
     pub fn modules(&self) -> usize {
         self.collected.len()
+    }
+
+    pub fn traces_by_job(&self) -> HashMap<usize, Vec<String>> {
+        let mut all: HashMap<_, Vec<_>> = HashMap::new();
+        self.collected
+            .iter()
+            .for_each(|(job, at)| all.entry(*job).or_default().push(self.run.part_of(at)));
+        all
     }
 
     /// Collects what has ended. With `is_last`, collects everything.
@@ -128,7 +136,9 @@ impl<'a> Collector<'a> {
             drop(reports);
             let mut located = Located::new();
             // One that is gone or has no DWARF leaves the module marked as unchecked.
-            outputs.iter().for_each(|path| _ = debug_variables::read(Path::new(path), &mut located));
+            outputs
+                .iter()
+                .for_each(|path| _ = debug_variables::read(Path::new(path), &mut located));
             self.located = Some((job, located));
         }
         self.located.as_ref().map(|(_, located)| located)
@@ -204,11 +214,20 @@ impl<'a> Collector<'a> {
             slow.push((time, format!("{} s in {name}", time / 1_000_000_000)));
         }
         let now = clock::now();
-        let is_new = |file: &&PathBuf| file.metadata().and_then(|at| at.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() == 0));
-        for sample in self.sampled.iter().filter(is_new).filter_map(|at| samples::longest_running(at, now)) {
+        let is_new = |file: &&PathBuf| {
+            file.metadata()
+                .and_then(|at| at.modified())
+                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() == 0))
+        };
+        for sample in
+            self.sampled.iter().filter(is_new).filter_map(|at| samples::longest_running(at, now))
+        {
             let (time, name) = (sample.now - sample.since, demangle::short(&sample.symbol));
             let place = message::printable(&format!("{} on {name}", sample.pass), 160).into_owned();
-            slow.extend((time > SLOW_NANOSECONDS).then(|| (time, format!("{} s in {place}", time / 1_000_000_000))));
+            slow.extend(
+                (time > SLOW_NANOSECONDS)
+                    .then(|| (time, format!("{} s in {place}", time / 1_000_000_000))),
+            );
         }
         slow.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
         slow.into_iter().map(|(_, text)| text).collect()

@@ -6,7 +6,9 @@ use std::io::BufRead;
 use anyhow::Result;
 use passdelta::engine::capture::Capture;
 use passdelta::engine::counter_kind::CounterKind;
-use passdelta::engine::event::{CODE_GENERATION, Counter, Event, EventSink, PassId, PassRun, TextId};
+use passdelta::engine::event::{
+    CODE_GENERATION, Counter, Event, EventSink, PassId, PassRun, TextId,
+};
 use passdelta::engine::module_info::{LtoPhase, fact};
 use passdelta::engine::trace::{TraceReader, TraceWriter};
 use passdelta::engine::tracker::Tracker;
@@ -70,7 +72,8 @@ pub fn add_pass(trace: impl BufRead, located: &Located) -> Result<Option<Vec<u8>
                 Ok(id)
             }
         };
-        let (name, loss) = (text(CounterKind::LostVariables.name())?, text("no location in the output")?);
+        let (name, loss) =
+            (text(CounterKind::LostVariables.name())?, text("no location in the output")?);
         let stage = text("Code generation")?;
         out.accept(Event::DefinePass(CODE_GENERATION.to_owned()))?;
         for mut counter in lost {
@@ -78,7 +81,14 @@ pub fn add_pass(trace: impl BufRead, located: &Located) -> Result<Option<Vec<u8>
             out.accept(Event::Counter(Counter { name, ..counter }))?;
         }
         let pass = PassId(passes);
-        out.accept(Event::PassEnd(PassRun { number, pass, stage, function: None, duration: None, memory: None }))?;
+        out.accept(Event::PassEnd(PassRun {
+            number,
+            pass,
+            stage,
+            function: None,
+            duration: None,
+            memory: None,
+        }))?;
     }
     waiting.into_iter().try_for_each(|counter| out.accept(Event::Counter(counter)))?;
     out.accept(Event::ModuleEnd)?;

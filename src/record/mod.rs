@@ -4,6 +4,7 @@
 //! supervisor, how to observe that compiler, and then runs it. Probes write traces into the
 //! session's folder, and the collector compresses the finished ones into the recording.
 
+pub mod bare_session;
 mod build_time_jobs;
 mod collector;
 mod gaps;
@@ -13,10 +14,11 @@ mod live_file;
 mod lost_variables;
 pub mod process_tree;
 mod products;
-mod progress;
+pub mod progress;
 mod samples;
 mod server;
 pub mod shim;
+mod steps;
 pub mod supervisor;
 mod timed;
 mod timing;

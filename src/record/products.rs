@@ -134,7 +134,7 @@ fn real_inputs(writes: &Writes) -> impl Iterator<Item = PathBuf> {
 }
 
 /// cargo builds `deps/tool-HASH`, and gives the user a hard link `tool` to it.
-fn published_path(path: &Path) -> PathBuf {
+pub fn published_path(path: &Path) -> PathBuf {
     let identity = |file: fs::Metadata| (file.dev(), file.ino());
     let own = path.metadata().ok().filter(|file| file.nlink() > 1).map(identity);
     let folder = path.parent().filter(|_| own.is_some()).and_then(|folder| {

@@ -36,7 +36,14 @@ impl Sample {
     fn parse(fields: &[&str]) -> Option<Self> {
         let [tag @ ("s" | "x"), _, cpu, since, now, pass, symbol] = *fields else { return None };
         let [cpu, since, now] = [cpu.parse().ok()?, since.parse().ok()?, now.parse().ok()?];
-        Some(Self { cpu, since, now, pass: pass.into(), symbol: symbol.into(), is_last: tag == "x" })
+        Some(Self {
+            cpu,
+            since,
+            now,
+            pass: pass.into(),
+            symbol: symbol.into(),
+            is_last: tag == "x",
+        })
     }
 }
 
@@ -48,7 +55,8 @@ pub fn longest_running(file: &Path, now: u64) -> Option<Sample> {
     let start = length - tail.len() as u64;
     file.read_exact_at(&mut tail, start).ok()?;
     let text = String::from_utf8_lossy(&tail);
-    let samples = text.lines().filter_map(|line| Sample::parse(&line.split('\t').collect::<Vec<_>>()));
+    let samples =
+        text.lines().filter_map(|line| Sample::parse(&line.split('\t').collect::<Vec<_>>()));
     samples.filter(|sample| sample.now + FRESH > now).min_by_key(|sample| sample.since)
 }
 
@@ -101,14 +109,16 @@ pub fn read(prefix: &Path, ending: &Ending, process: &mut Process) {
                 (*count, *cpu) = (*count + 1, *cpu + sample.cpu);
                 thread.sampled += sample.cpu;
                 // Samples go on between being asked and being stopped.
-                let was_last = thread.last.take().is_some_and(|at| at.is_last && at.since == sample.since);
+                let was_last =
+                    thread.last.take().is_some_and(|at| at.is_last && at.since == sample.since);
                 thread.last = Some(Sample { is_last: sample.is_last || was_last, ..sample });
             }
             _ => {}
         }
     }
     code_generation += threads.values().map(|thread| thread.sampled).sum::<u64>();
-    process.samples = sums.into_iter().map(|(key, (count, cpu))| Samples(key, count, cpu)).collect();
+    process.samples =
+        sums.into_iter().map(|(key, (count, cpu))| Samples(key, count, cpu)).collect();
     if ending.has_probe && !ending.was_in_pass {
         process.optimizer = Some(optimizer.unwrap_or(0));
         process.code_generation = Some(code_generation);
@@ -116,7 +126,10 @@ pub fn read(prefix: &Path, ending: &Ending, process: &mut Process) {
     if !ending.succeeded && !ending.was_in_pass {
         let end = process.start + process.wall;
         let in_back_end = stop_in_back_end(threads.into_values(), ending.was_stopped, end);
-        let is_in_front_end = ending.was_stopped && ending.has_probe && optimizer.is_none() && process.phase == Phase::FrontEnd;
+        let is_in_front_end = ending.was_stopped
+            && ending.has_probe
+            && optimizer.is_none()
+            && process.phase == Phase::FrontEnd;
         process.stop = in_back_end.or_else(|| is_in_front_end.then(|| position(prefix)));
     }
 }
@@ -130,7 +143,8 @@ fn stop_in_back_end(
         Some(sample) => sample.is_last || (was_stopped && sample.now + 6 * FRESH > end),
         None => was_stopped,
     };
-    let order = |thread: &Generating| thread.last.as_ref().map(|at| (at.is_last, at.now - at.since));
+    let order =
+        |thread: &Generating| thread.last.as_ref().map(|at| (at.is_last, at.now - at.since));
     let Generating { module, last, .. } = threads.filter(is_running).max_by_key(order)?;
     let Sample { since, now, pass, symbol, is_last, .. } = last.unwrap_or_default();
     Some(Stop::BackEnd { module, pass, symbol, running_time: now - since, is_exact: is_last })

@@ -164,7 +164,8 @@ impl Server {
         let mut known = self.toolchains.lock().expect("preparing does not panic");
         let prepare = |program: &OsString| {
             self.is_preparing.store(true, Ordering::Relaxed);
-            let (program, start, (cpu, _)) = (Path::new(program), clock::now(), clock::usage_of_children());
+            let (program, start, (cpu, _)) =
+                (Path::new(program), clock::now(), clock::usage_of_children());
             let compiler = registry::compiler_at(program, &self.settings.compilers)
                 .context("it is no known compiler");
             let prepared = compiler

@@ -22,7 +22,8 @@ pub fn main() -> ExitCode {
         return status::WRONG_USAGE.into();
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
-    let timed = registry::work_of(&call, &session).map(|(call, work)| Timed::new(&call, work, &session));
+    let timed =
+        registry::work_of(&call, &session).map(|(call, work)| Timed::new(&call, work, &session));
     let link =
         registry::link_of(&call, &session).map(|link| ObservedLink::new(link, &mut call, &session));
     let exit = match registry::observe(call.clone(), &session) {
@@ -38,7 +39,8 @@ pub fn main() -> ExitCode {
             }
         }
     };
-    let measure = || link.into_iter().filter(|_| exit.success()).for_each(|link| link.measure(&session));
+    let measure =
+        || link.into_iter().filter(|_| exit.success()).for_each(|link| link.measure(&session));
     match timed {
         Some(timed) => timed.end(exit, &session, measure),
         None => measure(),

@@ -16,7 +16,7 @@ use super::launch::{lay_out, observed_command};
 use super::products::Products;
 use super::progress::StatusLine;
 use super::server::Server;
-use super::{gaps, process_tree, timing};
+use super::{gaps, process_tree, steps, timing};
 use crate::native::cache::Cache;
 use crate::recording::{self, times::Times};
 use crate::session::environment;
@@ -124,8 +124,9 @@ pub fn record(build: &Build) -> Result<Recorded> {
         is_nested: std::env::var_os(environment::FOLDER_VARIABLE).is_some(),
         processes: timing::processes(&reports, &session, &collector.interrupted, was_stopped),
     };
-    if let Err(error) = collector.run.add_times(&mut times) {
-        reports.lose(format!("its times could not be written: {error}"));
+    let steps = steps::steps(&reports, &collector.traces_by_job());
+    if let Err(error) = collector.run.add_times(&mut times).and(collector.run.add_steps(&steps)) {
+        reports.lose(format!("its times and commands could not be written: {error}"));
     }
     let has_stop = times.processes.iter().any(|process| process.stop.is_some());
     let nested = folder.join(environment::NESTED_FOLDER);

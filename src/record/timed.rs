@@ -1,8 +1,8 @@
 //! The shim's part in timing: it stays as the parent of a compiler or linker, and reports its end.
 
+use std::env;
 use std::path::{self, PathBuf};
 use std::process::{self, ExitStatus};
-use std::env;
 
 use crate::compilers::call::Call;
 use crate::compilers::work::Work;
@@ -28,23 +28,38 @@ impl Timed {
         // SAFETY: the shim has no other thread yet.
         unsafe { env::set_var(PARENT_VARIABLE, id.to_string()) };
         let is_step = parent.is_none() || session.is_wrapped_command();
-        let facts = if is_step { provenance::command_facts(&call.expanded()).facts } else { Vec::new() };
+        let facts =
+            if is_step { provenance::command_facts(&call.expanded()).facts } else { Vec::new() };
         Self { work, id, parent, facts }
     }
 
     /// Calls `finish`, whose time is passdelta's own, before it reports.
     pub fn end(self, exit: ExitStatus, session: &Session, finish: impl FnOnce()) {
-        let Self { work: Work { name, phase, inputs, outputs }, id, parent, facts } = self;
+        let Self { work: Work { name, phase, inputs, mut outputs }, id, parent, facts } = self;
         let (now, (cpu, peak_memory)) = (clock::now(), clock::usage_of_children());
         let start = child::first_start().unwrap_or(now);
         let wall = now - start;
         finish();
+        let is_new = |time| session.start_time().is_ok_and(|start| time >= start);
+        outputs.retain(|path| {
+            path.is_file() && path.metadata().and_then(|at| at.modified()).is_ok_and(is_new)
+        });
         let real = |paths: Vec<PathBuf>| {
             let real = |path: PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
             paths.into_iter().flat_map(real).map(Into::into).collect()
         };
         session.ended(Ended {
-            process: Process { name, id, parent, phase, start, wall, cpu, peak_memory, ..Process::default() },
+            process: Process {
+                name,
+                id,
+                parent,
+                phase,
+                start,
+                wall,
+                cpu,
+                peak_memory,
+                ..Process::default()
+            },
             status: status::of_process(exit),
             job: session.job.get(),
             was_skipped: session.has_skipped.get(),

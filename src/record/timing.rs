@@ -12,9 +12,15 @@ use crate::recording::times::Process;
 use crate::session::environment::TRACES_FOLDER;
 
 /// `interrupted` are the jobs that have a trace which ends inside a pass.
-pub fn processes(reports: &ShimReports, session: &Path, interrupted: &[usize], was_stopped: bool) -> Vec<Process> {
+pub fn processes(
+    reports: &ShimReports,
+    session: &Path,
+    interrupted: &[usize],
+    was_stopped: bool,
+) -> Vec<Process> {
     let is_host_only = build_time_jobs::host_only_jobs(&reports.jobs);
-    let parents: HashMap<_, _> = reports.ended.iter().map(|at| (at.process.id, at.process.parent)).collect();
+    let parents: HashMap<_, _> =
+        reports.ended.iter().map(|at| (at.process.id, at.process.parent)).collect();
     let mut overheads: HashMap<u64, u64> = HashMap::new();
     for ended in &reports.ended {
         let ancestors = std::iter::successors(ended.process.parent, |id| *parents.get(id)?);
@@ -27,7 +33,8 @@ pub fn processes(reports: &ShimReports, session: &Path, interrupted: &[usize], w
             let idle = (!ended.was_skipped).then_some(0);
             return Process { optimizer: idle, code_generation: idle, ..process };
         };
-        let is_probed = |(key, text): &(String, String)| key == fact::ROUTE && text == Route::Probe.name();
+        let is_probed =
+            |(key, text): &(String, String)| key == fact::ROUTE && text == Route::Probe.name();
         let ending = Ending {
             succeeded: ended.status == 0,
             was_stopped: was_stopped || ended.status > 128,

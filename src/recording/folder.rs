@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::{artifact, manifest, times};
+use super::{artifact, manifest, steps, times};
 
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
@@ -21,6 +21,7 @@ pub struct Listing {
     pub artifacts: Vec<PathBuf>,
     pub incomplete: Vec<PathBuf>,
     pub times: Vec<PathBuf>,
+    pub steps: Vec<PathBuf>,
     pub manifests: Vec<PathBuf>,
     /// What file managers leave in every folder that they show.
     pub litter: Vec<PathBuf>,
@@ -47,8 +48,14 @@ pub fn is_trace_file(path: &Path) -> bool {
 
 pub fn is_recording_file(path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default();
-    let has_ending =
-        [artifact::FORMAT.name, manifest::FORMAT.name, times::FORMAT.name, INCOMPLETE].map(|at| ending == at);
+    let has_ending = [
+        artifact::FORMAT.name,
+        manifest::FORMAT.name,
+        times::FORMAT.name,
+        steps::FORMAT.name,
+        INCOMPLETE,
+    ]
+    .map(|at| ending == at);
     is_trace_file(path) || (has_ending.contains(&true) && !is_litter(path))
 }
 
@@ -65,15 +72,19 @@ pub fn list(path: &Path) -> Result<Listing> {
         true => listing.add_folder(path, 0)?,
         false => listing.traces.push(path.to_owned()),
     }
-    let Listing { traces, artifacts, incomplete, times, manifests, .. } = &mut listing;
-    [traces, artifacts, incomplete, times, manifests].into_iter().for_each(|files| files.sort());
+    let Listing { traces, artifacts, incomplete, times, steps, manifests, .. } = &mut listing;
+    [traces, artifacts, incomplete, times, steps, manifests]
+        .into_iter()
+        .for_each(|files| files.sort());
     Ok(listing)
 }
 
 impl Listing {
     /// Manifests come last.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.traces, &self.artifacts, &self.incomplete, &self.times, &self.manifests].into_iter().flatten()
+        [&self.traces, &self.artifacts, &self.incomplete, &self.times, &self.steps, &self.manifests]
+            .into_iter()
+            .flatten()
     }
 
     fn add_folder(&mut self, folder: &Path, depth: usize) -> Result<()> {
@@ -104,6 +115,7 @@ impl Listing {
                 () if has_ending(artifact::FORMAT.name) => self.artifacts.push(path),
                 () if has_ending(manifest::FORMAT.name) => self.manifests.push(path),
                 () if has_ending(times::FORMAT.name) => self.times.push(path),
+                () if has_ending(steps::FORMAT.name) => self.steps.push(path),
                 () if has_ending(INCOMPLETE) => self.incomplete.push(path),
                 () => self.traces.push(path),
             }

@@ -15,6 +15,7 @@ use super::artifact::Measurement;
 use super::folder::INCOMPLETE;
 use super::in_progress::compress_trace;
 use super::packed::Format;
+use super::steps::{self, Step};
 use super::times::{self, Times};
 use crate::support::figures::counted;
 
@@ -121,6 +122,16 @@ impl RunWriter {
         times.part_of = Some(self.next_part());
         self.manifest.others.insert(self.parts, "the build's times".to_owned());
         times::FORMAT.create(&self.own_file(&times::FORMAT), times).map(drop)
+    }
+
+    /// Only `try`, `advise` and `--update` need them, and say so if they are missing.
+    pub fn add_steps(&self, steps: &[Step]) -> io::Result<()> {
+        steps::FORMAT.create(&self.own_file(&steps::FORMAT), &steps).map(drop)
+    }
+
+    /// As its header has it.
+    pub fn part_of(&self, trace: &WrittenTrace) -> String {
+        format!("{} {}", self.manifest.run, trace.number)
     }
 
     fn own_file(&self, format: &Format) -> PathBuf {

@@ -11,6 +11,7 @@ mod module;
 mod packed;
 mod parallel;
 pub mod signature;
+pub mod steps;
 pub mod times;
 
 use std::collections::{HashMap, HashSet};
@@ -47,6 +48,7 @@ pub struct Recording {
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
+    step_files: Vec<PathBuf>,
     /// Why modules may be missing.
     gaps: Vec<String>,
     files: Vec<PathBuf>,
@@ -142,6 +144,7 @@ impl Recording {
                 Err(damage) => self.gaps.push(damage),
             }
         }
+        self.step_files.extend_from_slice(&listing.steps);
         for marker in &listing.incomplete {
             self.gaps.extend(folder::read_reasons(marker)?);
         }
@@ -213,6 +216,17 @@ impl Recording {
     /// Of each run that was timed.
     pub fn times(&self) -> &[times::Times] {
         &self.times
+    }
+
+    /// Those of all its runs, in the order in which they started.
+    pub fn steps(&self) -> Result<Vec<steps::Step>> {
+        let mut runs = Vec::new();
+        for file in &self.step_files {
+            runs.push(steps::FORMAT.read::<Vec<steps::Step>>(file)?.map_err(anyhow::Error::msg)?);
+        }
+        let mut steps = runs.concat();
+        steps.sort_by_key(|step| step.start);
+        Ok(steps)
     }
 
     /// For a view that has nothing to say of a program alone.

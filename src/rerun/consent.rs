@@ -19,6 +19,21 @@ pub fn obtain(compile: &Compile, info: &ModuleInfo, cache: &Cache, has_agreed: b
     }
 }
 
+/// The same for a whole build, of which only the unsigned commands are shown.
+pub fn obtain_for_all(
+    commands: &[(Compile, ModuleInfo)],
+    cache: &Cache,
+    has_agreed: bool,
+) -> Result<()> {
+    let signer = Signer::of(cache.folder())?;
+    let unsigned = commands.iter().filter(|(_, info)| !has_agreed && !signer.has_signed(info));
+    if unsigned.map(|(compile, _)| announce(compile)).count() > 0 {
+        ask_permission()
+    } else {
+        Ok(())
+    }
+}
+
 fn announce(compile: &Compile) {
     let variables = compile
         .environment

@@ -31,7 +31,13 @@ impl Session {
         let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
         let saved = fs::read(folder.join(SETTINGS_FILE)).ok()?;
         let (settings, supervisor) = serde_json::from_slice(&saved).ok()?;
-        Some(Self { folder, settings, supervisor, job: Cell::default(), has_skipped: Cell::default() })
+        Some(Self {
+            folder,
+            settings,
+            supervisor,
+            job: Cell::default(),
+            has_skipped: Cell::default(),
+        })
     }
 
     /// Private, and removed when the build ends.

@@ -1,5 +1,9 @@
 //! The clocks that probes read too. Times are nanoseconds.
 
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitStatus};
+
 use rustix::time::{ClockId, clock_gettime};
 
 pub fn now() -> u64 {
@@ -19,10 +23,34 @@ pub fn usage_of_children() -> (u64, u64) {
         libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
         usage
     };
-    let time = |at: libc::timeval| at.tv_sec as u64 * 1_000_000_000 + at.tv_usec as u64 * 1000;
-    (time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss as u64 * 1024)
+    (cpu_time(&usage), usage.ru_maxrss as u64 * 1024)
 }
 
 pub fn own_cpu() -> u64 {
     read(ClockId::ProcessCPUTime)
+}
+
+/// Its status, and the CPU time of it and of all that it waited for.
+pub fn wait_for(child: Child) -> io::Result<(ExitStatus, u64)> {
+    // SAFETY: the struct is only numbers, and the call only fills it and the status.
+    unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        while libc::wait4(child.id() as i32, &raw mut status, 0, &raw mut usage) < 0 {
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
+        Ok((ExitStatus::from_raw(status), cpu_time(&usage)))
+    }
+}
+
+fn cpu_time(usage: &libc::rusage) -> u64 {
+    let time = |at: libc::timeval| at.tv_sec as u64 * 1_000_000_000 + at.tv_usec as u64 * 1000;
+    time(usage.ru_utime) + time(usage.ru_stime)
+}
+
+/// What makes a monotonic moment one since 1970.
+pub fn calendar_offset() -> u64 {
+    read(ClockId::Realtime).saturating_sub(now())
 }

@@ -69,7 +69,9 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
             && info.route() == Some(Route::Probe)
             && info.captured(capture)
             && info.lto_phase() != LtoPhase::PreLink
-            && [NO_DEBUG_VARIABLES, fact::CHECKED_VARIABLES].iter().all(|key| info.get(key).is_none())
+            && [NO_DEBUG_VARIABLES, fact::CHECKED_VARIABLES]
+                .iter()
+                .all(|key| info.get(key).is_none())
     };
     if let unchecked @ 1.. = infos().filter(is_unchecked).count() {
         message::note(format_args!(

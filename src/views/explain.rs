@@ -39,7 +39,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     let rerun = Rerun::of(&info, outputs.path())?;
     let cache = Cache::open()?;
     consent::obtain(&rerun.compile, &info, &cache, options.yes)?;
-    compile::warn_of_changed_sources(&info, &rerun.compile.directory);
+    compile::changed_sources(&info, &rerun.compile.directory).into_iter().for_each(message::warn);
 
     let excerpt = excerpt::take(&rerun, &chosen, &options.run, &cache, reproducer.is_some())?;
     let recorded = &chosen.change;

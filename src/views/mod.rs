@@ -1,5 +1,6 @@
 //! One file or folder for each subcommand. They format what the model has computed.
 
+pub mod advise;
 mod availability;
 mod byte_rows;
 mod byte_tables;
@@ -16,5 +17,6 @@ pub mod size;
 pub mod summary;
 mod text_table;
 pub mod time;
+pub mod try_change;
 pub mod verdict;
 pub mod verify;

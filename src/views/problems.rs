@@ -29,7 +29,8 @@ pub fn print(recording: &Recording) -> Result<()> {
         let why = printable(why, 1000);
         message::warn(format_args!("the recording's totals cover only some functions: {why}"));
     }
-    let mut interrupted: Vec<_> = recording.times().iter().flat_map(Verdict::outside_passes).collect();
+    let mut interrupted: Vec<_> =
+        recording.times().iter().flat_map(Verdict::outside_passes).collect();
     for module in recording.modules() {
         match module.known_outcome() {
             // The user has heard why, and the trace is about to be removed.

@@ -3,6 +3,7 @@
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
+use crate::support::figures::count;
 use crate::support::message::printable;
 use crate::support::shorten::fitted;
 
@@ -46,6 +47,13 @@ impl TextTable {
 
     pub fn note(&mut self, line: String) {
         self.notes.push((self.rows.len(), line));
+    }
+
+    /// `all` counts the rows that were left out too.
+    pub fn note_if_cut(&mut self, all: usize) {
+        if let more @ 1.. = all.saturating_sub(self.rows.len()) {
+            self.note(format!("and {} more", count(more as u64)));
+        }
     }
 
     /// A column without any value was not measured, or has nothing to say.

@@ -49,36 +49,67 @@ pub fn not_measured(recording: &Recording, build: Option<&BuildTime>) -> Vec<Str
     let Some(build) = build else {
         return vec!["the build's time, its phases and machine passes: this input has only the optimizer's passes".into()];
     };
-    let compiles = |wanted: fn(&Compile) -> bool| build.compiles.iter().filter(|at| wanted(at)).count() as u64;
+    let compiles =
+        |wanted: fn(&Compile) -> bool| build.compiles.iter().filter(|at| wanted(at)).count() as u64;
     let untimed = recording.modules().iter().filter(|module| !module.info.captured(Capture::Times));
-    let untimed = untimed.filter(|module| module.info.get(passdelta::engine::module_info::fact::PART).is_none());
+    let untimed = untimed
+        .filter(|module| module.info.get(passdelta::engine::module_info::fact::PART).is_none());
     let all = [
-        (compiles(|at| at.phases.contains(&None)), "the phases of", "compile", "without a probe, or stopped in a pass"),
-        (compiles(|at| at.process.is_build_tool), "the passes of", "crate", "that only the build runs"),
+        (
+            compiles(|at| at.phases.contains(&None)),
+            "the phases of",
+            "compile",
+            "without a probe, or stopped in a pass",
+        ),
+        (
+            compiles(|at| at.process.is_build_tool),
+            "the passes of",
+            "crate",
+            "that only the build runs",
+        ),
         (untimed.count() as u64, "the passes of", "module", "read from dumps"),
     ];
     let some = all.into_iter().filter(|&(number, ..)| number > 0);
-    some.map(|(number, what, noun, which)| format!("{what} {} {which}", counted(number, noun))).collect()
+    some.map(|(number, what, noun, which)| format!("{what} {} {which}", counted(number, noun)))
+        .collect()
 }
 
-fn as_text(recording: &Recording, build: Option<&BuildTime>, rankings: &Rankings, top: usize) -> String {
+fn as_text(
+    recording: &Recording,
+    build: Option<&BuildTime>,
+    rankings: &Rankings,
+    top: usize,
+) -> String {
     let mut parts = Vec::new();
     parts.extend(build.into_iter().flat_map(|build| [headline(build), compiles(build, top)]));
     let sampled = |cost: Cost| cost.sampled().map(|cpu| format!("~{}", duration(cpu)));
-    let either = |cost: Cost| sampled(cost).filter(|_| cost.measured == 0).unwrap_or(duration(cost.cpu()));
+    let either =
+        |cost: Cost| sampled(cost).filter(|_| cost.measured == 0).unwrap_or(duration(cost.cpu()));
 
     let mut passes = TextTable::new(&["Pass", ">CPU", ">of the build"]);
     for (name, cost) in &rankings.passes {
-        let share = build.map(|at| format!("{:.1}%", 100.0 * cost.cpu() as f64 / at.cpu.max(1) as f64));
+        let share =
+            build.map(|at| format!("{:.1}%", 100.0 * cost.cpu() as f64 / at.cpu.max(1) as f64));
         passes.row([name.clone(), either(*cost), share.unwrap_or_default()]);
     }
     parts.push(passes.text());
-    for (title, all) in [("Function", &rankings.functions), ("Generic, as handed over", &rankings.generics)] {
-        let mut table = TextTable::new(&[title, ">instances", ">instructions", ">passes", ">machine passes"]);
+    for (title, all) in
+        [("Function", &rankings.functions), ("Generic, as handed over", &rankings.generics)]
+    {
+        let mut table =
+            TextTable::new(&[title, ">instances", ">instructions", ">passes", ">machine passes"]);
         for (name, Code { cost, instances, instructions }) in all {
-            let instances = Some(*instances).filter(|&number| number > 1).map(count).unwrap_or_default();
-            let measured = Some(cost.measured).filter(|&cpu| cpu > 0).map(duration).unwrap_or_default();
-            table.row([name.clone(), instances, count(*instructions), measured, sampled(*cost).unwrap_or_default()]);
+            let instances =
+                Some(*instances).filter(|&number| number > 1).map(count).unwrap_or_default();
+            let measured =
+                Some(cost.measured).filter(|&cpu| cpu > 0).map(duration).unwrap_or_default();
+            table.row([
+                name.clone(),
+                instances,
+                count(*instructions),
+                measured,
+                sampled(*cost).unwrap_or_default(),
+            ]);
         }
         parts.push(table.text());
     }
@@ -86,42 +117,67 @@ fn as_text(recording: &Recording, build: Option<&BuildTime>, rankings: &Rankings
     for run in &rankings.runs {
         let grown_by = run.grown_by.as_ref().map(phrases::growth).unwrap_or_default();
         let size = run.instructions.map(count).unwrap_or_default();
-        runs.row([run.pass.clone(), either(run.cost), phrases::unit(&run.functions, &run.module), size, grown_by]);
+        runs.row([
+            run.pass.clone(),
+            either(run.cost),
+            phrases::unit(&run.functions, &run.module),
+            size,
+            grown_by,
+        ]);
     }
     parts.push(runs.text());
 
     let mut notes = String::new();
     if rankings.samples > 0 {
         let samples = counted(rankings.samples, "sample");
-        notes += &format!("~ Machine passes are sampled ({samples}). Figures from fewer than {LEAST_SAMPLES} are left out.\n");
+        notes += &format!(
+            "~ Machine passes are sampled ({samples}). Figures from fewer than {LEAST_SAMPLES} are left out.\n"
+        );
     }
-    notes.extend(not_measured(recording, build).iter().map(|what| format!("Not measured: {what}.\n")));
+    notes.extend(
+        not_measured(recording, build).iter().map(|what| format!("Not measured: {what}.\n")),
+    );
     parts.push(notes);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
 
 fn compiles(build: &BuildTime, top: usize) -> String {
-    let mut table = TextTable::new(&["Compile", ">CPU", ">front end", ">optimizer", ">codegen", ">link", ">wall", ">memory"]);
+    let mut table = TextTable::new(&[
+        "Compile",
+        ">CPU",
+        ">front end",
+        ">optimizer",
+        ">codegen",
+        ">link",
+        ">wall",
+        ">memory",
+    ]);
     for Compile { process, phases } in build.compiles.iter().take(top) {
         let phases = phases.map(|cpu| cpu.filter(|&cpu| cpu > 0).map(duration).unwrap_or_default());
         let last = [duration(process.wall), format!("{} MB", count(process.peak_memory >> 20))];
-        table.row([process.name.clone(), duration(process.cpu)].into_iter().chain(phases).chain(last));
+        table.row(
+            [process.name.clone(), duration(process.cpu)].into_iter().chain(phases).chain(last),
+        );
     }
-    if let more @ 1.. = build.compiles.len().saturating_sub(top) {
-        table.note(format!("and {} more", count(more as u64)));
-    }
+    table.note_if_cut(build.compiles.len());
     table.text()
 }
 
 /// `cpu`, `wall` and `phases`.
 pub fn totals_as_json(build: Option<&BuildTime>) -> Value {
-    let phases = |build: &BuildTime| build.parts().iter().map(|&(key, _, cpu)| (key, cpu)).collect::<Value>();
+    let phases = |build: &BuildTime| {
+        build.parts().iter().map(|&(key, _, cpu)| (key, cpu)).collect::<Value>()
+    };
     json!({ "cpu": build.map(|at| at.cpu), "wall": build.map(|at| at.wall), "phases": build.map(phases) })
 }
 
 /// docs/time.md lists the fields.
-pub fn as_json(recording: &Recording, build: Option<&BuildTime>, rankings: &Rankings) -> Result<Value> {
+pub fn as_json(
+    recording: &Recording,
+    build: Option<&BuildTime>,
+    rankings: &Rankings,
+) -> Result<Value> {
     let compile = |Compile { process, phases }: &Compile| {
         let mut fields = json!({
             "name": process.name,
@@ -169,6 +225,9 @@ pub fn as_json(recording: &Recording, build: Option<&BuildTime>, rankings: &Rank
 
 /// For an export. `None` if the build was not timed.
 pub fn for_export(recording: &Recording, top: usize) -> Result<Option<Value>> {
-    let Some(build) = BuildTime::of(recording).filter(|_| recording.require_every_change().is_ok()) else { return Ok(None) };
+    let Some(build) = BuildTime::of(recording).filter(|_| recording.require_every_change().is_ok())
+    else {
+        return Ok(None);
+    };
     as_json(recording, Some(&build), &Rankings::of(recording, top)?).map(Some)
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use passdelta::engine::event::{FunctionId, PassRun, UNATTRIBUTED};
 use passdelta::engine::tracker::Tracker;
 
+use super::phrases;
 use crate::model::growth::Name;
 use crate::model::interruption::Interruption;
-use super::phrases;
 use crate::model::run_details;
 use crate::recording::Module;
 use crate::recording::times::{Stop, Times};
@@ -52,8 +52,15 @@ impl Verdict {
                 Stop::BackEnd { module, pass, symbol, running_time, is_exact } => {
                     lines.extend((*module != process.name).then(|| ("module", module.clone())));
                     let is_sure = *is_exact || pass.is_empty();
-                    lines.push(("pass", format!("{pass}{}", if is_sure { "" } else { " (at the last sample)" })));
-                    lines.push(("function", demangle::symbol(symbol).map_or(symbol.clone(), |at| format!("{} ({symbol})", at.full))));
+                    lines.push((
+                        "pass",
+                        format!("{pass}{}", if is_sure { "" } else { " (at the last sample)" }),
+                    ));
+                    lines.push((
+                        "function",
+                        demangle::symbol(symbol)
+                            .map_or(symbol.clone(), |at| format!("{} ({symbol})", at.full)),
+                    ));
                     ("in code generation", *running_time)
                 }
             };
@@ -77,7 +84,9 @@ fn function_line(tracker: &Tracker, run: PassRun) -> String {
         return if is_known { "none: the pass runs on the whole module" } else { "not known" }
             .into();
     };
-    if let cycle @ [_, _, ..] = &run_details::functions_of(&run, tracker.pending_counters(), tracker.names())[..] {
+    if let cycle @ [_, _, ..] =
+        &run_details::functions_of(&run, tracker.pending_counters(), tracker.names())[..]
+    {
         let names = cycle.iter().map(|&id| demangle::function(tracker.names(), id).short);
         return phrases::unit(&names.collect::<Vec<_>>(), "");
     }

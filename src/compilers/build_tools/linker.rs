@@ -1,11 +1,16 @@
 //! Linkers and archivers: what they read and write.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+
 use crate::artifacts::file::holds_bitcode;
-use crate::compilers::arguments::{Arguments, Syntax, as_text};
+use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text};
 use crate::compilers::call::Call;
+use crate::compilers::dialect::{Dialect, Mirror};
 use crate::compilers::executable;
+use crate::compilers::rerun::Compile;
 use crate::compilers::response_file::ResponseFiles;
 
 /// A `*` stands for a target's prefix, if there is one.
@@ -46,15 +51,9 @@ pub enum MapFile {
     Unavailable,
 }
 
-fn name_without_target(call: &Call) -> String {
-    let name = as_text(call.program.file_name().unwrap_or_default());
-    name.rsplit('-').next().unwrap_or_default().to_owned()
-}
-
 pub fn is_linker(call: &Call) -> bool {
-    let name = name_without_target(call);
-    (executable::is_called(&call.program, &LLD)
-        || (name != "ar" && EXECUTABLES.iter().any(|known| known[1..] == name)))
+    let is_called = |names: &[&str]| executable::is_called(&call.program, names);
+    (is_called(&LLD) || (is_called(&EXECUTABLES) && !is_called(&["*ar"])))
         && executable::is_real(&call.program)
 }
 
@@ -108,10 +107,11 @@ fn libraries(arguments: &Arguments) -> impl Iterator<Item = PathBuf> {
 
 /// The archive that `ar` adds files to, and those files.
 pub fn archive_of(call: &Call) -> Option<(PathBuf, Vec<PathBuf>)> {
-    if name_without_target(call) != "ar" {
-        return None;
-    }
-    let arguments = Arguments::read(&call.words, &ARCHIVER, Path::new(""));
+    let is_archiver = executable::is_called(&call.program, &["*ar"]);
+    is_archiver.then(|| archive_in(&Arguments::read(&call.words, &ARCHIVER, Path::new(""))))?
+}
+
+fn archive_in(arguments: &Arguments) -> Option<(PathBuf, Vec<PathBuf>)> {
     // The letters of the operation may have dashes, or be the first word.
     let short = arguments.all.iter().filter_map(|argument| argument.option.as_deref());
     let mut letters: String = short.filter(|option| !option.starts_with("--")).collect();
@@ -121,4 +121,38 @@ pub fn archive_of(call: &Call) -> Option<(PathBuf, Vec<PathBuf>)> {
     }
     let archive = files.nth(usize::from(letters.contains(['a', 'b', 'i'])))?;
     letters.contains(['r', 'q']).then(|| (archive, files.collect()))
+}
+
+pub fn dialect_at(program: &Path) -> Option<&'static Dialect> {
+    static LINKING: Dialect = Dialect::plain(&SYNTAX);
+    static ARCHIVING: Dialect =
+        Dialect { redirect: redirect_archiver, ..Dialect::plain(&ARCHIVER) };
+    let is_called = |names: &[&str]| executable::is_called(program, names);
+    if is_called(&["*ar"]) {
+        Some(&ARCHIVING)
+    } else {
+        (is_called(&EXECUTABLES) || is_called(&LLD)).then_some(&LINKING)
+    }
+}
+
+fn redirect_archiver(
+    mut arguments: Arguments,
+    compile: &mut Compile,
+    mirror: Mirror,
+) -> Result<Vec<OsString>> {
+    let (archive, _) = archive_in(&arguments).context("it names no archive")?;
+    let (original, copy) = (compile.directory.join(&archive), mirror(&archive));
+    arguments.all.retain(|argument| !argument.is("--thin"));
+    let is_letters = |argument: &&mut Argument| !argument.is("--*");
+    let operation = arguments.all.iter_mut().find(is_letters).context("it names no operation")?;
+    // A thin archive would name its members from the wrong folder.
+    let letters = as_text(&operation.words[0]).replace(['T', 'u'], "");
+    // It may replace only some members.
+    if letters.contains('r') && executable::starts_with(&original, b"!<ar") {
+        std::fs::copy(original, &copy)?;
+    }
+    operation.words = vec![letters.into()];
+    let place = arguments.all.iter_mut().find(|argument| argument.input() == Some(&archive));
+    place.into_iter().for_each(|argument| argument.words = vec![copy.clone().into()]);
+    Ok(arguments.words_where(|_| true))
 }

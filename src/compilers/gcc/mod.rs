@@ -14,9 +14,9 @@ use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
 use super::family::Family;
 use super::work::Work;
-use crate::recording::times::Phase;
 use crate::compilers::source;
 use crate::native::cache::Cache;
+use crate::recording::times::Phase;
 use crate::session::client::Session;
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
@@ -70,7 +70,11 @@ impl Compiler for Gcc {
 
     fn work(&self, call: &Call) -> Option<Work> {
         let work = Work::of(&call.arguments, Vec::new())?;
-        Some(if call.program.ends_with("lto1") { Work { phase: Phase::Link, ..work } } else { work })
+        Some(if call.program.ends_with("lto1") {
+            Work { phase: Phase::Link, ..work }
+        } else {
+            work
+        })
     }
 
     fn asks_for_lto(&self, arguments: &Arguments) -> bool {

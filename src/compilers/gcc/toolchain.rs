@@ -104,7 +104,11 @@ fn working_probe(program: &Path, major: u32, cache: &Cache) -> Result<Probe> {
     let version = read("plugin-version.h") + &read("configargs.h");
     let target = format!("{NAME}{major}");
     let build = ProbeBuild { kind: "gcc", target: &target, include: &include, version: &version };
-    let probe = Probe { library: build.run(cache)?.into_os_string(), attach: Attach::Flag, findings: Vec::new() };
+    let probe = Probe {
+        library: build.run(cache)?.into_os_string(),
+        attach: Attach::Flag,
+        findings: Vec::new(),
+    };
     ensure!(
         loads(program, &probe, cache)?,
         "it does not load a plugin built with the headers in {}",

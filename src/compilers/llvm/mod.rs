@@ -1,6 +1,7 @@
 //! clang, flang, opt, llc, lld, rustc and home-built tools, observed by a probe or by their dumps; and saved logs of those dumps.
 
 mod attach;
+mod dialects;
 mod dump_reader;
 mod dump_route;
 mod excerpt;
@@ -26,6 +27,7 @@ use super::build_tools::linker;
 use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
+use super::dialect::Dialect;
 use super::family::Family;
 use super::rerun::Rerunner;
 use super::work::Work;
@@ -140,6 +142,15 @@ impl Compiler for Tool {
             Self::Lld => Work::of_tool(call),
             Self::Rustc => Some(rustc::refine(work()?, &call.arguments)),
             _ => work(),
+        }
+    }
+
+    fn dialect(&self) -> Option<&'static Dialect> {
+        match self {
+            Self::Clang => Some(&dialects::CLANG),
+            Self::Rustc => Some(&dialects::RUSTC),
+            Self::Opt | Self::Llc => Some(&dialects::OPT),
+            Self::Flang | Self::Lld | Self::Other => None,
         }
     }
 

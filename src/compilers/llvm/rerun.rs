@@ -9,18 +9,11 @@ use super::lld::Flavor;
 use super::routes::LLVM_IR;
 use super::tool::Tool;
 use super::{excerpt, options, rustc};
-use crate::compilers::arguments::{Argument, Arguments, is_listed};
+use crate::compilers::arguments::{Argument, Arguments};
+use crate::compilers::dialect::writes;
 use crate::compilers::rerun::{Compile, Excerpt, RerunScope, Rerunner, WantedChange};
 use crate::session::toolchain::Toolchain;
 use crate::support::message;
-
-/// Options that make a tool write, beside its sources or in its build.
-const WRITING_OPTIONS: &str = "-o --output -MD -MMD -MP -MF -MJ -MQ -MT -Wp,-MD* -Wp,-MMD* \
-    --serialize-diagnostics -serialize-diagnostics -foptimization-record-file \
-    -fcrash-diagnostics-dir -save-temps --save-temps -ftime-trace* -fmodule-output \
-    -fproc-stat-report -fthin-link-bitcode --out-dir --error-format --json -Map --Map \
-    --dependency-file --reproduce --opt-remarks-filename --thinlto-cache-dir \
-    -pass-remarks-output --pass-remarks-output";
 
 impl Rerunner for Tool {
     fn scope(&self) -> RerunScope {
@@ -28,7 +21,7 @@ impl Rerunner for Tool {
     }
 
     fn redirect(&self, compile: &mut Compile, module: &str, outputs: &Path) -> Result<()> {
-        let Compile { words, directory, environment, .. } = compile;
+        let Compile { words, directory, .. } = compile;
         let arguments = Arguments::read(&words.split_off(1), Self::syntax(*self), directory);
         if let Some(file) = arguments.unread_file() {
             bail!("the compile read {}, which is gone", directory.join(file).display());
@@ -44,11 +37,9 @@ impl Rerunner for Tool {
             "the compile read its standard input or wrote its standard output, which were not recorded"
         );
         if *self == Self::Rustc {
-            let mut variables = rustc::variables_read_by_crate(&arguments, directory);
-            variables.retain(|(name, _)| environment.iter().all(|(known, _)| known != name));
-            environment.extend(variables);
+            rustc::add_variables_read_by_crate(&arguments, compile);
         }
-        words.extend(redirected(arguments, *self, Path::new(module), outputs));
+        compile.words.extend(redirected(arguments, *self, Path::new(module), outputs));
         Ok(())
     }
 
@@ -81,13 +72,6 @@ impl Rerunner for Tool {
         let passes = format!("-passes={}", excerpt.pipeline_name.as_deref().unwrap_or("PASS"));
         message::shell_line(["opt", &passes, "-S", module])
     }
-}
-
-fn writes(argument: &Argument) -> bool {
-    let forwarded = argument.value.as_deref().filter(|_| argument.is("-Xclang -mllvm"));
-    // A forwarded option's separate value is forwarded apart, and must not be left alone.
-    let forwarded = forwarded.and_then(|option| Some(option.split_once('=')?.0));
-    argument.is(WRITING_OPTIONS) || forwarded.is_some_and(|name| is_listed(WRITING_OPTIONS, name))
 }
 
 fn redirected(

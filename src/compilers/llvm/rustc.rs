@@ -6,6 +6,7 @@ use std::{env, fs};
 use passdelta::engine::trace::unescape;
 
 use crate::compilers::arguments::{Arguments, as_text, is_listed};
+use crate::compilers::rerun::Compile;
 use crate::compilers::source;
 use crate::compilers::work::Work;
 use crate::session::client::Session;
@@ -53,7 +54,8 @@ pub fn refine(mut work: Work, arguments: &Arguments) -> Work {
             _ => name.to_owned(),
         };
     }
-    let externals = arguments.values("--extern").filter_map(|at| Some(Path::new(at.split_once('=')?.1)));
+    let externals =
+        arguments.values("--extern").filter_map(|at| Some(Path::new(at.split_once('=')?.1)));
     // A crate that was compiled against metadata is linked against the library.
     let as_library = |path: &Path| match path.extension().is_some_and(|ending| ending == "rmeta") {
         true => path.with_extension("rlib"),
@@ -74,21 +76,23 @@ pub fn is_incremental_and_warm(arguments: &Arguments) -> bool {
 }
 
 /// What `env!` read, as rustc listed it in the crate's dependency file. It is not in the recording.
-pub fn variables_read_by_crate(arguments: &Arguments, directory: &Path) -> Vec<(String, String)> {
+pub fn add_variables_read_by_crate(arguments: &Arguments, compile: &mut Compile) {
     let (Some(folder), Some(name)) =
         (arguments.value("--out-dir"), arguments.value("--crate-name"))
     else {
-        return Vec::new();
+        return;
     };
     let extra = codegen_option(arguments, "extra-filename").unwrap_or_default();
-    let path = directory.join(folder).join(format!("{name}{extra}.d"));
+    let path = compile.directory.join(folder).join(format!("{name}{extra}.d"));
     let text = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
     let pairs = text.split(|&byte| byte == b'\n').filter_map(|line| {
         // rustc escapes the same three characters as a trace does.
         let pair = unescape(line.strip_prefix(b"# env-dep:")?);
         pair.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
     });
-    pairs.collect()
+    let is_new =
+        |(name, _): &(String, String)| compile.environment.iter().all(|(known, _)| known != name);
+    compile.environment.extend(pairs.filter(is_new).collect::<Vec<_>>());
 }
 
 /// Every name that it has for a crate's code, on any target.

@@ -18,7 +18,7 @@ pub enum Tool {
     Other,
 }
 
-const CLANG: Syntax = Syntax {
+pub const CLANG: Syntax = Syntax {
     separate: "-o --output -x -A -B -D -F -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT -Xanalyzer \
         -J -module-dir -Xflang -Xarch_* -Xassembler -Xclang -Xcuda-* -Xlinker -Xoffload-linker* -Xopenmp-target \
         -Xpreprocessor -mllvm -include -include-pch -imacros -idirafter -iframework -iprefix \
@@ -33,7 +33,7 @@ const CLANG: Syntax = Syntax {
     passes_on: false,
 };
 
-const OPT: Syntax = Syntax {
+pub const OPT: Syntax = Syntax {
     separate: "-o -p -passes --passes -mtriple --mtriple -load --load -load-pass-plugin \
         --load-pass-plugin -pass-remarks-output --pass-remarks-output -thin-link-bitcode-file",
     response_files: ResponseFiles::Words,
@@ -49,7 +49,7 @@ const LLD: Syntax = Syntax {
     ..Syntax::PLAIN
 };
 
-const RUSTC: Syntax = Syntax {
+pub const RUSTC: Syntax = Syntax {
     separate: "-o -A -C -D -F -L -W -Z -l --allow --cap-lints --cfg --check-cfg --codegen --color \
         --crate-name --crate-type --deny --diagnostic-width --edition --emit --error-format \
         --explain --extern --forbid --force-warn --json --out-dir --print --remap-path-prefix \

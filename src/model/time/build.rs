@@ -31,7 +31,11 @@ pub struct BuildTime<'a> {
 }
 
 /// Parts are cut to what is left of the whole, which a coarser clock has measured.
-fn phases(process: &Process, children: &HashMap<u64, Vec<&Process>>, depth: usize) -> [Option<u64>; 4] {
+fn phases(
+    process: &Process,
+    children: &HashMap<u64, Vec<&Process>>,
+    depth: usize,
+) -> [Option<u64>; 4] {
     let (mut left, mut sums) = (process.cpu, [Some(0); 4]);
     let mut take = |sum: &mut Option<u64>, part: Option<u64>| {
         let part = part.map(|part| part.min(left));
@@ -54,7 +58,8 @@ impl<'a> BuildTime<'a> {
         let all = recording.times();
         let end = |run: &Times| run.start.saturating_add(run.wall);
         let is_inside = |run: &&Times| {
-            run.is_nested && all.iter().any(|outer| outer.start < run.start && end(run) <= end(outer))
+            run.is_nested
+                && all.iter().any(|outer| outer.start < run.start && end(run) <= end(outer))
         };
         let mut runs: Vec<_> = all.iter().filter(|run| !is_inside(run)).collect();
         runs.sort_by_key(|run| run.start);
@@ -65,10 +70,15 @@ impl<'a> BuildTime<'a> {
             reached = reached.max(end(run));
         }
         let processes = || all.iter().flat_map(|run| &run.processes);
-        let mut children: HashMap<_, _> = processes().map(|process| (process.id, Vec::new())).collect();
+        let mut children: HashMap<_, _> =
+            processes().map(|process| (process.id, Vec::new())).collect();
         let mut outermost = Vec::new();
         for process in processes() {
-            process.parent.and_then(|id| children.get_mut(&id)).unwrap_or(&mut outermost).push(process);
+            process
+                .parent
+                .and_then(|id| children.get_mut(&id))
+                .unwrap_or(&mut outermost)
+                .push(process);
         }
         let compile = |process| Compile { process, phases: phases(process, &children, 0) };
         let mut compiles: Vec<_> = outermost.into_iter().map(compile).collect();
@@ -99,8 +109,10 @@ impl<'a> BuildTime<'a> {
 
     /// Every part of the whole, with its name in JSON and in text.
     pub fn parts(&self) -> Vec<(&'static str, &'static str, u64)> {
-        let phases = PHASES.iter().enumerate().map(|(at, &(key, title))| (key, title, self.phase(at)));
-        let others = [("unsplit", "not split", self.unsplit()), ("rest", "other programs", self.rest())];
+        let phases =
+            PHASES.iter().enumerate().map(|(at, &(key, title))| (key, title, self.phase(at)));
+        let others =
+            [("unsplit", "not split", self.unsplit()), ("rest", "other programs", self.rest())];
         phases.chain(others).collect()
     }
 }
@@ -130,7 +142,9 @@ impl TimeComparison {
         let changes = |times: &dyn Fn(&BuildTime) -> Vec<(String, u64)>| {
             let mut sums: HashMap<String, [u64; 2]> = HashMap::new();
             for (side, build) in sides.iter().enumerate() {
-                times(build).into_iter().for_each(|(name, cpu)| sums.entry(name).or_default()[side] += cpu);
+                times(build)
+                    .into_iter()
+                    .for_each(|(name, cpu)| sums.entry(name).or_default()[side] += cpu);
             }
             let all = sums.into_iter().map(|(name, [old, new])| TimeChange { name, old, new });
             let mut changes: Vec<_> = all.filter(|at| is_beyond_noise(at.old, at.new)).collect();
@@ -140,9 +154,21 @@ impl TimeComparison {
         // The two builds may have been in different folders.
         let file_name = |name: &str| name.rsplit('/').next().unwrap_or(name).to_owned();
         Self {
-            total: TimeChange { name: "the build".to_owned(), old: sides[0].cpu, new: sides[1].cpu },
-            phases: changes(&|build| build.parts().iter().map(|&(_, title, cpu)| (title.to_owned(), cpu)).collect()),
-            compiles: changes(&|build| build.compiles.iter().map(|at| (file_name(&at.process.name), at.process.cpu)).collect()),
+            total: TimeChange {
+                name: "the build".to_owned(),
+                old: sides[0].cpu,
+                new: sides[1].cpu,
+            },
+            phases: changes(&|build| {
+                build.parts().iter().map(|&(_, title, cpu)| (title.to_owned(), cpu)).collect()
+            }),
+            compiles: changes(&|build| {
+                build
+                    .compiles
+                    .iter()
+                    .map(|at| (file_name(&at.process.name), at.process.cpu))
+                    .collect()
+            }),
         }
     }
 }

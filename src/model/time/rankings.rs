@@ -82,7 +82,9 @@ impl Sums {
     fn add_code(&mut self, name: &str, generic: Option<&str>, more: &Code) {
         let name = symbols::unnumbered(name);
         for (sums, name) in [(&mut self.functions, Some(name)), (&mut self.generics, generic)] {
-            let Some(sum) = name.map(|name| sums.entry(name.to_owned()).or_default()) else { continue };
+            let Some(sum) = name.map(|name| sums.entry(name.to_owned()).or_default()) else {
+                continue;
+            };
             sum.cost.add(more.cost);
             sum.instances += more.instances;
             sum.instructions = sum.instructions.saturating_add(more.instructions);
@@ -118,7 +120,9 @@ fn sampled_runs(recording: &Recording, sums: &mut Sums) -> HashMap<String, Vec<R
             sums.passes.entry(pass.to_owned()).or_default().add(cost);
             let name = demangle::symbol(symbol);
             let generic = name.as_ref().and_then(|name| symbols::generic_name(symbol, &name.short));
-            let functions = Vec::from_iter((!symbol.is_empty()).then(|| name.map_or(symbol.to_owned(), |at| at.full)));
+            let functions = Vec::from_iter(
+                (!symbol.is_empty()).then(|| name.map_or(symbol.to_owned(), |at| at.full)),
+            );
             for name in &functions {
                 sums.add_code(name, generic.as_deref(), &Code { cost, ..Code::default() });
             }
@@ -138,14 +142,18 @@ impl Rankings {
         let (mut sums, mut runs) = (Sums::default(), TopList::new(top));
         let mut machine_runs = sampled_runs(recording, &mut sums);
         let read = |module| {
-            let mut reader = ModuleReader::new(module, Detail::EveryFunction, top, 0).with_clock(Clock::Cpu);
+            let mut reader =
+                ModuleReader::new(module, Detail::EveryFunction, top, 0).with_clock(Clock::Cpu);
             let tracker = module.replay(|step| reader.read(step))?;
             Ok(reader.finish(&tracker))
         };
         recording.for_each_module(read, |module, stats: ModuleStats| {
             let measured = |time| Cost { measured: time, ..Cost::default() };
             for (pass, totals) in &stats.passes {
-                sums.passes.entry(pass.to_string()).or_default().add(measured(totals.time.unwrap_or(0)));
+                sums.passes
+                    .entry(pass.to_string())
+                    .or_default()
+                    .add(measured(totals.time.unwrap_or(0)));
             }
             for function in &stats.functions {
                 sums.add_function(function);
@@ -153,7 +161,8 @@ impl Rankings {
                 let of_function = machine_runs.get_mut(&function.symbol).filter(|_| is_final);
                 for run in of_function.into_iter().flatten() {
                     run.instructions = Some(function.size.end);
-                    let grown_by = function.growth_by_pass.most_added().filter(|_| function.size.growth() > 0);
+                    let grown_by =
+                        function.growth_by_pass.most_added().filter(|_| function.size.growth() > 0);
                     run.grown_by = grown_by.cloned().or(run.grown_by.take());
                 }
             }
@@ -170,13 +179,17 @@ impl Rankings {
             Ok(())
         })?;
         let mut machine_runs: Vec<_> = machine_runs.into_values().flatten().collect();
-        machine_runs.sort_by(|a, b| (&a.module, &a.functions, &a.pass).cmp(&(&b.module, &b.functions, &b.pass)));
+        machine_runs.sort_by(|a, b| {
+            (&a.module, &a.functions, &a.pass).cmp(&(&b.module, &b.functions, &b.pass))
+        });
         machine_runs.into_iter().for_each(|run| runs.offer(run.cost.cpu(), || run));
         Ok(Self {
             samples: sums.passes.values().map(|cost| cost.samples).fold(0, u64::saturating_add),
             passes: ranked(sums.passes, top, |cost| cost.cpu()),
             functions: ranked(sums.functions, top, |code| code.cost.cpu()),
-            generics: ranked(sums.generics, top, |code| if code.instances > 1 { code.instructions } else { 0 }),
+            generics: ranked(sums.generics, top, |code| {
+                if code.instances > 1 { code.instructions } else { 0 }
+            }),
             runs: runs.finish(),
         })
     }

@@ -4,9 +4,9 @@ use crate::artifacts::contents::Kind;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
 use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::gate::{Gate, Gates};
+use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::support::figures::{self, change, count};
 use crate::support::message::{duration, printable};
-use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::views::byte_tables;
 use crate::views::text_table::{NAME_CHARS, TextTable, code_span};
 
@@ -111,8 +111,11 @@ impl Prose {
     fn time(&self, time: &TimeComparison) -> String {
         let total = Some(&time.total).filter(|total| is_beyond_noise(total.old, total.new));
         let mut table = TextTable::new(&["CPU time, beyond noise", ">old", ">new", ">change"]);
-        for TimeChange { name, old, new } in total.into_iter().chain(&time.phases).chain(time.compiles.iter().take(self.top)) {
-            let change = format!("{}{}", if new > old { "+" } else { "-" }, duration(old.abs_diff(*new)));
+        for TimeChange { name, old, new } in
+            total.into_iter().chain(&time.phases).chain(time.compiles.iter().take(self.top))
+        {
+            let change =
+                format!("{}{}", if new > old { "+" } else { "-" }, duration(old.abs_diff(*new)));
             table.row([name.clone(), duration(*old), duration(*new), change]);
         }
         self.table(&table, time.compiles.len())

@@ -17,11 +17,11 @@ use serde_json::{Value, json};
 use super::contents;
 use crate::model::bytes::program::Programs;
 use crate::model::read;
+use crate::model::run_details;
+use crate::model::time::build::{BuildTime, Compile, PHASES};
 use crate::recording::{Module, Recording};
 use crate::support::{demangle, figures};
 use crate::views::{byte_tables, time};
-use crate::model::time::build::{BuildTime, Compile, PHASES};
-use crate::model::run_details;
 use passdelta::engine::counter_kind::CounterKind;
 
 /// The length of each span, in nanoseconds, in a module whose passes were not timed.
@@ -64,14 +64,17 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
 
 fn start_of(module: &Module, build: &BuildTime) -> Result<u64> {
     let tracker = module.replay(|_| {})?;
-    let is_clock = |counter: &&Counter| tracker.names().kind_of(counter) == Some(CounterKind::Clock);
+    let is_clock =
+        |counter: &&Counter| tracker.names().kind_of(counter) == Some(CounterKind::Clock);
     let start = tracker.closing_counters().iter().find(is_clock).and_then(|at| at.values.first());
     Ok(start.map_or(0, |start| start.unsigned_abs().saturating_sub(build.start)))
 }
 
 /// In as many lanes as ran at once.
 fn write_compiles(build: &BuildTime, id: usize, events: &mut Events) -> io::Result<()> {
-    events.add(&json!({ "ph": "M", "name": "process_name", "pid": id, "args": { "name": "build" } }))?;
+    events.add(
+        &json!({ "ph": "M", "name": "process_name", "pid": id, "args": { "name": "build" } }),
+    )?;
     let mut compiles: Vec<_> = build.compiles.iter().collect();
     compiles.sort_by_key(|compile| compile.process.start);
     let mut ends: Vec<u64> = Vec::new();
@@ -165,7 +168,8 @@ impl Process<'_> {
             let (name, true) = self.selection.look_up(names, function) else { return Ok(()) };
             args["function"] = json!(name);
             if let cycle @ [_, _, ..] = &run_details::functions_of(run, step.counters, names)[..] {
-                args["cycle"] = cycle.iter().map(|&id| json!(self.selection.look_up(names, id).0)).collect();
+                args["cycle"] =
+                    cycle.iter().map(|&id| json!(self.selection.look_up(names, id).0)).collect();
             }
         }
         let mut span = self.span(PASSES, names.pass(run.pass), began);

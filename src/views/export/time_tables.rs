@@ -13,7 +13,11 @@ const TEXTS: [&str; 5] = ["name", "pass", "function", "module", "phase"];
 /// Each table, with the list in the JSON that it is from, and its fields.
 const TABLES: [(&str, &str, &str); 6] = [
     ("time_by_phase", "phases", "phase cpu"),
-    ("compiles", "compiles", "name cpu front_end optimizer code_generation link wall start peak_memory"),
+    (
+        "compiles",
+        "compiles",
+        "name cpu front_end optimizer code_generation link wall start peak_memory",
+    ),
     ("time_by_pass", "passes", "pass cpu samples"),
     ("time_by_function", "functions", "name instances instructions cpu sampled_cpu"),
     ("time_by_generic", "generics", "name instances instructions cpu sampled_cpu"),
@@ -23,7 +27,8 @@ const TABLES: [(&str, &str, &str); 6] = [
 pub fn add(book: &mut dyn Book, recording: &Recording) -> Result<()> {
     let Some(mut time) = time::for_export(recording, TOP)? else { return Ok(()) };
     let phases = time["phases"].as_object().into_iter().flatten();
-    time["phases"] = phases.map(|(phase, cpu)| serde_json::json!({ "phase": phase, "cpu": cpu })).collect();
+    time["phases"] =
+        phases.map(|(phase, cpu)| serde_json::json!({ "phase": phase, "cpu": cpu })).collect();
     for (name, list, fields) in TABLES {
         let kind = |field| if TEXTS.contains(&field) { Kind::Text } else { Kind::Integer };
         let columns: Vec<_> = fields.split(' ').map(|field| (field, kind(field))).collect();

@@ -5,6 +5,7 @@
 
 #include "inlining.h"
 #include "native/probe/phase_file.h"
+#include "native/probe/skip.h"
 #include "size_cache.h"
 
 namespace passdelta {
@@ -30,6 +31,15 @@ public:
     // Between lists GCC does work of its own.
     if (ListEnd::is(pass))
       forgetWhatIsFresh();
+  }
+
+  bool skips(const opt_pass *pass) {
+    const KnownPass *known = pipeline.find(pass);
+    const tree declaration = declarationFor(*pass);
+    const std::string_view symbol = declaration ? symbolOf(declaration) : "";
+    // Later passes need what such a pass provides.
+    return known && pass->properties_provided == 0 &&
+           isSkipped({known->name.data(), known->name.size()}, {symbol.data(), symbol.size()});
   }
 
   void beginPass(const opt_pass *pass) {

@@ -51,12 +51,14 @@ template <size_t... Index> void wrapHooks(std::index_sequence<Index...>) {
 }
 
 // Starts at the first pass: a precompiled header replaces the call graph until then.
-void onGate(void *, void *) {
+void onGate(void *gate, void *) {
   if (!observer) {
     observer = new Observer();
     wrapHooks(std::make_index_sequence<std::tuple_size_v<decltype(originalHooks)>>());
   }
   observer->reachGate(current_pass);
+  bool &isOpen = *static_cast<bool *>(gate);
+  isOpen = isOpen && !(*skipList() && observer->skips(current_pass));
 }
 
 void onExecution(void *pass, void *) { observer->beginPass(static_cast<opt_pass *>(pass)); }

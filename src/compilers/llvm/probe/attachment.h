@@ -1,6 +1,7 @@
 // What a back end calls from the callbacks of one pass builder.
 #pragma once
 
+#include "native/probe/skip.h"
 #include "observer.h"
 
 #include <dlfcn.h>
@@ -59,6 +60,23 @@ static inline bool reachExtensionPoint(Attachment *attachment, ExtensionPoint po
                                : point == AtOptimizerEarly    ? ModuleOptimization
                                                               : LatePasses));
   return true;
+}
+
+static inline bool watchesOptionalPasses(const Attachment *attachment) {
+  return *attachment->excerpt.folder || *skipList();
+}
+
+static inline bool shouldRun(Attachment *attachment, Text name, Unit unit) {
+  countOptionalPass(&attachment->excerpt, name);
+  const Frame *outer = attachment->observer ? innermost(attachment->observer) : NULL;
+  const IrFunction *function = unit.kind == FunctionUnit ? (const IrFunction *)unit.ir : NULL;
+  if (unit.kind == LoopUnit && outer && outer->functions.size > 0)
+    function = outer->functions.items[0]->function;
+  const IrFunction *member = NULL;
+  for (size_t index = 0; unit.kind == SccUnit && (member = functionInScc(unit.ir, index)); ++index)
+    if (isSkipped(name, withoutEscape(functionName(member))))
+      return false;
+  return !isSkipped(name, function ? withoutEscape(functionName(function)) : textOf(""));
 }
 
 static inline void passStarts(Attachment *attachment, Text name, Unit unit) {

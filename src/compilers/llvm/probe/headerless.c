@@ -61,9 +61,8 @@ static void onAfterPass(Attachment **attachment, Text name, const AnyStorage *co
 
 static void onInvalidated(Attachment **attachment) { passEnds(*attachment, NULL, true); }
 
-static bool onOptionalPass(Attachment **attachment, Text name) {
-  countOptionalPass(&(*attachment)->excerpt, name);
-  return true;
+static bool onOptionalPass(Attachment **attachment, Text name, const AnyStorage *const *ir) {
+  return shouldRun(*attachment, name, unitOf(ir));
 }
 
 // The second word of a callable says whether it owns the attachment.
@@ -181,7 +180,7 @@ EXPORT void passdelta_attach(void *builder) {
   Attachment *attachment = newAttachment(*callbacks);
   if (!hasCallbacks)
     on_exit(finishAtExit, attachment);
-  if (*attachment->excerpt.folder)
+  if (watchesOptionalPasses(attachment))
     addCallback(*callbacks, ShouldRunList, attachment);
   addCallback(*callbacks, BeforePassList, attachment);
   addCallback(*callbacks, AfterPassList, attachment);

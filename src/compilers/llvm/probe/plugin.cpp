@@ -33,10 +33,9 @@ void attach(llvm::PassBuilder &builder) {
   using llvm::Any;
   using llvm::PreservedAnalyses;
   using llvm::StringRef;
-  if (*attachment->excerpt.folder)
-    callbacks->registerShouldRunOptionalPassCallback([attachment](StringRef name, const Any &) {
-      countOptionalPass(&attachment->excerpt, asText(name));
-      return true;
+  if (watchesOptionalPasses(attachment.get()))
+    callbacks->registerShouldRunOptionalPassCallback([attachment](StringRef name, const Any &ir) {
+      return shouldRun(attachment.get(), asText(name), unitOf(ir));
     });
   callbacks->registerBeforeNonSkippedPassCallback([attachment](StringRef name, const Any &ir) {
     passStarts(attachment.get(), asText(name), unitOf(ir));

@@ -85,7 +85,13 @@ fn write_bitcode(linker: &Path, major: u32, folder: &Path) -> Result<()> {
 }
 
 /// Returns the probe's findings.
-pub fn run(tool: Tool, program: &Path, major: u32, probe: &Probe, cache: &Cache) -> Result<Vec<(String, String)>> {
+pub fn run(
+    tool: Tool,
+    program: &Path,
+    major: u32,
+    probe: &Probe,
+    cache: &Cache,
+) -> Result<Vec<(String, String)>> {
     // Nothing is known of its arguments, so another user of its library stands in.
     if tool == Tool::Other {
         let library = identity::shared_llvm(program).context("it has LLVM linked in")?;

@@ -1,0 +1,148 @@
+//! Says by DWARF where functions are defined, and which call or have inlined which.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gimli::{AttributeValue, UnitOffset, UnitRef};
+
+use super::dwarf::{self, Reader, Unit, inherited};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Definition {
+    pub file: PathBuf,
+    pub line: usize,
+    /// As the source has it, but perhaps with generic arguments.
+    pub name: String,
+}
+
+/// What one function does with another.
+#[derive(Clone, Copy, Default)]
+pub struct Uses {
+    pub copies: u64,
+    /// Of those copies, with what was inlined into them.
+    pub bytes: u64,
+    pub calls: u64,
+}
+
+/// Functions go by their symbols, which static ones may share.
+#[derive(Default)]
+pub struct CallGraph {
+    pub definitions: BTreeMap<Definition, BTreeSet<String>>,
+    /// By callee, and then by caller.
+    pub uses: BTreeMap<String, BTreeMap<String, Uses>>,
+}
+
+/// A function, or an inlined copy of one.
+struct Body {
+    symbol: String,
+    ranges: Vec<Range<u64>>,
+}
+
+impl CallGraph {
+    pub fn read(&mut self, path: &Path) -> Result<()> {
+        dwarf::for_each_dwarf(path, |_, _, dwarf, units| {
+            units.iter().try_for_each(|unit| self.read_unit(unit.unit_ref(dwarf), units))
+        })
+        .map(drop)
+    }
+
+    fn uses(&mut self, callee: &str, caller: &str) -> &mut Uses {
+        self.uses.entry(callee.to_owned()).or_default().entry(caller.to_owned()).or_default()
+    }
+
+    fn read_unit<'d>(&mut self, unit: UnitRef<Reader<'d>>, units: &[Unit<'d>]) -> Result<()> {
+        // The bodies so far, the open ones among them, and each call with the first that it can be in.
+        let (mut bodies, mut open, mut calls) =
+            (Vec::<Body>::new(), Vec::<(isize, usize)>::new(), Vec::new());
+        let mut entries = unit.entries();
+        while let Some(entry) = entries.next_dfs()? {
+            while open.pop_if(|(depth, _)| *depth >= entry.depth()).is_some() {}
+            let is_copy = entry.tag() == gimli::DW_TAG_inlined_subroutine;
+            if is_copy || entry.tag() == gimli::DW_TAG_subprogram {
+                let mut ranges = Vec::new();
+                if let Ok(mut listed) = unit.die_ranges(entry) {
+                    ranges.extend(
+                        std::iter::from_fn(|| listed.next().ok()?).map(|at| at.begin..at.end),
+                    );
+                }
+                // The linker has discarded code at these addresses.
+                ranges.retain(|range| range.start > 1 && range.start < range.end);
+                let outer =
+                    open.last().map(|&(_, body)| bodies[body].symbol.clone()).filter(|_| is_copy);
+                let is_wanted = !ranges.is_empty() && outer.is_some() == is_copy;
+                let Some(symbol) =
+                    is_wanted.then(|| symbol_of(unit, entry.offset(), units)).flatten()
+                else {
+                    continue;
+                };
+                if let Some(definition) = definition_of(unit, entry.offset(), units) {
+                    self.definitions.entry(definition).or_default().insert(symbol.clone());
+                }
+                if let Some(outer) = outer {
+                    let uses = self.uses(&symbol, &outer);
+                    uses.copies += 1;
+                    uses.bytes += ranges.iter().map(|range| range.end - range.start).sum::<u64>();
+                }
+                open.push((entry.depth(), bodies.len()));
+                bodies.push(Body { symbol, ranges });
+            } else if let (
+                gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site,
+                Some(&(_, first)),
+            ) = (entry.tag(), open.last())
+            {
+                let value =
+                    |names: &[gimli::DwAt]| names.iter().find_map(|&name| entry.attr_value(name));
+                let origin = value(&[gimli::DW_AT_call_origin, gimli::DW_AT_abstract_origin]);
+                let callee = origin.and_then(|at| dwarf::entry_at(unit, at, units));
+                let place = value(&[gimli::DW_AT_call_return_pc, gimli::DW_AT_low_pc])
+                    .and_then(|at| unit.attr_address(at).ok()?);
+                calls.extend(
+                    callee
+                        .and_then(|(unit, at)| symbol_of(unit, at, units))
+                        .map(|callee| (callee, first, place)),
+                );
+            }
+        }
+        for (callee, first, place) in calls {
+            let overlaps = |body: &&Body| {
+                body.ranges
+                    .iter()
+                    .any(|at| bodies[first].ranges.iter().any(|own| own.contains(&at.start)))
+            };
+            let holds = |body: &&Body| {
+                place.is_some_and(|after| {
+                    body.ranges.iter().any(|at| at.start < after && after <= at.end)
+                })
+            };
+            let caller = bodies[first..].iter().take_while(overlaps).filter(holds).last();
+            self.uses(&callee, &caller.unwrap_or(&bodies[first]).symbol).calls += 1;
+        }
+        Ok(())
+    }
+}
+
+fn symbol_of<'d>(unit: UnitRef<Reader<'d>>, at: UnitOffset, units: &[Unit<'d>]) -> Option<String> {
+    [gimli::DW_AT_linkage_name, gimli::DW_AT_name]
+        .into_iter()
+        .find_map(|name| dwarf::inherited_text(unit, at, units, name))
+}
+
+fn definition_of<'d>(
+    unit: UnitRef<Reader<'d>>,
+    at: UnitOffset,
+    units: &[Unit<'d>],
+) -> Option<Definition> {
+    let (owner, AttributeValue::FileIndex(file)) =
+        inherited(unit, at, units, gimli::DW_AT_decl_file)?
+    else {
+        return None;
+    };
+    let header = owner.line_program.as_ref()?.header();
+    Some(Definition {
+        file: dwarf::file_path(owner, header, header.file(file)).ok()?,
+        line: inherited(unit, at, units, gimli::DW_AT_decl_line)?.1.udata_value()? as usize,
+        name: dwarf::inherited_text(unit, at, units, gimli::DW_AT_name)?,
+    })
+}
