@@ -42,8 +42,8 @@ struct Body {
 
 impl CallGraph {
     pub fn read(&mut self, path: &Path) -> Result<()> {
-        dwarf::for_each_dwarf(path, |_, _, dwarf, units| {
-            units.iter().try_for_each(|unit| self.read_unit(unit.unit_ref(dwarf), units))
+        dwarf::for_each_dwarf(path, |_, shift, dwarf, units| {
+            units.iter().try_for_each(|unit| self.read_unit(unit.unit_ref(dwarf), shift, units))
         })
         .map(drop)
     }
@@ -52,7 +52,12 @@ impl CallGraph {
         self.uses.entry(callee.to_owned()).or_default().entry(caller.to_owned()).or_default()
     }
 
-    fn read_unit<'d>(&mut self, unit: UnitRef<Reader<'d>>, units: &[Unit<'d>]) -> Result<()> {
+    fn read_unit<'d>(
+        &mut self,
+        unit: UnitRef<Reader<'d>>,
+        shift: u64,
+        units: &[Unit<'d>],
+    ) -> Result<()> {
         // The bodies so far, the open ones among them, and each call with the first that it can be in.
         let (mut bodies, mut open, mut calls) =
             (Vec::<Body>::new(), Vec::<(isize, usize)>::new(), Vec::new());
@@ -68,7 +73,7 @@ impl CallGraph {
                     );
                 }
                 // The linker has discarded code at these addresses.
-                ranges.retain(|range| range.start > 1 && range.start < range.end);
+                ranges.retain(|range| (shift > 0 || range.start > 1) && range.start < range.end);
                 let outer =
                     open.last().map(|&(_, body)| bodies[body].symbol.clone()).filter(|_| is_copy);
                 let is_wanted = !ranges.is_empty() && outer.is_some() == is_copy;

@@ -209,6 +209,15 @@ enum Subcommands {
         /// The change to show [default: the function's largest growth]
         #[arg(long, value_name = "N")]
         pass_number: Option<u64>,
+        /// Show this pass's largest change
+        #[arg(long, value_name = "NAME", conflicts_with = "pass_number")]
+        pass: Option<String>,
+        /// Print all of a long diff
+        #[arg(long)]
+        full: bool,
+        /// Save only the function as it was before the pass
+        #[arg(long, value_name = "FILE", conflicts_with = "save_before")]
+        save_function: Option<PathBuf>,
         /// Save the module as it was before the pass, as a reproducer for opt
         #[arg(long, value_name = "FILE")]
         save_before: Option<PathBuf>,
@@ -476,13 +485,33 @@ impl Subcommands {
             Self::Show { input, function: Function { function, module } } => {
                 input.view(&[], View::Show(show::Options { function, module }))
             }
-            Self::Explain { input, function, pass_number, save_before, yes } => {
+            Self::Explain {
+                input,
+                function,
+                pass_number,
+                pass,
+                full,
+                save_function,
+                save_before,
+                yes,
+            } => {
                 let Function { function, module } = function;
                 let RecordOptions { settings, timeout, .. } =
                     input.recording.options(&[], &NameFilter::default());
                 let run = RunOptions { settings, timeout };
-                let options =
-                    explain::Options { function, module, pass_number, save_before, yes, run };
+                let (extracts, save_before) =
+                    (save_function.is_some(), save_before.or(save_function));
+                let options = explain::Options {
+                    function,
+                    module,
+                    pass_number,
+                    pass,
+                    full,
+                    extracts,
+                    save_before,
+                    yes,
+                    run,
+                };
                 input.view(&[], View::Explain(options))
             }
             Self::Try { input, skip, noinline, flags, answer: RerunFlags { yes, json, top } } => {

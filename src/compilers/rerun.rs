@@ -1,5 +1,6 @@
 //! What passdelta needs from a compiler to run one of its compiles again.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -28,8 +29,46 @@ pub trait Rerunner {
     /// How to stop the compile just before the excerpt's pass.
     fn bisect_advice(&self, excerpt: &Excerpt) -> String;
 
-    /// The command that runs the excerpt's pass on its saved module.
-    fn reproduce_advice(&self, excerpt: &Excerpt, module: &str) -> String;
+    /// Looks for the command that repeats the excerpt's pass on its saved module.
+    fn reproduce(
+        &self,
+        compile: &Compile,
+        major: u32,
+        excerpt: &Excerpt,
+        symbol: &str,
+        module: &Path,
+    ) -> Reproduction;
+
+    /// The saved module, cut down to the function.
+    fn extract(
+        &self,
+        compile: &Compile,
+        major: u32,
+        excerpt: &Excerpt,
+        symbol: &str,
+        module: &Path,
+    ) -> Result<Vec<u8>>;
+
+    /// The flag that gives instructions their source lines, and does not change the code.
+    fn line_table_flag(&self) -> Option<&'static str>;
+
+    fn places(&self, module: &str, symbol: &str) -> Places;
+
+    /// The function before and after, with no difference that is only one of printing.
+    fn comparable(&self, excerpt: &Excerpt) -> (String, String);
+}
+
+pub struct Reproduction {
+    pub line: String,
+    /// What came of running it.
+    pub verdict: String,
+}
+
+/// A function's instructions by `FILE:LINE`, and by the symbol of an inlined callee.
+#[derive(Default)]
+pub struct Places {
+    pub lines: BTreeMap<String, i64>,
+    pub callees: BTreeMap<String, i64>,
 }
 
 /// Which modules `explain` can show, and the words for that in messages.
@@ -91,6 +130,8 @@ pub struct Excerpt {
     pub after: String,
     /// The whole module before the pass.
     pub module: String,
+    /// Empty without a probe.
+    pub module_after: String,
     /// What the compiler's own syntax for pipelines calls the pass.
     pub pipeline_name: Option<String>,
     /// `None` for a required pass.

@@ -1,9 +1,12 @@
 //! Chooses the change to explain, and finds it again in the rerun.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::tracker::Step;
 
+use super::lookup;
 use crate::compilers::rerun::WantedChange;
 use crate::recording::Module;
 use crate::support::demangle;
@@ -45,7 +48,22 @@ pub struct Chosen<'a> {
     pub change: Change,
 }
 
-pub fn choose<'a>(found: &[(&'a Module, FunctionId)], number: Option<u64>) -> Result<Chosen<'a>> {
+pub fn choose<'a>(
+    found: &[(&'a Module, FunctionId)],
+    number: Option<u64>,
+    pass: Option<&str>,
+) -> Result<Chosen<'a>> {
+    let mut passes = BTreeSet::new();
+    for &(module, function) in found.iter().filter(|_| pass.is_some()) {
+        module.replay(|step| {
+            if !step.is_baseline && step.changes.iter().any(|change| change.function == function) {
+                passes.insert(step.names.pass(step.run.pass).to_owned());
+            }
+        })?;
+    }
+    let pass = pass
+        .map(|name| lookup::pass(name, passes.iter().map(String::as_str), "changed this function"))
+        .transpose()?;
     let mut best: Option<Chosen> = None;
     for &(module, function) in found {
         let mut largest: Option<Change> = None;
@@ -54,7 +72,10 @@ pub fn choose<'a>(found: &[(&'a Module, FunctionId)], number: Option<u64>) -> Re
                 Some(number) => step.run.number == number,
                 None => step.changes.iter().any(|change| change.function == function),
             };
-            if is_wanted && !step.is_baseline {
+            if is_wanted
+                && !step.is_baseline
+                && pass.is_none_or(|name| name == step.names.pass(step.run.pass))
+            {
                 let change = Change::of(step, function);
                 if largest.as_ref().is_none_or(|largest| change.interest() > largest.interest()) {
                     largest = Some(change);

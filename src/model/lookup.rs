@@ -96,7 +96,11 @@ pub fn all_fits<'s>(query: &str, symbols: impl Iterator<Item = &'s String>) -> V
 }
 
 /// The pass that a user means, who may leave out `Pass`, dashes and capitals.
-pub fn pass<'p>(query: &str, names: impl Iterator<Item = &'p str> + Clone) -> Result<&'p str> {
+pub fn pass<'p>(
+    query: &str,
+    names: impl Iterator<Item = &'p str> + Clone,
+    did: &str,
+) -> Result<&'p str> {
     let plain =
         |name: &str| name.to_lowercase().replace('-', "").trim_end_matches("pass").to_owned();
     let found = names
@@ -105,7 +109,7 @@ pub fn pass<'p>(query: &str, names: impl Iterator<Item = &'p str> + Clone) -> Re
         .or_else(|| names.clone().find(|name| plain(name) == plain(query)));
     found.with_context(|| {
         format!(
-            "no pass called `{}` ran there.{}",
+            "no pass called `{}` {did}.{}",
             printable(query, NAME_CHARS),
             suggest::did_you_mean(query, names)
         )

@@ -74,6 +74,7 @@ pub fn find(replayer: &Replayer, wishes: &Wishes) -> Result<Advice> {
     if own_tasks.contains(&true) {
         adviser.show("finding where the code is from");
         survey = Survey::of(replayer, own_tasks)?;
+        survey.add_written_calls(&is_own);
     } else {
         message::warn(format_args!(
             "no source of this build is below {}, so there is no patch; run advise in the project's folder",

@@ -16,6 +16,7 @@ const FOREIGN_FOLDERS: &str = ".cargo .rustup 3rdparty _deps deps extern externa
 /// About what a call and a function's own frame take.
 const CALL_BYTES: i64 = 10;
 const FUNCTION_BYTES: i64 = 30;
+const LARGE_BYTES: i64 = 700;
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -62,7 +63,7 @@ pub fn gather(
             let (copies, bytes, calls) =
                 (sum(|at| at.copies), sum(|at| at.bytes), sum(|at| at.calls));
             let own = sizes.functions.get(symbol).map(|&bytes| bytes as i64);
-            if copies > 0 {
+            if copies > 1 || (copies == 1 && (own.is_some() || bytes > LARGE_BYTES)) {
                 let new_body = if own.is_some() { 0 } else { bytes / copies + FUNCTION_BYTES };
                 // A large body may get better registers on its own.
                 *never.get_or_insert(0) += bytes + bytes / 16 - copies * CALL_BYTES - new_body;

@@ -7,13 +7,13 @@ use anyhow::{Context, Result};
 use passdelta::engine::module_info::{LtoPhase, Route};
 
 use super::compile::{Rerun, RunOptions};
-use crate::compilers::rerun::{Compile, Excerpt, compile_fails};
+use crate::compilers::rerun::{Compile, Excerpt, Places, compile_fails};
 use crate::model::change::{Change, Chosen};
-use crate::native::cache::Cache;
 use crate::record::process_tree::Deadline;
 use crate::record::supervisor::{self, Build};
 use crate::recording::{Module, Recording};
 use crate::session::settings::Settings;
+use crate::session::toolchain::Toolchain;
 use crate::support::scratch::Scratch;
 use crate::support::status::{self, Failure};
 
@@ -21,21 +21,48 @@ pub fn take(
     rerun: &Rerun,
     chosen: &Chosen,
     options: &RunOptions,
-    cache: &Cache,
+    toolchain: &Toolchain,
     needs_module: bool,
 ) -> Result<Option<Excerpt>> {
-    let Rerun { compiler, rerunner, compile } = rerun;
+    let Rerun { rerunner, compile, .. } = rerun;
     let route = options.settings.route;
-    let toolchain = compiler.prepare(&compile.program, &options.settings, cache)?;
     match toolchain.probe.is_ok() || route == Some(Route::Probe) {
         true => by_probe(compile, chosen, options),
         false => {
             let deadline = options.timeout.map(Deadline::after);
             let excerpt =
-                rerunner.excerpt_from_dumps(compile, &chosen.wanted, &toolchain, needs_module);
+                rerunner.excerpt_from_dumps(compile, &chosen.wanted, toolchain, needs_module);
             deadline.filter(Deadline::has_passed).map_or(excerpt, |_| Err(timed_out()))
         }
     }
+}
+
+/// What the pass added, by line and by callee. Code without debug info is compiled once more.
+pub fn growth_by_place(
+    rerun: &Rerun,
+    chosen: &Chosen,
+    options: &RunOptions,
+    excerpt: &Excerpt,
+) -> Option<Places> {
+    let of = |excerpt: &Excerpt| {
+        let places = |module| rerun.rerunner.places(module, &chosen.wanted.symbol);
+        let (before, mut after) = (places(&excerpt.module), places(&excerpt.module_after));
+        let has_lines = !after.lines.is_empty();
+        for (sums, old) in [(&mut after.lines, before.lines), (&mut after.callees, before.callees)]
+        {
+            old.into_iter().for_each(|(place, count)| *sums.entry(place).or_default() -= count);
+        }
+        has_lines.then_some(after)
+    };
+    if excerpt.module_after.is_empty() {
+        return None;
+    }
+    of(excerpt).or_else(|| {
+        let mut compile = rerun.compile.clone();
+        let end = compile.words.iter().position(|word| word == "--").unwrap_or(compile.words.len());
+        compile.words.insert(end, rerun.rerunner.line_table_flag()?.into());
+        of(&by_probe(&compile, chosen, options).ok()??)
+    })
 }
 
 fn timed_out() -> anyhow::Error {
@@ -65,6 +92,7 @@ fn by_probe(compile: &Compile, chosen: &Chosen, options: &RunOptions) -> Result<
             before: saved("before.ll")?,
             after: saved("after.ll")?,
             module: saved("module.ll")?,
+            module_after: saved("module-after.ll")?,
             pipeline_name: text("pipeline-name").filter(|name| !name.is_empty()),
             bisect_limit: text("bisect-limit").and_then(|limit| limit.parse().ok()),
             has_several_modules: modules > 1,

@@ -58,7 +58,8 @@ impl Skip {
             .find(|&at| !text[..at].ends_with(':') && !text[at..].starts_with("::"));
         let (pass, function) =
             colon.map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])));
-        let pass = lookup::pass(pass, passes.iter().flatten().map(String::as_str))?.to_owned();
+        let pass =
+            lookup::pass(pass, passes.iter().flatten().map(String::as_str), "ran")?.to_owned();
         let mut modules: Vec<_> =
             (0..passes.len()).filter(|&at| passes[at].contains(&pass)).collect();
         let mut symbol = String::new();

@@ -15,6 +15,8 @@ use crate::support::figures::difference;
 const LEAST_SAVING: i64 = 2;
 /// An edit that costs less than this may save once its neighbours have changed.
 const NEAR_MISS: i64 = 48;
+const SMALL_BYTES: u64 = 400;
+const FEW_CALLERS: usize = 3;
 
 /// A candidate by its index, with the functions that it may change.
 pub type Trial<'a> = (usize, BTreeSet<&'a str>);
@@ -38,6 +40,8 @@ pub struct Search<'a> {
     sizes: Sizes,
     /// The accepted edit that changed each function last, counted from 1.
     changed_by: HashMap<String, usize>,
+    /// The last size of each function that changed when no edit was expected to change it.
+    surprises: HashMap<String, u64>,
 }
 
 impl<'a> Search<'a> {
@@ -66,6 +70,7 @@ impl<'a> Search<'a> {
             inlining,
             sizes,
             changed_by,
+            surprises: HashMap::new(),
         }
     }
 
@@ -95,6 +100,19 @@ impl<'a> Search<'a> {
                 }
             }
         }
+        // What shrinks may be inlined in turn.
+        let is_small = |symbol: &&str| {
+            self.sizes.functions.get(*symbol).is_some_and(|&bytes| bytes < SMALL_BYTES)
+                && !self.inlining.contains_key(symbol)
+        };
+        let callers = reached
+            .iter()
+            .copied()
+            .filter(is_small)
+            .filter_map(|symbol| self.survey.graph.uses.get(symbol));
+        let callers: Vec<_> =
+            callers.filter(|all| all.len() <= FEW_CALLERS).flat_map(|all| all.keys()).collect();
+        reached.extend(callers.into_iter().map(String::as_str));
         reached
     }
 
@@ -186,11 +204,16 @@ impl<'a> Search<'a> {
                 .iter()
                 .enumerate()
                 .flat_map(|(at, (_, reach))| reach.iter().map(move |&symbol| (symbol, at)));
-            let (owners, mut changes) = (owners.collect(), vec![Vec::new(); round.len()]);
-            for change in start.changes(sizes) {
-                self.nearest(change.0, &owners)
-                    .into_iter()
-                    .for_each(|owner| changes[owner].push(change));
+            let (owners, mut changes): (HashMap<_, _>, _) =
+                (owners.collect(), vec![Vec::new(); round.len()]);
+            for change @ (symbol, _, new) in start.changes(sizes) {
+                let is_surprise = !owners.contains_key(symbol);
+                // The same surprise twice comes from an edit that was accepted before.
+                if is_surprise && self.surprises.insert(symbol.to_owned(), new) == Some(new) {
+                    self.resize(symbol, new);
+                } else if let Some(owner) = self.nearest(symbol, &owners) {
+                    changes[owner].push(change);
+                }
             }
             let saving = |changes: &[(&str, u64, u64)]| {
                 changes.iter().map(|&(_, old, new)| difference(new, old)).sum::<i64>()
@@ -220,14 +243,15 @@ impl<'a> Search<'a> {
                 );
                 self.changed_by
                     .extend(changes.iter().map(|at| (at.0.to_owned(), self.accepted.len())));
-                for &(symbol, _, new) in &changes {
-                    _ = if new > 0 {
-                        self.sizes.functions.insert(symbol.to_owned(), new)
-                    } else {
-                        self.sizes.functions.remove(symbol)
-                    };
-                }
+                changes.iter().for_each(|&(symbol, _, new)| self.resize(symbol, new));
             }
         }
+    }
+
+    fn resize(&mut self, symbol: &str, bytes: u64) {
+        match bytes {
+            0 => self.sizes.functions.remove(symbol),
+            _ => self.sizes.functions.insert(symbol.to_owned(), bytes),
+        };
     }
 }

@@ -1,7 +1,8 @@
 //! Builds once with debug info and remarks, to learn where in the source the code comes from.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -11,6 +12,9 @@ use super::replay::{Replayer, Variation};
 use crate::artifacts::debug_calls::{CallGraph, Definition};
 use crate::artifacts::measure;
 use crate::support::symbols;
+
+/// Past this, a name in the source says too little about what is called.
+const MOST_NAMESAKES: usize = 4;
 
 /// Its files have real paths, and exist.
 #[derive(Default)]
@@ -70,8 +74,45 @@ impl Survey {
         Ok(survey)
     }
 
+    /// On some targets DWARF has few calls, so these files are searched for more.
+    pub fn add_written_calls(&mut self, is_wanted: &dyn Fn(&Path) -> bool) {
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)(\w+) ?\(").expect("it is valid"));
+        let mut by_name: HashMap<&str, Vec<&String>> = HashMap::new();
+        let mut files = BTreeSet::new();
+        for (definition, symbols) in
+            self.graph.definitions.iter().filter(|(at, _)| is_wanted(&at.file))
+        {
+            by_name.entry(&definition.name).or_default().extend(symbols);
+            files.insert(&definition.file);
+        }
+        by_name.retain(|_, symbols| symbols.len() <= MOST_NAMESAKES);
+        let mut calls: BTreeMap<(String, String), u64> = BTreeMap::new();
+        for file in files {
+            let text = fs::read(file).unwrap_or_default();
+            // A line that is not indented declares or defines.
+            for (number, line) in (1..)
+                .zip(String::from_utf8_lossy(&text).lines())
+                .filter(|(_, line)| line.starts_with([' ', '\t']))
+            {
+                let callees =
+                    CALL.captures_iter(line).filter_map(|found| by_name.get(&found[1])).flatten();
+                for (callee, caller) in callees.flat_map(|callee| {
+                    self.around(file, number).map(move |caller| (callee, caller))
+                }) {
+                    *calls.entry(((*callee).clone(), caller.clone())).or_default() +=
+                        u64::from(*callee != caller);
+                }
+            }
+        }
+        for ((callee, caller), written) in calls.into_iter().filter(|&(_, written)| written > 0) {
+            let uses = self.graph.uses.entry(callee).or_default().entry(caller).or_default();
+            uses.calls = uses.calls.max(written.saturating_sub(uses.copies));
+        }
+    }
+
     /// The symbols of the function that a line is in.
-    pub fn around(&self, file: &std::path::Path, line: usize) -> impl Iterator<Item = &String> {
+    pub fn around(&self, file: &Path, line: usize) -> impl Iterator<Item = &String> {
         let after = Definition { file: file.to_owned(), line: line + 1, name: String::new() };
         let before = self.graph.definitions.range(..after).next_back();
         before

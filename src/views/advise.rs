@@ -113,6 +113,10 @@ fn settings_text(advice: &Advice) -> String {
     let before = advice.before.bytes.total();
     let mut measured: Vec<_> =
         advice.settings.iter().filter_map(|&(setting, bytes)| Some((setting, bytes?))).collect();
+    let useless: Vec<_> = measured
+        .extract_if(.., |&mut (_, bytes)| bytes >= before)
+        .map(|(at, _)| at.title)
+        .collect();
     measured.sort_by_key(|&(_, bytes)| bytes);
     let mut table =
         TextTable::new(&["Setting, alone and not in the patch", ">bytes", ">change"]).uncut();
@@ -132,7 +136,9 @@ fn settings_text(advice: &Advice) -> String {
     let left = (!left.is_empty()).then(|| {
         format!("Not measured, as time ran out or the build failed: {}.\n", left.join("; "))
     });
-    let text = table.text() + &left.unwrap_or_default();
+    let useless =
+        (!useless.is_empty()).then(|| format!("No smaller with: {}.\n", useless.join("; ")));
+    let text = table.text() + &useless.unwrap_or_default() + &left.unwrap_or_default();
     if text.is_empty() { text } else { format!("\n{text}") }
 }
 

@@ -75,7 +75,7 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
     };
     if let unchecked @ 1.. = infos().filter(is_unchecked).count() {
         message::note(format_args!(
-            "not measured: what code generation lost in {}, with no DWARF in its output",
+            "not measured: what code generation lost in {}, for which no DWARF was read",
             figures::counted(unchecked as u64, "module")
         ));
     }

@@ -1,5 +1,7 @@
 //! `explain`: runs one compile again, to show the IR on both sides of one pass.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,8 +18,12 @@ use crate::rerun::{consent, excerpt};
 use crate::support::message::{self, printable};
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::scratch::Scratch;
+use crate::support::{demangle, figures, shorten};
 
 const NAME_CHARS: usize = 300;
+const PLACE_CHARS: usize = 60;
+const PLACES_NAMED: usize = 4;
+const DIFF_LINES: usize = 80;
 /// Past this, the diff is right but may be longer than it has to be.
 const DIFF_TIME: Duration = Duration::from_secs(5);
 
@@ -25,7 +31,12 @@ pub struct Options {
     pub function: String,
     pub module: Option<String>,
     pub pass_number: Option<u64>,
+    pub pass: Option<String>,
     pub save_before: Option<PathBuf>,
+    /// Save only the function, not its module.
+    pub extracts: bool,
+    /// Print all of a long diff.
+    pub full: bool,
     pub yes: bool,
     pub run: RunOptions,
 }
@@ -33,7 +44,7 @@ pub struct Options {
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let reproducer = options.save_before.as_deref().map(OutputFile::check).transpose()?;
     let found = lookup::find(recording, &options.function, options.module.as_deref())?;
-    let chosen = change::choose(&with_ir(&found)?, options.pass_number)?;
+    let chosen = change::choose(&with_ir(&found)?, options.pass_number, options.pass.as_deref())?;
     let info = chosen.module.whole_info()?;
     let outputs = Scratch::new()?;
     let rerun = Rerun::of(&info, outputs.path())?;
@@ -41,7 +52,9 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     consent::obtain(&rerun.compile, &info, &cache, options.yes)?;
     compile::changed_sources(&info, &rerun.compile.directory).into_iter().for_each(message::warn);
 
-    let excerpt = excerpt::take(&rerun, &chosen, &options.run, &cache, reproducer.is_some())?;
+    let toolchain =
+        rerun.compiler.prepare(&rerun.compile.program, &options.run.settings, &cache)?;
+    let excerpt = excerpt::take(&rerun, &chosen, &options.run, &toolchain, reproducer.is_some())?;
     let recorded = &chosen.change;
     let excerpt = excerpt.with_context(|| {
         format!(
@@ -66,23 +79,54 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     line(out, "module", &chosen.module.label)?;
     line(out, "pass", &format!("{pass} (number {}{stage})", recorded.number))?;
     line(out, "instructions", &format!("{old} → {new}"))?;
+    if let Some(places) = excerpt::growth_by_place(&rerun, &chosen, &options.run, &excerpt) {
+        let sign = if new < old { -1 } else { 1 };
+        for (heading, sums) in [("source lines", &places.lines), ("inlined", &places.callees)] {
+            leading(sums, sign).map_or(Ok(()), |text| line(out, heading, &text))?;
+        }
+    }
     line(out, "bisect", &rerun.rerunner.bisect_advice(&excerpt))?;
     if let (Some(file), Some(path)) = (reproducer, &options.save_before) {
         ensure!(
             !excerpt.module.is_empty(),
             "only the probe can save a module that lacks the function"
         );
-        file.write(OverwritePolicy::Replace, |saved| {
-            Ok(saved.write_all(excerpt.module.as_bytes())?)
-        })?;
+        let (Rerun { rerunner, compile, .. }, symbol) = (&rerun, &chosen.wanted.symbol);
+        let mut module = excerpt.module.clone().into_bytes();
+        if options.extracts {
+            let whole = outputs.path().join("whole.ll");
+            fs::write(&whole, module)?;
+            let extracted = rerunner.extract(compile, toolchain.major, &excerpt, symbol, &whole);
+            module = extracted.context("cannot extract the function")?;
+        }
+        file.write(OverwritePolicy::Replace, |saved| Ok(saved.write_all(&module)?))?;
+        let found = rerunner.reproduce(compile, toolchain.major, &excerpt, symbol, path);
+        writeln!(out, "{:<13} {}", "reproduce", printable(&found.line, usize::MAX))?;
+        line(out, "checked", &found.verdict)?;
+    } else {
         line(
             out,
-            "reproduce",
-            &rerun.rerunner.reproduce_advice(&excerpt, &path.to_string_lossy()),
+            "for a report",
+            "--save-before FILE saves the module, and --save-function FILE the function alone",
         )?;
     }
     writeln!(out)?;
-    Ok(write_diff(&excerpt, out)?)
+    Ok(write_diff(rerun.rerunner.comparable(&excerpt), options.full, out)?)
+}
+
+/// The few that changed most in the direction of `sign`.
+fn leading(sums: &BTreeMap<String, i64>, sign: i64) -> Option<String> {
+    let mut all: Vec<_> = sums.iter().filter(|(_, sum)| sign * **sum > 0).collect();
+    all.sort_by_key(|(_, sum)| -sum.abs());
+    let describe = |(name, sum): &(&String, &i64)| {
+        format!(
+            "{} {}",
+            shorten::fitted(&demangle::short(name), PLACE_CHARS),
+            figures::change(**sum)
+        )
+    };
+    let described: Vec<_> = all.iter().take(PLACES_NAMED).map(describe).collect();
+    (!described.is_empty()).then(|| described.join(", "))
 }
 
 /// The places where the function is in IR that a compiler can show. `found` is not empty.
@@ -101,11 +145,26 @@ fn with_ir<'a>(found: &[(&'a Module, FunctionId)]) -> Result<Vec<(&'a Module, Fu
     Ok(places)
 }
 
-fn write_diff(excerpt: &Excerpt, out: &mut dyn Write) -> io::Result<()> {
-    if excerpt.before == excerpt.after {
-        return writeln!(out, "The pass left this function's IR as it was.");
+fn write_diff(
+    (before, after): (String, String),
+    is_full: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if before == after {
+        return writeln!(out, "The pass left this function's instructions as they were.");
     }
     let mut config = similar::TextDiff::configure();
-    let diff = config.timeout(DIFF_TIME).diff_lines(&excerpt.before, &excerpt.after);
-    diff.unified_diff().header("before", "after").to_writer(out)
+    let diff = config.timeout(DIFF_TIME).diff_lines(&before, &after);
+    let text = diff.unified_diff().header("before", "after").to_string();
+    let all = text.lines().count();
+    let shown = if is_full || all <= DIFF_LINES * 3 / 2 { all } else { DIFF_LINES };
+    text.lines().take(shown).try_for_each(|line| writeln!(out, "{line}"))?;
+    if shown < all {
+        writeln!(
+            out,
+            "and {} more lines; --full prints them",
+            figures::count((all - shown) as u64)
+        )?;
+    }
+    Ok(())
 }

@@ -7,13 +7,14 @@ use crate::common::{CommandExt, PASSDELTA, Sandbox, fixture, modules, names_in};
 use crate::traces::trace;
 
 const SIZES: [(u64, u64); 4] = [(1, 10), (2, 200), (3, 400), (1, 50)];
+const UNCHECKED: &str = "passdelta: not measured: what code generation lost in 2 modules, for which no DWARF was read\n";
 
 #[test]
 fn the_frozen_recording_of_format_1_opens_whole() {
     let sandbox = Sandbox::with_fixture("recordings/v1");
     let flags = "--stats-dump-all --stats-only-instructions all --stats-lost-variables recording";
     let run = sandbox.passdelta(flags).ok();
-    assert_eq!(run.stderr, "");
+    assert_eq!(run.stderr, UNCHECKED);
     assert!(run.stdout == fs::read_to_string(fixture("recordings/v1/rows.csv")).unwrap());
     sandbox.passdelta("diff recording recording --fail-on-growth 0").ok();
     sandbox.passdelta("crashed").ok().assert_says("TriggerCrashFunctionPass");
@@ -29,7 +30,11 @@ fn every_view_of_the_frozen_recording_is_as_released() {
         let (file, arguments) = line.split_once(' ').unwrap();
         let run = sandbox.passdelta(arguments).ok();
         assert_eq!(run.stdout, sandbox.read(format!("views/{file}")), "{line}");
-        assert_eq!(run.stderr, if arguments.contains("crashed") { &verdict } else { "" }, "{line}");
+        assert_eq!(
+            run.stderr.replace(UNCHECKED, ""),
+            if arguments.contains("crashed") { &verdict } else { "" },
+            "{line}"
+        );
         compared.push(file.to_owned());
     }
     compared.sort();

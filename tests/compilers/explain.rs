@@ -61,7 +61,7 @@ fn the_saved_module_reproduces_the_change_in_opt() {
     let added = |line: &&str| line.starts_with('+') && line.contains("call void @set_pixel");
     assert_eq!(run.stdout.lines().filter(added).count(), 24);
     assert_eq!(instructions(&sandbox.read("before.ll"), "ramp"), 9);
-    let reproduced = sandbox.line(&line(&run, "reproduce").replacen("opt", "opt-22", 1)).ok();
+    let reproduced = sandbox.line("sh -c").arg(line(&run, "reproduce")).ok();
     assert_eq!(instructions(&reproduced.stdout, "ramp"), 49);
 }
 
@@ -95,12 +95,18 @@ fn both_routes_show_the_same_diff() {
     ] {
         let (_, sandbox) = recorded(name, "probe");
         let essence = |route| {
-            let run = sandbox.passdelta(&format!("explain kept {function} --route {route}")).ok();
+            let run =
+                sandbox.passdelta(&format!("explain kept {function} --route {route} --full")).ok();
             let is_instruction = |line: &&str| line.starts_with("+  ") || line.starts_with("-  ");
             let (header, diff) = run.stdout.split_once("\n\n").unwrap();
             let changed: Vec<_> = diff.lines().filter(is_instruction).collect();
             assert!(!changed.is_empty());
-            (header.to_owned(), numbered.replace_all(&changed.join("\n"), "").into_owned())
+            let is_of_both =
+                |line: &&str| !line.starts_with("source lines") && !line.starts_with("inlined");
+            (
+                header.lines().filter(is_of_both).collect::<String>(),
+                numbered.replace_all(&changed.join("\n"), "").into_owned(),
+            )
         };
         assert_eq!(essence("probe"), essence("dump"), "{function}");
     }

@@ -156,6 +156,7 @@ impl<'a> Search<'a> {
                 before,
                 after,
                 module,
+                module_after: String::new(),
                 has_several_modules: false,
             });
         }
@@ -170,7 +171,7 @@ impl<'a> Search<'a> {
 }
 
 /// The text of one function in a dump, or nothing.
-fn definition(dump: &str, symbol: &str) -> String {
+pub fn definition(dump: &str, symbol: &str) -> String {
     let names = [format!("@{symbol}("), format!("@\"{symbol}\"(")];
     let is_start =
         |line: &&str| line.starts_with("define ") && names.iter().any(|name| line.contains(name));

@@ -31,7 +31,11 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let node =
         (tool == Tool::Rustc).then(|| rustc::cargo_crate(&call.arguments, session)).flatten();
     let runs_at_build_time = node.as_ref().is_some_and(|node| node.runs_at_build_time);
-    if runs_at_build_time || !may_optimize(tool, call, session) {
+    // Its passes will be dropped, so it is observed only for its phases, and if that is cheap.
+    let is_cheap = || {
+        !session.settings.mir && session.toolchain(&call.program).is_ok_and(|at| at.probe.is_ok())
+    };
+    if (runs_at_build_time && !is_cheap()) || !may_optimize(tool, call, session) {
         if node.is_some() {
             // What it depends on shows which other crates to leave out.
             session.begin_job(Job { node, ..Job::default() })?;
@@ -81,6 +85,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let traces = session.begin_job(Job { node, idle_passes, ..facts.into() })?;
     let call = &without_caches(tool, call, &traces);
     let mut command = call.command();
+    command.envs(runs_at_build_time.then_some((environment::SHIM_VARIABLE, "")));
     let mir = match tool == Tool::Rustc && session.settings.mir {
         true => Watcher::start(call, &mut command, session)?,
         false => None,

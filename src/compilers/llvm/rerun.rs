@@ -8,12 +8,13 @@ use anyhow::{Result, bail, ensure};
 use super::lld::Flavor;
 use super::routes::LLVM_IR;
 use super::tool::Tool;
-use super::{excerpt, options, rustc};
+use super::{excerpt, ir_diff, options, reproduce, rustc, source_lines};
 use crate::compilers::arguments::{Argument, Arguments};
 use crate::compilers::dialect::writes;
-use crate::compilers::rerun::{Compile, Excerpt, RerunScope, Rerunner, WantedChange};
+use crate::compilers::rerun::{
+    Compile, Excerpt, Places, Reproduction, RerunScope, Rerunner, WantedChange,
+};
 use crate::session::toolchain::Toolchain;
-use crate::support::message;
 
 impl Rerunner for Tool {
     fn scope(&self) -> RerunScope {
@@ -68,9 +69,42 @@ impl Rerunner for Tool {
         }
     }
 
-    fn reproduce_advice(&self, excerpt: &Excerpt, module: &str) -> String {
-        let passes = format!("-passes={}", excerpt.pipeline_name.as_deref().unwrap_or("PASS"));
-        message::shell_line(["opt", &passes, "-S", module])
+    fn reproduce(
+        &self,
+        compile: &Compile,
+        major: u32,
+        excerpt: &Excerpt,
+        symbol: &str,
+        module: &Path,
+    ) -> Reproduction {
+        reproduce::find(compile, major, excerpt, symbol, module)
+    }
+
+    fn extract(
+        &self,
+        compile: &Compile,
+        major: u32,
+        excerpt: &Excerpt,
+        symbol: &str,
+        module: &Path,
+    ) -> Result<Vec<u8>> {
+        reproduce::extract(compile, major, excerpt, symbol, module)
+    }
+
+    fn line_table_flag(&self) -> Option<&'static str> {
+        match self {
+            Self::Clang | Self::Flang => Some("-gline-tables-only"),
+            Self::Rustc => Some("-Cdebuginfo=line-tables-only"),
+            Self::Opt | Self::Llc | Self::Lld | Self::Other => None,
+        }
+    }
+
+    fn places(&self, module: &str, symbol: &str) -> Places {
+        source_lines::places(module, symbol)
+    }
+
+    fn comparable(&self, excerpt: &Excerpt) -> (String, String) {
+        ir_diff::comparable(&excerpt.before, &excerpt.after)
     }
 }
 

@@ -113,5 +113,5 @@ static inline void passEnds(Attachment *attachment, const void *scc, bool report
     marked = &attachment->markers.items[attachment->nextMarker++ % attachment->markers.size];
   afterPass(observer, scc, reportsChange, marked);
   if (observer->stack.size == 0 && *attachment->trialFolder)
-    saveModule(attachment->trialFolder, observer->cache.module);
+    saveModule(attachment->trialFolder, "module.ll", observer->cache.module);
 }

@@ -58,8 +58,8 @@ static inline FILE *createIn(const char *folder, const char *name) {
   return fopen(path, "we");
 }
 
-static inline void saveModule(const char *folder, const IrModule *module) {
-  FILE *out = createIn(folder, "module.ll");
+static inline void saveModule(const char *folder, const char *name, const IrModule *module) {
+  FILE *out = createIn(folder, name);
   if (out) {
     printIr(module, NULL, out);
     fclose(out);
@@ -92,9 +92,10 @@ static inline void saveText(const Excerpt *excerpt, const char *name, Text text)
 static inline void saveExcerpt(Excerpt *excerpt, uint64_t number, const IrModule *module,
                                Text pass) {
   if (number + 1 == excerpt->wantedNumber) {
-    saveModule(excerpt->folder, module);
+    saveModule(excerpt->folder, "module.ll", module);
     saveFunction(excerpt, "before.ll", module);
   } else if (number == excerpt->wantedNumber) {
+    saveModule(excerpt->folder, "module-after.ll", module);
     saveFunction(excerpt, "after.ll", module);
     char limit[24];
     snprintf(limit, sizeof limit, "%llu", (unsigned long long)excerpt->optionalPasses - 1);
