@@ -1,4 +1,4 @@
-//! Builds the interposer, the overlay and the probe without headers, and lists the probes' sources, for the command to embed.
+//! Builds the libraries that are preloaded and the probe without headers, and lists the probes' sources, for the command to embed.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -35,6 +35,8 @@ mod command {
         build_library(probe, &["-fvisibility=hidden", "-fno-plt"], &out.join("headerless.so"))?;
         let overlay = is_linux.then(|| PathBuf::from("src/native/overlay.c"));
         build_library(overlay.into_iter().collect(), &[], &out.join("overlay.so"))?;
+        let watcher = in_each_compiler("cargo_watch.c")?.into_iter().filter(|_| is_linux);
+        build_library(watcher.collect(), &[], &out.join("cargo_watch.so"))?;
         link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
     }

@@ -61,6 +61,9 @@ struct Cli {
     #[arg(long, requires_all = ["record", "command"], conflicts_with = "stats_output_file",
         help_heading = RECORDING)]
     append: bool,
+    /// Run an incremental build, keep the traces of what it leaves alone, and print what changed
+    #[arg(long, requires_all = ["record", "command"], conflicts_with_all = ["append", "binary"], help_heading = RECORDING)]
+    update: bool,
     /// Recount everything after every pass, and fail on any difference from the cache
     #[arg(long, help_heading = RECORDING)]
     verify: bool,
@@ -394,6 +397,7 @@ pub fn parse() -> Action {
         output: cli.stats.output_file().map(PathBuf::from),
         record: cli.record,
         append: cli.append,
+        update: cli.update,
         verify: cli.verify,
     }))
 }

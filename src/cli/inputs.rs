@@ -13,6 +13,7 @@ use passdelta::engine::module_info::ModuleInfo;
 use crate::artifacts::{file, measure};
 use crate::compilers::importer::{Sample, Saved, Unrecognized};
 use crate::compilers::registry;
+use crate::record::merge::Merged;
 use crate::record::supervisor::{self, Build, Recorded};
 use crate::recording::{self, Archive, DONE, Recording, RunWriter, TraceOutput};
 use crate::session::client::Session;
@@ -163,13 +164,22 @@ impl Gathered {
         adjust: &dyn Fn(&mut Command),
     ) -> Result<()> {
         let RecordOptions { settings, timeout, .. } = options;
-        let recorded = supervisor::record(&Build {
-            program: None,
-            command,
-            settings,
-            timeout: *timeout,
-            adjust,
-        })?;
+        let build = Build { program: None, command, settings, timeout: *timeout, adjust };
+        let mut recorded = supervisor::record(&build)?;
+        if Merged::is_needed_for(&recorded) {
+            let (merged, folder) =
+                (Merged::of(None, &recorded, &build)?, recorded.scratch.path().join("merged"));
+            fs::create_dir(&folder)?;
+            merged.write(&folder)?;
+            (recorded.modules, recorded.folder) = (merged.modules(), folder);
+            for repeat in merged.repeats {
+                recorded.was_interrupted |= repeat.was_interrupted;
+                recorded.status =
+                    recorded.status.max(if repeat.was_interrupted { repeat.status } else { 0 });
+                recorded.losses.extend(repeat.losses);
+                recorded.idle.extend(repeat.idle);
+            }
+        }
         if self.status == status::SUCCESS {
             self.status = recorded.status;
         }
@@ -263,7 +273,7 @@ fn kinds_of_input() -> String {
 }
 
 /// A command that failed has said why itself. For one that succeeded, this is an error.
-fn explain_emptiness(recorded: &Recorded) -> Result<()> {
+pub fn explain_emptiness(recorded: &Recorded) -> Result<()> {
     let failed = recorded.status != status::SUCCESS;
     let cause = if !recorded.losses.is_empty() {
         format!("the recording is incomplete, and holds no module: {}", recorded.losses.join("; "))

@@ -11,6 +11,7 @@ use passdelta::engine::rows::{Opcodes, RowOptions};
 
 use super::inputs::{Gathered, RecordOptions};
 use super::opcodes;
+use super::update::{self, Updated};
 use crate::compilers::registry;
 use crate::recording::{self, Destination, Recording};
 use crate::support::output::{OutputFile, OverwritePolicy};
@@ -18,6 +19,7 @@ use crate::support::status::{self, WrongUsage};
 use crate::support::{interrupt, message};
 use crate::views;
 
+#[derive(Clone)]
 pub struct MainJob {
     /// Empty if there are inputs.
     pub command: Vec<OsString>,
@@ -30,12 +32,27 @@ pub struct MainJob {
     pub record: Option<PathBuf>,
     /// Add to that recording, and print nothing else.
     pub append: bool,
+    pub update: bool,
     pub verify: bool,
 }
 
 pub fn run(job: &MainJob) -> Result<u8> {
     let file = job.output.as_deref().filter(|path| *path != Path::new("-"));
     let file = file.map(|path| check_output(path, job)).transpose()?;
+    if let Some(folder) = job.record.as_deref().filter(|_| job.update) {
+        opcodes::check(&job.rows.opcodes, None)?;
+        let asks_for_more =
+            job.output.is_some() || job.rows.selects_rows() || job.with_bytes || job.verify;
+        return match update::run(job, folder)? {
+            Updated::No(status) => Ok(status),
+            Updated::Yes if !asks_for_more => Ok(status::SUCCESS),
+            Updated::Yes | Updated::First => {
+                let mut gathered = Gathered::default();
+                gathered.add_input(folder, &job.options)?;
+                finish(&MainJob { record: None, ..job.clone() }, gathered, file, None)
+            }
+        };
+    }
     let destination =
         job.record.as_deref().filter(|_| !job.append).map(Destination::check).transpose()?;
     if let Some(folder) = job.record.as_deref().filter(|_| job.append) {
@@ -52,6 +69,15 @@ pub fn run(job: &MainJob) -> Result<u8> {
     for input in job.inputs.iter().take_while(|_| interrupt::received().is_none()) {
         gathered.add_input(input, &job.options)?;
     }
+    finish(job, gathered, file, destination)
+}
+
+fn finish(
+    job: &MainJob,
+    mut gathered: Gathered,
+    file: Option<OutputFile>,
+    destination: Option<Destination>,
+) -> Result<u8> {
     let (failure, lost_traces) = (gathered.status, gathered.lost_traces);
     let policy = match (gathered.was_interrupted, failure != status::SUCCESS || lost_traces) {
         (true, _) => OverwritePolicy::MoveEarlierAside,

@@ -6,3 +6,4 @@ mod flags;
 mod inputs;
 mod main_job;
 mod opcodes;
+mod update;

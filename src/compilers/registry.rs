@@ -7,6 +7,7 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::arguments::Arguments;
+pub use super::build_tools::cargo::CargoBuild;
 pub use super::build_tools::linker::{LinkCommand, MapFile};
 use super::build_tools::{linker, prebuilt};
 use super::call::Call;

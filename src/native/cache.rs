@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
 
-use super::embedded::{HEADERLESS_PROBE, INTERPOSER, OVERLAY, PROBE_SOURCES};
+use super::embedded::{CARGO_WATCHER, HEADERLESS_PROBE, INTERPOSER, OVERLAY, PROBE_SOURCES};
 use crate::session::environment::PRELOAD_VARIABLE;
 use crate::session::toolchain::Toolchain;
 use crate::support::scratch::Scratch;
@@ -62,6 +62,10 @@ impl Cache {
 
     pub fn overlay(&self) -> Result<PathBuf> {
         install(output::parent(&self.interposer_copies()?[0]), "overlay", OVERLAY)
+    }
+
+    pub fn cargo_watcher(&self) -> Result<PathBuf> {
+        install(output::parent(&self.interposer_copies()?[0]), "cargo-watch", CARGO_WATCHER)
     }
 
     /// Adds the interposer to `LD_PRELOAD`, in place of an outer passdelta's. It sees to

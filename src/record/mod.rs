@@ -7,11 +7,13 @@
 pub mod bare_session;
 mod build_time_jobs;
 mod collector;
+mod currency;
 mod gaps;
 mod launch;
 mod link;
 mod live_file;
 mod lost_variables;
+pub mod merge;
 pub mod process_tree;
 mod products;
 pub mod progress;

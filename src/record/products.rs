@@ -39,8 +39,8 @@ impl Products<'_> {
     pub fn keep(&self, run: &mut RunWriter, was_stopped: bool) -> io::Result<Vec<Vec<Origin>>> {
         let mut objects = Vec::new();
         let mut keep = |mut measurement: Measurement, path: &Path, alias: &Option<FolderAlias>| {
-            let path = published_path(path).to_string_lossy().into_owned();
-            measurement.header.path = alias.as_ref().map_or(path.clone(), |at| at.apply(&path));
+            measurement.header.path =
+                published_path(&unaliased(path, alias)).to_string_lossy().into_owned();
             objects.push(std::mem::take(&mut measurement.new_objects));
             run.add_artifact(measurement)
         };
@@ -66,7 +66,8 @@ impl Products<'_> {
 
     /// The build may have changed a program since. If it only stripped it, the link knows more.
     fn as_it_is_now(&self, link: &Linked) -> io::Result<Measurement> {
-        let (path, header) = (Path::new(&link.path), &link.measurement.header);
+        let (path, header) =
+            (&unaliased(Path::new(&link.path), &link.alias), &link.measurement.header);
         let is_unchanged = FileStamp::of(path).map_or(true, |stamp| stamp == link.stamp);
         if is_unchanged || measure::code_hash(path).is_ok_and(|hash| hash == header.code_hash) {
             return Ok(link.measurement.clone());
@@ -127,6 +128,10 @@ impl Products<'_> {
         }
         inside
     }
+}
+
+fn unaliased(path: &Path, alias: &Option<FolderAlias>) -> PathBuf {
+    alias.as_ref().map_or(path.to_owned(), |alias| alias.apply(&path.to_string_lossy()).into())
 }
 
 fn real_inputs(writes: &Writes) -> impl Iterator<Item = PathBuf> {

@@ -15,7 +15,7 @@ use passdelta::engine::module_info::{ModuleInfo, fact};
 use crate::compilers::registry;
 use crate::native::cache::Cache;
 use crate::recording::signature::Signer;
-use crate::session::protocol::{self, Ended, Job, Linked, Request, Writes};
+use crate::session::protocol::{self, CargoCall, Ended, Job, Linked, Request, Writes};
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 use crate::support::{clock, message};
@@ -26,6 +26,7 @@ pub struct ShimReports {
     pub jobs: Vec<Job>,
     pub writes: Vec<Writes>,
     pub links: Vec<Linked>,
+    pub cargo: Vec<CargoCall>,
     pub ended: Vec<Ended>,
     /// The wall and CPU time of building and trying probes, which is not the build's.
     pub preparing: (u64, u64),
@@ -135,6 +136,11 @@ impl Server {
                 let mut reports = self.reports();
                 reports.jobs.push(job);
                 return protocol::send(stream, &(reports.jobs.len() - 1));
+            }
+            Request::Cargo(call) => {
+                self.reports().cargo.push(call);
+                let watcher = self.cache.cargo_watcher().map(OsString::from);
+                return protocol::send(stream, &watcher.map_err(|error| format!("{error:#}")));
             }
             Request::Writes(writes) => self.reports().writes.push(writes),
             Request::Linked(link) => self.reports().links.push(link),

@@ -7,12 +7,17 @@ use std::path::Path;
 use super::build_time_jobs;
 use super::products::published_path;
 use super::server::ShimReports;
+use crate::compilers::registry::CargoBuild;
 use crate::recording::steps::{Content, Output, Step};
 use crate::session::protocol::Ended;
 use crate::support::clock;
 
 /// `traces` has the parts of each job.
-pub fn steps(reports: &ShimReports, traces: &HashMap<usize, Vec<String>>) -> Vec<Step> {
+pub fn steps(
+    reports: &ShimReports,
+    traces: &HashMap<usize, Vec<String>>,
+    cargo: &[CargoBuild],
+) -> Vec<Step> {
     let is_host_only = build_time_jobs::host_only_jobs(&reports.jobs);
     let mut children: HashMap<u64, Vec<&Ended>> = HashMap::new();
     let (mut steps, epoch) = (Vec::new(), clock::calendar_offset());
@@ -35,9 +40,9 @@ pub fn steps(reports: &ShimReports, traces: &HashMap<usize, Vec<String>>) -> Vec
             paths
         };
         let output = |path: &Path| {
-            let published =
-                Some(published_path(path)).filter(|other| other != path).map(|at| text(&at));
             let path = text(path);
+            let published =
+                Some(text(&published_path(Path::new(&path)))).filter(|other| *other != path);
             Output { content: Content::of(Path::new(&path)), path, published }
         };
         let jobs = || all.iter().filter_map(|at| at.job);
@@ -55,7 +60,26 @@ pub fn steps(reports: &ShimReports, traces: &HashMap<usize, Vec<String>>) -> Vec
             outputs: gather(|at| &at.outputs).into_iter().map(output).collect(),
             traces: jobs().filter_map(|job| traces.get(&job)).flatten().cloned().collect(),
             is_build_tool: jobs().any(|job| is_host_only[job]),
+            was_skipped: all.iter().any(|at| at.was_skipped),
+            ..Step::default()
         });
     }
+    let units: Vec<_> =
+        cargo.iter().flat_map(|build| &build.units).filter(|unit| unit.was_built).collect();
+    for step in steps.iter_mut().filter(|_| !units.is_empty()) {
+        let outputs = || step.outputs.iter().map(|output| &output.path);
+        let by_hash = units.iter().find(|unit| outputs().any(|path| path.contains(&unit.hash)));
+        let unit = by_hash.or_else(|| {
+            units.iter().find(|unit| outputs().any(|path| unit.is_named_after(Path::new(path))))
+        });
+        step.unit = unit.map(|unit| unit.fingerprint.clone());
+    }
+    let now = clock::now();
+    steps.extend((now..).zip(units).map(|(id, unit)| {
+        let path = unit.fingerprint.clone();
+        let output =
+            Output { content: Content::of(Path::new(&path)), path: path.clone(), published: None };
+        Step { id, start: now + epoch, outputs: vec![output], unit: Some(path), ..Step::default() }
+    }));
     steps
 }

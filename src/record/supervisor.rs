@@ -17,6 +17,7 @@ use super::products::Products;
 use super::progress::StatusLine;
 use super::server::Server;
 use super::{gaps, process_tree, steps, timing};
+use crate::compilers::registry::CargoBuild;
 use crate::native::cache::Cache;
 use crate::recording::{self, times::Times};
 use crate::session::environment;
@@ -57,6 +58,8 @@ pub struct Recorded {
     pub idle: Vec<String>,
     pub has_artifacts: bool,
     pub times: Times,
+    /// None if a compile failed, or the build was stopped.
+    pub cargo: Vec<CargoBuild>,
 }
 
 enum End {
@@ -124,7 +127,10 @@ pub fn record(build: &Build) -> Result<Recorded> {
         is_nested: std::env::var_os(environment::FOLDER_VARIABLE).is_some(),
         processes: timing::processes(&reports, &session, &collector.interrupted, was_stopped),
     };
-    let steps = steps::steps(&reports, &collector.traces_by_job());
+    let cargo: Vec<_> = reports.cargo.drain(..).filter_map(CargoBuild::read).collect();
+    let steps = steps::steps(&reports, &collector.traces_by_job(), &cargo);
+    let has_failed_compile =
+        reports.ended.iter().any(|ended| ended.status != 0 && ended.job.is_some());
     if let Err(error) = collector.run.add_times(&mut times).and(collector.run.add_steps(&steps)) {
         reports.lose(format!("its times and commands could not be written: {error}"));
     }
@@ -168,6 +174,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
         idle: reports.idle.iter().cloned().collect(),
         has_artifacts,
         times,
+        cargo: if was_stopped || (status != 0 && has_failed_compile) { Vec::new() } else { cargo },
         folder: folder.clone(),
         scratch,
     })

@@ -14,7 +14,7 @@ use crate::support::scratch::Scratch;
 pub struct Destination(PathBuf);
 
 /// Whether `path` holds a recording. It is an error if it holds anything else.
-fn holds_recording(path: &Path) -> Result<bool> {
+pub(super) fn holds_recording(path: &Path) -> Result<bool> {
     if !path.exists() {
         return Ok(false);
     }
@@ -48,6 +48,16 @@ fn holds_recording(path: &Path) -> Result<bool> {
 fn remove_recording(path: &Path) -> Result<()> {
     if holds_recording(path)? {
         fs::remove_dir_all(path)?;
+    }
+    Ok(())
+}
+
+/// What is not passdelta's stays.
+pub(super) fn move_litter(from: &Path, into: &Path) -> Result<()> {
+    for file in list(from)?.litter {
+        let to = into.join(file.strip_prefix(from)?);
+        fs::create_dir_all(output::parent(&to))?;
+        fs::rename(file, to)?;
     }
     Ok(())
 }
@@ -104,12 +114,7 @@ impl Destination {
         }
         holds_recording(&path)?;
         if path.exists() {
-            // What is not passdelta's stays.
-            for file in list(&path)?.litter {
-                let to = copy.join(file.strip_prefix(&path)?);
-                fs::create_dir_all(output::parent(&to))?;
-                fs::rename(file, to)?;
-            }
+            move_litter(&path, &copy)?;
             fs::rename(&path, scratch.path().join("old"))?;
         }
         Ok(fs::rename(copy, path)?)

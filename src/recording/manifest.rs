@@ -21,7 +21,7 @@ use crate::support::figures::counted;
 
 pub const FORMAT: Format = Format { name: "manifest", version: 1 };
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
     pub run: String,
@@ -50,6 +50,17 @@ impl Manifest {
     pub fn keep_only_traces(&mut self) {
         self.artifacts.clear();
         self.others.clear();
+    }
+
+    /// Also without its gaps. `None` if nothing is left.
+    pub fn without(&self, parts: &HashSet<&str>) -> Option<Self> {
+        let mut rest = Self { gaps: Vec::new(), ..self.clone() };
+        let lists = [&mut rest.traces, &mut rest.artifacts, &mut rest.others];
+        let left = lists.map(|list| {
+            list.retain(|number, _| !parts.contains(&*format!("{} {number}", self.run)));
+            list.len()
+        });
+        (left != [0; 3]).then_some(rest)
     }
 
     /// Says which of its files are not among `present`.

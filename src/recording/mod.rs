@@ -10,9 +10,11 @@ mod manifest;
 mod module;
 mod packed;
 mod parallel;
+pub mod parts;
 pub mod signature;
 pub mod steps;
 pub mod times;
+mod update;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -34,6 +36,7 @@ pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput};
 use manifest::Manifest;
 pub use manifest::{RunWriter, WrittenTrace};
 pub use module::{FACTS_FOR_RERUNS, Module, Outcome};
+pub use update::Update;
 
 /// The modules in a folder, in no order and without labels.
 pub fn modules_in(folder: &Path) -> Result<Vec<Module>> {

@@ -30,6 +30,13 @@ pub struct Step {
     /// The [`fact::PART_OF`](passdelta::engine::module_info::fact::PART_OF) of each of its traces.
     pub traces: Vec<String>,
     pub is_build_tool: bool,
+    /// It may have optimized code, unobserved.
+    pub was_skipped: bool,
+    /// Its outputs have been written again behind passdelta's back, and its traces are gone.
+    pub is_stale: bool,
+    /// The fingerprint of the cargo unit that it is of. Each unit also has a step with no command,
+    /// whose output is that file.
+    pub unit: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

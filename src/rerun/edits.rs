@@ -166,7 +166,12 @@ fn in_rust(line: &Line, name: &str, inlining: Inlining) -> Option<Change> {
     Some((
         added,
         match EARLIER.captures(&leading).and_then(|found| found.get(1)) {
-            Some(old) if old.as_bytes() == added.as_bytes() => return None,
+            // Whoever wrote that had a reason.
+            Some(old)
+                if [added, "#[inline(never)]"].iter().any(|at| old.as_bytes() == at.as_bytes()) =>
+            {
+                return None;
+            }
             Some(old) => (from + old.start()..from + old.end(), added.into()),
             None if start == line.indent() => line.line_above(added),
             None => line.insertion(start, &format!("{added} ")),

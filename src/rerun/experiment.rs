@@ -149,10 +149,8 @@ pub fn run(recording: &Recording, mut replayer: Replayer, change: &Change) -> Re
         },
     );
     if !skips.is_empty() {
-        let compilers = plan.tasks.iter().map(|task| task.compile.program.clone()).collect();
         replayer.session = Some(BareSession::start(&Settings {
             route: Some(Route::Probe),
-            compilers,
             is_one_step: true,
             ..Settings::default()
         })?);

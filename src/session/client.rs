@@ -1,6 +1,7 @@
 //! A shim's end of the session.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::environment::{self, FOLDER_VARIABLE, NESTED_FOLDER, SETTINGS_FILE, TRACES_FOLDER};
-use super::protocol::{Ended, Job, Linked, Request, Writes, receive, send, socket_path};
+use super::protocol::{CargoCall, Ended, Job, Linked, Request, Writes, receive, send, socket_path};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
 use crate::recording::TraceOutput;
@@ -63,6 +64,11 @@ impl Session {
     pub fn toolchain(&self, program: &Path) -> Result<Toolchain> {
         let request = Request::Toolchain(program.into());
         self.ask::<Result<_, String>>(&request)?.map_err(|error| anyhow!(error))
+    }
+
+    /// Returns the library that lists its units.
+    pub fn watch_cargo(&self, call: CargoCall) -> Result<OsString> {
+        self.ask::<Result<_, String>>(&Request::Cargo(call))?.map_err(|error| anyhow!(error))
     }
 
     /// Announces a compile.

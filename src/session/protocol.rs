@@ -84,6 +84,18 @@ pub struct Linked {
     pub alias: Option<FolderAlias>,
 }
 
+/// A start of cargo, with all that it takes to repeat it. No recording holds this.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CargoCall {
+    pub program: OsString,
+    pub words: Vec<OsString>,
+    pub directory: OsString,
+    pub environment: Vec<(OsString, OsString)>,
+    /// The file in which its units will be listed.
+    pub list: OsString,
+    pub alias: Option<FolderAlias>,
+}
+
 /// A compiler, linker or archiver that has run.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ended {
@@ -108,6 +120,7 @@ pub enum Request {
     /// For the compiler at this path.
     Toolchain(OsString),
     Job(Job),
+    Cargo(CargoCall),
     Writes(Writes),
     Linked(Linked),
     Ended(Box<Ended>),

@@ -166,6 +166,10 @@ pub struct Run {
 }
 
 impl Run {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
     pub fn rows(&self) -> Vec<Row> {
         parse_rows(&self.stdout)
     }

@@ -150,3 +150,45 @@ fn two_versions_of_a_crate_are_told_apart() {
     let thousands = |name| sum(&rows, |row| row.name == name && row.kind == "rodata") / 1000;
     assert_eq!([thousands("table 1.0.0"), thousands("table 2.0.0")], [1, 2], "{rows:#?}");
 }
+
+#[test]
+fn a_warm_build_is_the_cold_one_whatever_chooses_its_units() {
+    let sandbox = Sandbox::new();
+    let manifest = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\ndefault-run = \"app\"\n[features]\na = []\nb = []\n";
+    sandbox.write("app/Cargo.toml", manifest);
+    sandbox
+        .write("app/.cargo/config.toml", "[alias]\nboth = [\"build\", \"--features\", \"a b\"]\n");
+    sandbox.write("app/src/lib.rs", "/// ```\n/// app::log();\n/// ```\npub fn log() { std::process::Command::new(\"sh\").args([\"-c\", \"echo >>runs; clang-22 -O2 -c a.c\"]).status().unwrap(); }");
+    sandbox.write("app/a.c", "int f(int x) { return x + 1; }");
+    sandbox.write("app/src/main.rs", "fn main() { app::log() }");
+    sandbox.write("app/src/bin/other.rs", "fn main() {}");
+    for (command, runs) in [
+        ("cd app; cargo run -q", 2),
+        ("cd app; cargo test -q --doc", 2),
+        ("cd app; cargo -q both", 0),
+        ("cd app; cargo build -q --config 'build.build-dir=\"apart\"'", 0),
+        ("cargo +nightly -Zunstable-options -C app build -q --target-dir=apart", 0),
+        ("cargo +nightly build -q -m app/Cargo.toml", 0),
+    ] {
+        sandbox.line("rm -rf app/target app/apart").ok();
+        sandbox.write("app/runs", "");
+        let [cold, warm] = ["cold", "warm"].map(|name| {
+            let run = sandbox.passdelta(&format!("--record {name} -- sh -c")).arg(command).ok();
+            assert!(
+                !run.stderr.contains("warning")
+                    && run.stderr.contains("is warm") == (name == "warm"),
+                "{command}: {}",
+                run.stderr
+            );
+            let summary = crate::small_build::summary(&sandbox, name);
+            [
+                &summary["units"][0]["modules"],
+                &summary["units"][0]["end"],
+                &summary["bytes"]["bytes"],
+            ]
+            .map(Clone::clone)
+        });
+        assert_eq!(cold, warm, "{command}");
+        assert_eq!(sandbox.read("app/runs").len(), runs, "{command}");
+    }
+}

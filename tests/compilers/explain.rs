@@ -173,3 +173,71 @@ fn a_recording_from_elsewhere_runs_nothing_without_consent_and_holds_no_secret()
         .exits(1)
         .assert_says("not made by this user");
 }
+
+#[test]
+fn the_reproduce_line_has_the_passs_parameters_and_has_been_run() {
+    let (case, sandbox) = recorded("unswitch", "probe");
+    for save in ["--save-before", "--save-function"] {
+        let run = sandbox
+            .passdelta(&format!("explain kept run_filters --pass {} {save} b.ll", case.pass))
+            .ok();
+        assert!(
+            line(&run, "reproduce").contains("<nontrivial")
+                && line(&run, "checked").starts_with("it matched"),
+            "{}",
+            run.stdout
+        );
+        let after = sandbox.line("sh -c").arg(line(&run, "reproduce")).ok().stdout;
+        assert!(
+            line(&run, "instructions")
+                .ends_with(&format!("→ {}", instructions(&after, "run_filters")))
+        );
+    }
+    sandbox
+        .passdelta("explain kept run_filters --pass CoroSplitPass")
+        .exits(1)
+        .assert_says("changed this function");
+}
+
+#[test]
+fn it_names_the_lines_and_callees_that_grew_and_cuts_a_long_diff() {
+    let sandbox = Sandbox::new();
+    let body = "g(x);".repeat(150);
+    sandbox.write("a.c", format!("void g(int);\nstatic void many(int x) {{ {body} }}\nvoid f(int x) {{\n  g(0);\n  many(x);\n}}\n"));
+    for flag in ["-g", "-g0"] {
+        sandbox.passdelta(&format!("--record kept -- clang-22 -O2 {flag} -c a.c")).ok();
+        let run = sandbox.passdelta("explain kept f").ok();
+        assert_eq!(
+            [line(&run, "source lines"), line(&run, "inlined")],
+            ["a.c:5 +149", "many +150"]
+        );
+        assert!(run.stdout.lines().count() < 100 && run.stdout.contains("--full"));
+        let full = sandbox.passdelta("explain kept f --full").ok().stdout;
+        assert_eq!(
+            full.lines().filter(|line| line.starts_with(['+', '-'])).count(),
+            2 + 1 + 150,
+            "{full}"
+        );
+    }
+}
+
+#[test]
+fn under_fat_lto_it_shows_the_run_at_the_link() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "app.rs",
+        "fn main() { for word in std::env::args() { println!(\"{}\", word.to_uppercase()); } }",
+    );
+    sandbox.passdelta("--record kept -- rustc -O -Clto -Ccodegen-units=1 app.rs").ok();
+    let rows =
+        sandbox.passdelta("--stats-dump-all --stats-only-function app::main kept").ok().rows();
+    let row = rows
+        .iter()
+        .filter(|row| row.is("function", "inst") && row.transform == "InlinerPass")
+        .max_by_key(|row| row.change)
+        .unwrap();
+    assert!(row.module.contains("full LTO"));
+    let run = sandbox.passdelta("explain kept app::main --pass InlinerPass").ok();
+    assert_eq!(line(&run, "instructions"), format!("{} → {}", row.old, row.new));
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+}

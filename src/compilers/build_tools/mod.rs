@@ -1,7 +1,7 @@
 //! The other programs of a build: those that would hide compiles or add some of their own, and
 //! those that put objects together.
 
-mod cargo;
+pub mod cargo;
 mod configure;
 pub mod linker;
 pub mod prebuilt;
@@ -39,24 +39,24 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
         prebuilt::report(&call.clone().with_syntax(&linker::ARCHIVER), true, session);
     }
     match is(call, CARGO) {
-        true => cargo::observe(&call.clone().with_syntax(&cargo::SYNTAX), session),
+        true => cargo::observe(call, session),
         false => Ok(Decision::unobserved(call)),
     }
 }
 
-/// Whether a compile has been recorded already, or is no part of the user's program.
+/// Whether a compile is no part of the user's program.
 pub fn is_left_out(call: &Call, session: &Session) -> bool {
     let is_test = configure::is_configure_test(call, session);
     if is_test && !is_in_build_script() {
         session.idle("the compiler ran only the trial compiles that configure a build");
     }
-    is_test || cargo::is_already_recorded()
+    is_test
 }
 
 /// Whether a compile that is left out may be a part of the program after all, which shows if its
 /// output outlives the build.
 pub fn is_doubtful(call: &Call) -> bool {
-    configure::is_conftest(call) && !cargo::is_already_recorded()
+    configure::is_conftest(call)
 }
 
 /// What a build script of cargo's compiles or links ships only inside its crate, if at all.

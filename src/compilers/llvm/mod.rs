@@ -144,7 +144,11 @@ impl Compiler for Tool {
         match self {
             Self::Lld => Work::of_tool(call),
             Self::Rustc => Some(rustc::refine(work()?, &call.arguments)),
-            _ => work(),
+            // `-S` and the like leave no object, but a file that tells whether they are current.
+            _ => work().map(|work| Work {
+                outputs: call.arguments.path("-o --output").map_or(work.outputs, |at| vec![at]),
+                ..work
+            }),
         }
     }
 

@@ -183,7 +183,10 @@ pub fn find(
     symbol: &str,
     module: &Path,
 ) -> Reproduction {
-    let (name, module) = (excerpt.pipeline_name.as_deref(), module.to_string_lossy().into_owned());
+    // The adaptor deletes the functions that the inliner has emptied, as this pass does.
+    let deleter = excerpt.pass.ends_with("CGSCCPassAdaptor").then_some("globaldce");
+    let (name, module) =
+        (excerpt.pipeline_name.as_deref().or(deleter), module.to_string_lossy().into_owned());
     let line = |opt: &Path, words: &[String]| {
         message::shell_line(
             [&*opt.to_string_lossy()].into_iter().chain(words.iter().map(String::as_str)),
@@ -227,7 +230,9 @@ pub fn find(
         let words = finder.words(&flags);
         let Some(output) = run(&opt, &words) else { continue };
         let function = definition(&String::from_utf8_lossy(&output.stdout), symbol);
-        if opcodes_in(&function) == wanted {
+        let is_emptied =
+            function.is_empty() && wanted.keys().eq(["unreachable"]) && excerpt.sizes.1 == 1;
+        if is_emptied || opcodes_in(&function) == wanted {
             return Reproduction {
                 line: line(&opt, &words),
                 verdict: "it matched: the function has the same count of each opcode".into(),

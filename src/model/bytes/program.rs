@@ -1,7 +1,11 @@
 //! The artifacts of a recording, with what the recording says about their symbols.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
+use super::owners::source_name;
 use crate::artifacts::contents::{Bytes, Contents};
 use crate::model::growth::PassGrowth;
 use crate::recording::{Artifact, Module, Recording};
@@ -34,9 +38,17 @@ pub struct Programs<'a> {
 impl<'a> Programs<'a> {
     /// `None` if the recording has no bytes.
     pub fn read(recording: &'a Recording) -> Result<Option<Self>> {
-        let mut all = Vec::new();
+        let (mut all, built) = (Vec::new(), LazyCell::new(|| names_of_outputs(recording)));
         for artifact in recording.artifacts() {
-            let contents = artifact.contents()?;
+            let mut contents = artifact.contents()?;
+            // A link in an update takes in archives that an earlier run has recorded.
+            for origin in contents
+                .origins
+                .iter_mut()
+                .filter(|at| at.is_prebuilt && recording.times().len() > 1)
+            {
+                origin.is_prebuilt = !built.contains(source_name(&origin.path));
+            }
             if artifact.header.problem.is_none()
                 && (!artifact.header.awaits_lto || contents.bytes().total() > 0)
             {
@@ -58,6 +70,11 @@ impl<'a> Programs<'a> {
         let sections = self.all.iter().flat_map(|program| &program.contents.sections);
         sections.map(|section| (section.kind, section.size)).collect()
     }
+}
+
+fn names_of_outputs(recording: &Recording) -> HashSet<String> {
+    let outputs = recording.steps().into_iter().flatten().flat_map(|step| step.outputs);
+    outputs.map(|output| source_name(&output.path).to_owned()).collect()
 }
 
 pub fn why_no_bytes(recording: &Recording) -> String {

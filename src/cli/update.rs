@@ -1,0 +1,113 @@
+//! `--record DIR --update`: runs an incremental build, and brings a recording up to date with it.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::thread;
+
+use anyhow::{Context, Result};
+
+use super::inputs;
+use super::main_job::MainJob;
+use crate::record::merge::Merged;
+use crate::record::supervisor::{self, Build};
+use crate::recording::Update;
+use crate::recording::parts::Parts;
+use crate::support::figures::counted;
+use crate::support::{message, status};
+use crate::views::verdict::Verdict;
+use crate::views::{diff, problems};
+
+pub enum Updated {
+    /// With the build's exit status.
+    No(u8),
+    /// There was no recording before.
+    First,
+    Yes,
+}
+
+pub fn run(job: &MainJob, folder: &Path) -> Result<Updated> {
+    let update =
+        Update::begin(folder).with_context(|| format!("cannot update {}", folder.display()))?;
+    let (settings, timeout) = (&job.options.settings, job.options.timeout);
+    let build = Build { program: None, command: &job.command, settings, timeout, adjust: &|_| {} };
+    let read_earlier = || {
+        let parts = update.has_recording.then(|| Parts::read(folder)).transpose()?;
+        parts.iter().try_for_each(|parts| parts.link_into(&update.staging))?;
+        anyhow::Ok(parts)
+    };
+    let (recorded, earlier) = thread::scope(|scope| {
+        let earlier = scope.spawn(read_earlier);
+        (supervisor::record(&build), earlier.join().expect("reading does not panic"))
+    });
+    let (recorded, earlier) = (recorded?, earlier?);
+    let stays = |why: &str, status: u8| {
+        message::note(format_args!("{why}, so {} stays as it was", folder.display()));
+        Updated::No(status)
+    };
+    if recorded.status != status::SUCCESS {
+        match Parts::read(&recorded.folder)
+            .and_then(|parts| Parts::selection([&parts], &Default::default(), false))
+        {
+            Ok(recording) if recorded.was_interrupted => {
+                recording.is_complete().and_then(|_| problems::print(&recording))?
+            }
+            _ => {}
+        }
+        Verdict::outside_passes(&recorded.times).for_each(|verdict| message::note(verdict.text));
+        return Ok(stays("the build did not succeed", recorded.status));
+    }
+    if !recorded.losses.is_empty() {
+        return Ok(stays(&recorded.losses.join("; "), status::FAILURE));
+    }
+    let mut merged = Merged::of(earlier, &recorded, &build)?;
+    if let Some(repeat) =
+        merged.repeats.iter().find(|repeat| repeat.was_interrupted || !repeat.losses.is_empty())
+    {
+        return Ok(stays(
+            "cargo's fresh units were not recorded",
+            repeat.status.max(status::FAILURE),
+        ));
+    }
+    if !update.has_recording && merged.modules() == 0 {
+        inputs::explain_emptiness(&recorded)?;
+    }
+    merged.add_unknown_objects();
+    let (gaps, report) = thread::scope(|scope| {
+        let report = scope.spawn(|| update.has_recording.then(|| describe(&merged)).transpose());
+        (merged.write(&update.staging), report.join().expect("comparing does not panic"))
+    });
+    let gaps = gaps.with_context(|| format!("cannot update {}", folder.display()))?;
+    update.commit().with_context(|| format!("cannot update {}", folder.display()))?;
+    let Some(report) = report? else { return Ok(Updated::First) };
+    io::stderr().write_all(&report)?;
+    gaps.iter().for_each(|gap| {
+        message::warn(format_args!(
+            "the recording is incomplete: {}",
+            message::printable(gap, 3000)
+        ))
+    });
+    Ok(Updated::Yes)
+}
+
+fn describe(merged: &Merged) -> Result<Vec<u8>> {
+    let [old, new] = merged.changes()?;
+    let [gone, added] = [&old, &new].map(|side| counted(side.modules().len() as u64, "module"));
+    if !merged.has_compiled() {
+        let dropped = if old.modules().is_empty() {
+            String::new()
+        } else {
+            format!("; {gone} left the recording")
+        };
+        return Ok(format!("passdelta: nothing was compiled{dropped}\n").into());
+    }
+    let kept = counted((merged.modules() - new.modules().len()) as u64, "module");
+    let mut text = format!("passdelta: {added} replaced {gone}, and {kept} stayed, which the instructions below leave out\n\n").into_bytes();
+    let options = diff::Options {
+        format: diff::Format::Text,
+        fail_on_growth: None,
+        fail_on_byte_growth: None,
+        top: None,
+    };
+    diff::print(&old, &new, &options, &mut text)?;
+    Ok(text)
+}

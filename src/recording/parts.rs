@@ -1,0 +1,143 @@
+//! A recording taken apart, so that some of its files can go into another.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::Result;
+use passdelta::engine::module_info::fact;
+
+use super::steps::Step;
+use super::times::{self, Times};
+use super::{Artifact, Module, Recording, labels, manifest};
+
+pub struct Parts {
+    recording: Recording,
+    pub steps: Vec<Step>,
+}
+
+/// What is to be left out.
+#[derive(Default)]
+pub struct Dropped {
+    /// Of traces and artifacts.
+    pub parts: HashSet<String>,
+    /// Of steps.
+    pub processes: HashSet<u64>,
+}
+
+impl Dropped {
+    fn has(&self, part: Option<&str>) -> bool {
+        part.is_some_and(|part| self.parts.contains(part))
+    }
+
+    pub fn has_module(&self, module: &Module) -> bool {
+        self.has(module.info.get(fact::PART_OF))
+    }
+}
+
+/// A recording's files are never changed in place, so two may share them.
+fn link(file: &Path, folder: &Path) -> io::Result<()> {
+    let to = folder.join(file.file_name().unwrap_or_default());
+    match fs::hard_link(file, &to) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => fs::copy(file, to).map(drop),
+        _ => Ok(()),
+    }
+}
+
+impl Parts {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let mut recording = Recording::default();
+        recording.add(folder)?;
+        Ok(Self { steps: recording.steps()?, recording })
+    }
+
+    pub fn modules(&self) -> &[Module] {
+        &self.recording.modules
+    }
+
+    pub fn artifacts(&self) -> &[Artifact] {
+        &self.recording.artifacts
+    }
+
+    /// Why its runs were incomplete.
+    pub fn gaps(&self) -> impl Iterator<Item = &String> {
+        self.recording.manifests.iter().flat_map(|manifest| &manifest.gaps)
+    }
+
+    /// Its traces and artifacts, each with whether it is dropped.
+    fn files<'p>(&'p self, dropped: &'p Dropped) -> impl Iterator<Item = (&'p PathBuf, bool)> {
+        let traces = self.modules().iter().map(|at| (&at.path, dropped.has_module(at)));
+        traces.chain(
+            self.artifacts().iter().map(|at| (&at.file, dropped.has(at.header.part_of.as_deref()))),
+        )
+    }
+
+    pub fn link_into(&self, folder: &Path) -> io::Result<()> {
+        self.files(&Dropped::default()).try_for_each(|(file, _)| link(file, folder))
+    }
+
+    /// After [`Self::link_into`]. Neither steps nor gaps are written.
+    pub fn finish_in(&self, folder: &Path, dropped: &Dropped) -> io::Result<()> {
+        for (file, _) in self.files(dropped).filter(|(_, is_dropped)| *is_dropped) {
+            fs::remove_file(folder.join(file.file_name().unwrap_or_default()))?;
+        }
+        let mut gone: HashSet<&str> = dropped.parts.iter().map(String::as_str).collect();
+        for times in &self.recording.times {
+            let part = times.part_of.as_deref().unwrap_or_default();
+            match without(times, &dropped.processes) {
+                Some(rest) => {
+                    _ = times::FORMAT.create(
+                        &folder
+                            .join(manifest::file_name(manifest::run_of(part)))
+                            .with_extension(times::FORMAT.name),
+                        &rest,
+                    )?
+                }
+                None => _ = gone.insert(part),
+            }
+        }
+        for rest in self.recording.manifests.iter().filter_map(|manifest| manifest.without(&gone)) {
+            manifest::FORMAT.create(&folder.join(manifest::file_name(&rest.run)), &rest)?;
+        }
+        Ok(())
+    }
+
+    /// The files of several that are, or are not, dropped, to compare with others.
+    pub fn selection<'p>(
+        all: impl IntoIterator<Item = &'p Self>,
+        dropped: &Dropped,
+        is_dropped: bool,
+    ) -> Result<Recording> {
+        let mut recording = Recording::default();
+        for parts in all {
+            for (file, _) in parts.files(dropped).filter(|&(_, is)| is == is_dropped) {
+                match super::is_trace_file(file) {
+                    true => recording.modules.extend(Module::open(file)?),
+                    false => recording.artifacts.extend(Artifact::open(file)?),
+                }
+            }
+        }
+        labels::sort_and_label(&mut recording.modules)?;
+        super::artifact::drop_linked_objects(&mut recording.artifacts);
+        super::artifact::sort_and_label(&mut recording.artifacts);
+        Ok(recording)
+    }
+}
+
+/// `None` if no process is left.
+fn without(times: &Times, steps: &HashSet<u64>) -> Option<Times> {
+    let parents: HashMap<_, _> =
+        times.processes.iter().map(|process| (process.id, process.parent)).collect();
+    let is_dropped = |id| {
+        std::iter::successors(Some(id), |id| *parents.get(id)?)
+            .take(parents.len())
+            .any(|id| steps.contains(&id))
+    };
+    let mut rest = times.clone();
+    rest.processes.retain(|process| !is_dropped(process.id));
+    let dropped: u64 =
+        times.processes.iter().filter(|at| steps.contains(&at.id)).map(|at| at.cpu).sum();
+    rest.cpu = times.cpu.saturating_sub(dropped);
+    rest.wall = (times.wall as f64 * rest.cpu as f64 / times.cpu.max(1) as f64) as u64;
+    (!rest.processes.is_empty()).then_some(rest)
+}
