@@ -42,6 +42,8 @@ pub mod fact {
     pub const OUTPUT: &str = "output";
     /// The stem of the files of a crate that cargo had compiled, a space, and its version.
     pub const CRATE: &str = "crate";
+    /// The crate that it is a codegen unit of.
+    pub const CRATE_NAME: &str = "crate-name";
     /// Present if its debug variables were looked for in the output too.
     pub const CHECKED_VARIABLES: &str = "checked-variables";
     /// The run whose manifest lists this trace, a space, and the trace's number there.

@@ -289,6 +289,9 @@ enum Subcommands {
         /// Print Markdown, for a pull request comment
         #[arg(long, conflicts_with = "json")]
         markdown: bool,
+        /// Also write the comparison as a page
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
         /// Exit with status 3 if the final instruction count grew by more than this
         #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
         fail_on_growth: Option<f64>,
@@ -563,6 +566,7 @@ impl Subcommands {
                 new,
                 json,
                 markdown,
+                html,
                 fail_on_growth,
                 fail_on_byte_growth,
                 top,
@@ -576,7 +580,13 @@ impl Subcommands {
                 Action::Diff {
                     old: recording.request(old, &[]).into(),
                     new: recording.request(new, &[]).into(),
-                    options: diff::Options { format, fail_on_growth, fail_on_byte_growth, top },
+                    options: diff::Options {
+                        format,
+                        html,
+                        fail_on_growth,
+                        fail_on_byte_growth,
+                        top,
+                    },
                 }
             }
             Self::Doctor => Action::Doctor,

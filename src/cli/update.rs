@@ -104,6 +104,7 @@ fn describe(merged: &Merged) -> Result<Vec<u8>> {
     let mut text = format!("passdelta: {added} replaced {gone}, and {kept} stayed, which the instructions below leave out\n\n").into_bytes();
     let options = diff::Options {
         format: diff::Format::Text,
+        html: None,
         fail_on_growth: None,
         fail_on_byte_growth: None,
         top: None,

@@ -11,13 +11,31 @@ pub struct Family {
     pub compilers: &'static [&'static dyn Compiler],
     /// What an executable is that the user has named with `--compiler`, if it is of this family.
     pub unlisted: fn(&Path) -> Option<&'static dyn Compiler>,
-    /// The best one first.
     /// Programs that start its compilers, and hold no optimizer.
     pub drivers: &'static [&'static dyn Driver],
+    /// The best one first.
     pub routes: &'static [RouteSupport],
     pub importers: &'static [&'static dyn Importer],
     /// How to compile a lone source file. The first that is installed is taken.
     pub source_commands: &'static [SourceCommand],
     /// Every name of an opcode, with spaces between them.
     pub opcodes: &'static str,
+    /// Passes that only put code into a form that later ones need, and undo.
+    pub scaffolding: &'static [&'static str],
+    /// Earlier names of passes, with their present ones, where more than the spelling has changed.
+    pub renamed: &'static [(&'static str, &'static str)],
+}
+
+impl Family {
+    pub const EMPTY: Self = Self {
+        compilers: &[],
+        unlisted: |_| None,
+        drivers: &[],
+        routes: &[],
+        importers: &[],
+        source_commands: &[],
+        opcodes: "",
+        scaffolding: &[],
+        renamed: &[],
+    };
 }

@@ -54,6 +54,15 @@ pub fn opcodes() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().flat_map(|family| family.opcodes.split_whitespace())
 }
 
+pub fn is_scaffolding(pass: &str) -> bool {
+    FAMILIES.iter().any(|family| family.scaffolding.contains(&pass))
+}
+
+pub fn present_name(pass: &str) -> &str {
+    let mut renamed = FAMILIES.iter().flat_map(|family| family.renamed);
+    renamed.find(|(earlier, _)| *earlier == pass).map_or(pass, |(_, present)| present)
+}
+
 pub fn routes() -> impl Iterator<Item = &'static RouteSupport> {
     FAMILIES.iter().flat_map(|family| family.routes)
 }

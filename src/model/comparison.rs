@@ -6,9 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::event::INPUT;
-use passdelta::engine::module_info::Unit;
+use passdelta::engine::module_info::{Unit, fact};
 
 use super::bytes::comparison::ByteComparison;
+use super::contribution::{Contribution, contributions};
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
 use super::read::{self, SummaryQuery};
@@ -46,6 +47,8 @@ pub struct Side<'a> {
     pub summary: Summary<'a>,
     /// By unit and name.
     functions: BTreeMap<Unit<'a>, BTreeMap<String, Namesakes<'a>>>,
+    /// By unit and name: all instances of each generic.
+    generics: BTreeMap<Unit<'a>, BTreeMap<String, Function>>,
     /// By unit: the final instructions in further copies of functions that the linker merges.
     repeated: BTreeMap<Unit<'a>, u64>,
 }
@@ -53,6 +56,7 @@ pub struct Side<'a> {
 impl<'a> Side<'a> {
     pub fn read(recording: &'a Recording) -> Result<Self> {
         let mut functions: BTreeMap<_, BTreeMap<_, Namesakes>> = BTreeMap::new();
+        let mut generics: BTreeMap<_, BTreeMap<String, Function>> = BTreeMap::new();
         let (hasher, mut merged, mut repeated) =
             (RandomState::new(), HashSet::new(), BTreeMap::new());
         let on_function = &mut |summary: FunctionSummary<'a>| {
@@ -64,9 +68,17 @@ impl<'a> Side<'a> {
                 *repeated.entry(info.unit()).or_default() += summary.size.end;
                 return Ok(());
             }
+            if let Some(generic) = summary.generic.as_ref().filter(|_| summary.size.end > 0) {
+                generics
+                    .entry(info.unit())
+                    .or_default()
+                    .entry(symbols::without_clone_marks(generic).to_owned())
+                    .or_default()
+                    .add(&summary);
+            }
             let file = Path::new(info.name()).file_name().and_then(|name| name.to_str());
             let file = file.filter(|_| summary.name.full == summary.symbol).unwrap_or_default();
-            let name = symbols::unnumbered(&summary.name.full).to_owned();
+            let name = symbols::without_clone_marks(&summary.name.full).to_owned();
             let namesakes = functions.entry(info.unit()).or_default().entry(name).or_default();
             let place = namesakes.binary_search_by_key(&file, |(file, _)| file);
             if let Err(free) = place {
@@ -78,25 +90,11 @@ impl<'a> Side<'a> {
         };
         let query = SummaryQuery { detail: Detail::EveryFunction, top: 0, on_function };
         let summary = read::summary(recording, query)?;
-        Ok(Self { summary, functions, repeated })
+        Ok(Self { summary, functions, generics, repeated })
     }
 
     fn unit(&self, name: Unit) -> Option<&UnitSummary<'a>> {
         self.summary.units.iter().find(|unit| unit.name == name)
-    }
-}
-
-/// What a pass, or the input itself, contributed on each side.
-#[derive(Clone)]
-pub struct Contribution {
-    pub pass: Name,
-    pub old: i64,
-    pub new: i64,
-}
-
-impl Contribution {
-    pub fn change(&self) -> i64 {
-        self.new.saturating_sub(self.old).max(-i64::MAX)
     }
 }
 
@@ -138,6 +136,8 @@ pub struct UnitDiff<'a> {
     pub passes: Vec<Contribution>,
     /// In the same order.
     pub functions: Vec<FunctionDiff>,
+    /// Each stands for all instances of a generic that has several.
+    pub generics: Vec<FunctionDiff>,
 }
 
 pub struct Comparison<'a> {
@@ -168,19 +168,26 @@ impl<'a> Comparison<'a> {
             let counted_once = [(old, old_unit), (new, new_unit)].map(|(side, unit)| {
                 unit.size.end.saturating_sub(*side.repeated.get(&name).unwrap_or(&0))
             });
+            let (is_across_versions, no_generics) =
+                (compilers(old_unit) != compilers(new_unit), BTreeMap::new());
+            let generics = generics(
+                [old, new].map(|side| side.generics.get(&name).unwrap_or(&no_generics)),
+                is_across_versions,
+            );
             let [old, new] = [old, new].map(|side| side.functions.get(&name).unwrap_or(&none));
             let nets = |unit: &'a UnitSummary| {
-                unit.passes.iter().map(|(pass, totals)| (pass, totals.net()))
+                unit.passes.iter().map(|(pass, totals)| (pass, totals.lasting()))
             };
             Some(UnitDiff {
                 old: old_unit,
                 new: new_unit,
                 counted_once,
                 passes: contributions(
-                    (old_unit.size, nets(old_unit)),
-                    (new_unit.size, nets(new_unit)),
+                    [old_unit, new_unit].map(|unit| (unit.size, nets(unit))),
+                    is_across_versions,
                 ),
-                functions: functions(old, new),
+                generics,
+                functions: functions(old, new, is_across_versions),
             })
         };
         let units: Vec<_> = new.summary.units.iter().filter_map(compare).collect();
@@ -213,26 +220,30 @@ fn blamed<'u>(units: &'u [UnitDiff]) -> impl Fn(&str, i64) -> Option<Name> + use
     move |name, sign| passes.get(&(name, sign)).map(|&pass| pass.clone())
 }
 
-/// The ones that differ, largest difference first. The size at the start is the input's.
-fn contributions<'n, Nets: Iterator<Item = (&'n Name, i64)>>(
-    old: (Size, Nets),
-    new: (Size, Nets),
-) -> Vec<Contribution> {
-    let mut sums: BTreeMap<Name, [i64; 2]> = BTreeMap::new();
-    for (side, (size, nets)) in [old, new].into_iter().enumerate() {
-        sums.entry(INPUT.into()).or_default()[side] = figures::difference(0, size.start);
-        nets.for_each(|(pass, net)| sums.entry(pass.clone()).or_default()[side] = net);
-    }
-    let all = sums.into_iter().map(|(pass, [old, new])| Contribution { pass, old, new });
-    let mut changed: Vec<_> =
-        all.filter(|contribution| contribution.old != contribution.new).collect();
-    changed.sort_by_key(|contribution| -contribution.change().abs());
-    changed
+fn compilers<'a>(unit: &UnitSummary<'a>) -> BTreeSet<&'a str> {
+    unit.modules.iter().filter_map(|summary| summary.module.info.get(fact::COMPILER)).collect()
+}
+
+fn generics(
+    sides: [&BTreeMap<String, Function>; 2],
+    is_across_versions: bool,
+) -> Vec<FunctionDiff> {
+    let (names, none): (BTreeSet<_>, _) =
+        (sides.iter().flat_map(|side| side.keys()).collect(), Function::default());
+    let of = |name: &String| {
+        let [old, new] = sides.map(|side| side.get(name).unwrap_or(&none));
+        (old.instances.max(new.instances) > 1)
+            .then(|| function(name, old, new, is_across_versions))?
+    };
+    let mut diffs: Vec<_> = names.into_iter().filter_map(of).collect();
+    diffs.sort_by_key(|diff| -diff.change().abs());
+    diffs
 }
 
 fn functions(
     old: &BTreeMap<String, Namesakes>,
     new: &BTreeMap<String, Namesakes>,
+    is_across_versions: bool,
 ) -> Vec<FunctionDiff> {
     let (mut diffs, none) = (Vec::new(), Namesakes::new());
     for name in old.keys().chain(new.keys().filter(|&name| !old.contains_key(name))) {
@@ -248,12 +259,21 @@ fn functions(
         let shares_a_file = files.len() < old.len() + new.len();
         if files.len() > 1 && shares_a_file {
             diffs.extend(files.into_iter().filter_map(|&file| {
-                let diff =
-                    function(name, &sum(old.get(file).copied()), &sum(new.get(file).copied()))?;
+                let diff = function(
+                    name,
+                    &sum(old.get(file).copied()),
+                    &sum(new.get(file).copied()),
+                    is_across_versions,
+                )?;
                 Some(FunctionDiff { file: Some(file.to_owned()), ..diff })
             }));
         } else {
-            diffs.extend(function(name, &sum(old.into_values()), &sum(new.into_values())));
+            diffs.extend(function(
+                name,
+                &sum(old.into_values()),
+                &sum(new.into_values()),
+                is_across_versions,
+            ));
         }
     }
     fn order(diff: &FunctionDiff) -> (i64, &String, &Option<String>) {
@@ -274,7 +294,12 @@ fn sum<'f>(functions: impl IntoIterator<Item = &'f Function>) -> Function {
     sum
 }
 
-fn function(name: &str, old: &Function, new: &Function) -> Option<FunctionDiff> {
+fn function(
+    name: &str,
+    old: &Function,
+    new: &Function,
+    is_across_versions: bool,
+) -> Option<FunctionDiff> {
     let status = match (old.size.end, new.size.end) {
         (old, new) if old == new => return None,
         (0, _) => FunctionStatus::Appeared,
@@ -287,11 +312,16 @@ fn function(name: &str, old: &Function, new: &Function) -> Option<FunctionDiff> 
     let sign = figures::difference(old.size.end, new.size.end).signum();
     // No pass is to blame for a function that the compiler is no longer given.
     let left_the_input = new.size.peak == 0 && old.size.start > 0;
-    let blame = contributions(before, after).into_iter().find(|contribution| {
-        contribution.change().signum() == sign && (!left_the_input || &*contribution.pass == INPUT)
-    })?;
+    let blame = match left_the_input {
+        true => {
+            Contribution { pass: INPUT.into(), old: figures::difference(0, old.size.end), new: 0 }
+        }
+        false => contributions([before, after], is_across_versions)
+            .into_iter()
+            .find(|at| at.change().signum() == sign)?,
+    };
     let [before, after] = [old, new].map(|function| (Size::default(), nets(&function.inherited)));
-    let origin = contributions(before, after)
+    let origin = contributions([before, after], is_across_versions)
         .into_iter()
         .find(|contribution| {
             contribution.change().signum() == sign && contribution.pass != blame.pass

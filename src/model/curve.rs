@@ -1,5 +1,6 @@
 //! A module's size over its pipeline, in a bounded number of points.
 
+use super::function::Callee;
 use super::growth::Name;
 
 /// A size after one pass run.
@@ -13,8 +14,19 @@ pub struct Point {
     pub growth: i64,
     /// For a function: the instructions that came from other functions, or went there if negative.
     pub moved_in: i64,
-    /// For a function: the opcodes that changed most.
+    /// For a function.
+    pub details: Option<Box<Details>>,
+}
+
+#[derive(Clone)]
+pub struct Details {
+    pub blocks: u64,
+    pub time: Option<u64>,
+    /// Those that changed most.
     pub opcodes: String,
+    /// The function that moved code came from, or went to.
+    pub partner: Option<Name>,
+    pub callees: Vec<Callee>,
 }
 
 /// Thinning keeps the first point, and of each stretch its extremes, largest jump and last point.

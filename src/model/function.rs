@@ -34,13 +34,44 @@ pub struct FunctionSummary<'a> {
     pub growth_by_pass: GrowthByPass,
     /// What passes had done to the moved code while it was in other functions.
     pub inherited: GrowthByPass,
-    /// The inlined callees that added most, if they were captured.
+    /// The inlined callees, the one that added most first, if they were captured.
     pub callees: Vec<Callee>,
     /// Only with [`Detail::Timelines`].
     pub timeline: Vec<Point>,
 }
 
+/// To blame for a function that arrived about as large as it ended.
+pub const FRONT_END: &str = "(front end)";
+
 impl FunctionSummary<'_> {
+    /// Its growth, without code that only moved in and that no pass had grown.
+    pub fn new_code(&self) -> u64 {
+        let grown_elsewhere: i64 =
+            self.inherited.leading(1).iter().map(|share| share.net).fold(0, i64::saturating_add);
+        let growth = self.size.growth().max(0) as u64;
+        let new =
+            growth.saturating_add(grown_elsewhere as u64).saturating_sub(self.moved_in).min(growth);
+        // Inlining leaves a few instructions of its own.
+        if self.moved_in > 0 && new <= growth / 10 { 0 } else { new }
+    }
+
+    /// How much of its final size is the front end's, if no pass has added much beside that.
+    pub fn arrived_size(&self) -> Option<u64> {
+        let (arrived, added) =
+            (self.size.start.min(self.size.end), self.growth_by_pass.most_added());
+        Some(arrived).filter(|&arrived| arrived / 4 > added.map_or(0, |share| share.net as u64))
+    }
+
+    /// What has made it as large as it is.
+    pub fn cause(&self) -> Option<PassGrowth> {
+        let front_end = self.arrived_size().map(|size| PassGrowth {
+            pass: FRONT_END.into(),
+            net: size as i64,
+            runs: 1,
+        });
+        front_end.or_else(|| self.growth_by_pass.most_added().cloned())
+    }
+
     /// The pass that had made a good part of the moved code, unless that is the one most to blame.
     pub fn origin(&self) -> Option<&PassGrowth> {
         let blamed = self.growth_by_pass.most_added()?;
@@ -81,19 +112,15 @@ pub struct Callee {
 }
 
 impl Callee {
-    const NAMED: usize = 3;
-
-    /// The few that added most, of these symbols.
+    /// Those that added code, the most first.
     pub fn named(added_by_symbol: BTreeMap<TextId, i64>, names: &Names) -> Vec<Self> {
         let callee = |(symbol, added)| Self { name: demangle::short(names.text(symbol)), added };
         Self::leading(added_by_symbol.into_iter().map(callee).collect())
     }
 
-    /// The few that added most.
     pub fn leading(mut callees: Vec<Self>) -> Vec<Self> {
         callees.retain(|callee| callee.added > 0);
         callees.sort_by(|a, b| b.added.cmp(&a.added).then_with(|| a.name.cmp(&b.name)));
-        callees.truncate(Self::NAMED);
         callees
     }
 }

@@ -1,9 +1,7 @@
 //! Every change to one function in one module.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use passdelta::engine::event::{FunctionId, PassRun, TextId};
+use passdelta::engine::event::{FunctionId, PassRun};
 use passdelta::engine::flow::Flow;
 use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
 
@@ -60,7 +58,7 @@ impl History {
                 blocks: change.new.blocks,
                 opcodes: run_details::opcode_changes(step, change),
                 moved: Move::of(step, change),
-                callees: callees(step, function),
+                callees: run_details::callees_in(step, function),
             }));
         })?;
         let (size, growth_by_pass) = reader.function(function);
@@ -80,14 +78,4 @@ impl Move {
             module_growth: figures::difference(step.old.instructions, step.new.instructions),
         })
     }
-}
-
-fn callees(step: &Step, function: FunctionId) -> Vec<Callee> {
-    let mut sums: BTreeMap<TextId, i64> = BTreeMap::new();
-    let inlined = run_details::inlined_callees(step).filter(|&(caller, ..)| caller == function);
-    for (_, callee, added) in inlined {
-        let sum = sums.entry(callee).or_default();
-        *sum = sum.saturating_add(added);
-    }
-    Callee::named(sums, step.names)
 }

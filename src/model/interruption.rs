@@ -28,7 +28,7 @@ impl Interruption {
                 pass.clone(),
                 of_function
                     .as_ref()
-                    .map_or(totals.net(), |growth_by_pass| growth_by_pass.net_of(pass)),
+                    .map_or(totals.lasting(), |growth_by_pass| growth_by_pass.net_of(pass)),
             )
         };
         let mut growers: Vec<_> = reader.passes().iter().map(net).collect();

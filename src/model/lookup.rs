@@ -9,7 +9,7 @@ use passdelta::engine::names::Demangled;
 use crate::recording::{Module, Recording};
 use crate::support::message::printable;
 use crate::support::symbols::before_linking;
-use crate::support::{demangle, suggest};
+use crate::support::{demangle, figures, name_parts, suggest};
 
 const LISTED: usize = 20;
 const NAME_CHARS: usize = 300;
@@ -21,7 +21,20 @@ enum Fit {
     Name,
     /// `push` fits `Vec::push` better than it fits `push_back`.
     EndOfPath,
+    /// The same without generic arguments and traits.
+    EndOfPlainPath,
+    /// As a view has printed it.
+    Shortened,
     Part,
+}
+
+/// A query with arguments of its own asks for that instance.
+pub fn ends_plain_path(query: &str, short_name: &str) -> bool {
+    let path = (short_name.contains('<') && !query.contains('<'))
+        .then(|| name_parts::plain_path(short_name));
+    path.is_some_and(|path| {
+        path.strip_suffix(query).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+    })
 }
 
 fn fit(query: &str, symbol: &str, name: &Demangled) -> Option<Fit> {
@@ -31,6 +44,13 @@ fn fit(query: &str, symbol: &str, name: &Demangled) -> Option<Fit> {
         Some(Fit::Name)
     } else if name.short.strip_suffix(query).is_some_and(|path| path.ends_with("::")) {
         Some(Fit::EndOfPath)
+    } else if ends_plain_path(query, &name.short) {
+        Some(Fit::EndOfPlainPath)
+    } else if [&name.full, &name.short]
+        .iter()
+        .any(|name| name_parts::is_shortened_from(query, name))
+    {
+        Some(Fit::Shortened)
     } else {
         (symbol.contains(query) || name.full.contains(query)).then_some(Fit::Part)
     }
@@ -41,6 +61,8 @@ struct Found {
     function: FunctionId,
     symbol: String,
     name: String,
+    /// Instructions at the start and at the end.
+    sizes: (u64, u64),
 }
 
 #[derive(Default)]
@@ -50,19 +72,25 @@ struct Search {
 }
 
 fn search(module: &Module, query: &str) -> Result<Search> {
-    let mut had_body = BTreeSet::new();
+    let mut had_body = BTreeMap::new();
     let tracker = module.replay(|step| {
         let added = step.changes.iter().filter(|change| !change.old.is_defined());
-        had_body.extend(added.map(|change| change.function));
+        had_body.extend(added.map(|change| (change.function, change.new.instructions)));
     })?;
     let (mut search, mut others) = (Search::default(), Vec::new());
-    for function in had_body {
+    for (function, start) in had_body {
         let symbol = tracker.names().symbol(function);
         let name = demangle::function(tracker.names(), function);
         match fit(query, symbol, &name) {
             Some(fit) => {
                 let symbol = before_linking(symbol).to_owned();
-                search.found.push(Found { fit, function, symbol, name: name.full });
+                search.found.push(Found {
+                    fit,
+                    function,
+                    symbol,
+                    name: name.full,
+                    sizes: (start, tracker.counts(function).instructions),
+                });
             }
             None => others.push(name.short),
         }
@@ -175,10 +203,20 @@ pub fn find<'a>(
     query: &str,
     module: Option<&str>,
 ) -> Result<Vec<(&'a Module, FunctionId)>> {
-    let (best, near_names) = search_all(recording, query, module)?;
+    let (mut best, near_names) = search_all(recording, query, module)?;
+    // Views print a function that has namesakes as `f in a.c`.
+    if let Some((name, place)) =
+        query.rsplit_once(" in ").filter(|_| best.is_empty() && module.is_none())
+    {
+        best = search_all(recording, name, Some(place)).map_or(best, |(found, _)| found);
+    }
     let query = printable(query, NAME_CHARS);
-    let distinct: BTreeMap<_, _> =
-        best.iter().map(|(_, found)| (found.symbol.as_str(), found.name.as_str())).collect();
+    let mut distinct: BTreeMap<&str, Instance> = BTreeMap::new();
+    for (module, Found { symbol, name, sizes: (start, end), .. }) in &best {
+        // A later run has the same function after link-time optimization.
+        distinct.entry(symbol).or_insert(Instance { name, module, start: *start, end: 0 }).end =
+            *end;
+    }
     match distinct.len() {
         0 => bail!(
             "no function matches `{query}`.{}",
@@ -192,16 +230,32 @@ pub fn find<'a>(
     }
 }
 
-fn listing(names_by_symbol: &BTreeMap<&str, &str>) -> String {
-    let mut text = String::new();
-    for (&symbol, &name) in names_by_symbol.iter().take(LISTED) {
+struct Instance<'a> {
+    name: &'a str,
+    module: &'a Module,
+    start: u64,
+    end: u64,
+}
+
+/// The largest first.
+fn listing(by_symbol: &BTreeMap<&str, Instance>) -> String {
+    let (mut text, mut all) = (String::new(), Vec::from_iter(by_symbol));
+    all.sort_by_key(|(_, instance)| std::cmp::Reverse((instance.end, instance.start)));
+    for (symbol, Instance { name, module, start, end }) in all.iter().take(LISTED) {
+        let (size, place) =
+            (figures::counted(*end, "instruction"), module.crate_name().unwrap_or(&module.label));
         text += &format!("\n  {}", printable(name, NAME_CHARS));
-        if symbol != name {
+        text += &format!(
+            "\n      {} → {size}, in {}",
+            figures::count(*start),
+            printable(place, NAME_CHARS)
+        );
+        if *symbol != name {
             text += &format!("\n      {}", printable(symbol, 10 * NAME_CHARS));
         }
     }
-    if names_by_symbol.len() > LISTED {
-        text += &format!("\n  and {} more", names_by_symbol.len() - LISTED);
+    if all.len() > LISTED {
+        text += &format!("\n  and {} more", all.len() - LISTED);
     }
     text
 }

@@ -16,6 +16,9 @@ pub struct ModuleSummary<'a> {
     pub is_continued: bool,
     /// Only with [`Detail::Timelines`]; thinned if it is long.
     pub curve: Vec<Point>,
+    /// These too are only there with timelines.
+    pub passes: Vec<(Name, PassTotals)>,
+    pub stages: Vec<(Name, PassTotals)>,
 }
 
 /// A slow pass run, and what had made its input large.

@@ -7,13 +7,15 @@ use passdelta::engine::flow::Flow;
 use passdelta::engine::names::Names;
 use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
 
-use super::curve::{Curve, Point};
+use super::curve::{Curve, Details, Point};
 use super::function::{Callee, Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name, PassGrowth};
 use super::module::{ModuleSummary, SlowRun};
 use super::run_details;
+use super::scaffolding::Scaffolding;
 use super::top::TopList;
 use super::totals::{PassTotals, Size, add_time};
+use crate::compilers::registry;
 use crate::recording::Module;
 use crate::support::{demangle, figures, symbols};
 
@@ -62,6 +64,7 @@ struct Function {
     inherited: GrowthByPass,
     callees: BTreeMap<TextId, i64>,
     timeline: Vec<Point>,
+    scaffolding: Scaffolding,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +77,8 @@ pub enum Clock {
 
 pub struct ModuleReader<'a> {
     clock: Clock,
+    /// Its functions have no size before the pass that makes them from another kind of code.
+    is_translated: bool,
     detail: Detail,
     summary: ModuleSummary<'a>,
     passes: TotalsById,
@@ -116,6 +121,8 @@ impl<'a> ModuleReader<'a> {
     pub fn new(module: &'a Module, detail: Detail, top: usize, points: usize) -> Self {
         Self {
             clock: Clock::Wall,
+            is_translated: registry::routes()
+                .any(|route| route.backend_unit == Some(module.info.unit())),
             detail,
             summary: ModuleSummary {
                 module,
@@ -124,6 +131,8 @@ impl<'a> ModuleReader<'a> {
                 totals: PassTotals::default(),
                 is_continued: false,
                 curve: Vec::new(),
+                passes: Vec::new(),
+                stages: Vec::new(),
             },
             passes: TotalsById::default(),
             stages: TotalsById::default(),
@@ -170,7 +179,7 @@ impl<'a> ModuleReader<'a> {
                 if self.clock == Clock::Cpu { run_details::cpu_time(step) } else { run.duration };
             self.time_run(step, pass, time);
             let idle_runs = u64::from(step.changes.is_empty());
-            let totals = PassTotals { runs: 1, idle_runs, flow, time };
+            let totals = PassTotals { runs: 1, idle_runs, flow, time, undone: 0 };
             self.passes.entries[pass].1.add(&totals);
             self.stages.entries[stage].1.add(&totals);
         }
@@ -181,6 +190,7 @@ impl<'a> ModuleReader<'a> {
         }
         if !step.changes.is_empty() || self.detail == Detail::Timelines {
             self.follow_sizes(step, flow, pass, stage);
+            self.follow_scaffolding(step, pass);
         }
     }
 
@@ -214,6 +224,24 @@ impl<'a> ModuleReader<'a> {
         });
     }
 
+    fn follow_scaffolding(&mut self, step: &Step, pass: usize) {
+        let (passes, is_scaffolding) =
+            (&mut self.passes.entries, registry::is_scaffolding(step.names.pass(step.run.pass)));
+        for change in step.changes {
+            let Function { scaffolding, growth_by_pass, .. } =
+                function_at(&mut self.functions, change.function);
+            scaffolding.take_down(change, |builder, removed| {
+                for (at, amount) in [(builder, -(removed as i64)), (pass, removed as i64)] {
+                    passes[at].1.undone += amount;
+                    growth_by_pass.add(&passes[at].0, amount, 0);
+                }
+            });
+            if is_scaffolding {
+                scaffolding.put_up(pass, change);
+            }
+        }
+    }
+
     fn follow_sizes(&mut self, step: &Step, flow: Flow, pass: usize, stage: usize) {
         let (pass, stage) = (&self.passes.entries[pass].0, &self.stages.entries[stage].0);
         let point = |old, instructions| Point {
@@ -223,7 +251,7 @@ impl<'a> ModuleReader<'a> {
             instructions,
             growth: if step.is_baseline { 0 } else { figures::difference(old, instructions) },
             moved_in: 0,
-            opcodes: String::new(),
+            details: None,
         };
         let size = &mut self.summary.size;
         size.end = step.new.instructions;
@@ -238,14 +266,27 @@ impl<'a> ModuleReader<'a> {
         if flow.moved > 0 {
             inherit_blame(&mut self.functions, step, flow);
         }
+        // Where moved code went, and where it came from.
+        let partners = [1, -1].map(|sign: i64| {
+            let partner = (has_timelines && flow.moved > 0)
+                .then(|| step.changes.iter().max_by_key(|at| sign * at.growth()))??;
+            Some(Name::from(demangle::function(step.names, partner.function).short))
+        });
         for change in step.changes.iter().filter(|change| change.growth() != 0) {
             let function = function_at(&mut self.functions, change.function);
             let moved_in = flow.moved_in(change);
-            function.resize(change, (!step.is_baseline).then_some(pass), moved_in);
+            let arrives = step.is_baseline || (self.is_translated && function.size.peak == 0);
+            function.resize(change, (!arrives).then_some(pass), moved_in);
             if has_timelines {
-                let opcodes = run_details::opcode_changes(step, change);
                 let point = point(change.old.instructions, change.new.instructions);
-                function.timeline.push(Point { moved_in, opcodes, ..point });
+                let details = Details {
+                    blocks: change.new.blocks,
+                    time: step.run.duration,
+                    opcodes: run_details::opcode_changes(step, change),
+                    partner: partners[usize::from(moved_in > 0)].clone().filter(|_| moved_in != 0),
+                    callees: run_details::callees_in(step, change.function),
+                };
+                function.timeline.push(Point { moved_in, details: Some(details.into()), ..point });
             }
         }
     }
@@ -266,6 +307,10 @@ impl<'a> ModuleReader<'a> {
         };
         let passes = self.passes.finish();
         passes.iter().for_each(|(_, totals)| self.summary.totals.add(totals));
+        if self.detail == Detail::Timelines {
+            self.summary.passes.clone_from(&passes);
+            self.summary.stages.clone_from(&self.stages.entries);
+        }
         self.summary.curve = self.curve.finish();
         ModuleStats {
             summary: self.summary,
@@ -279,8 +324,12 @@ impl<'a> ModuleReader<'a> {
 }
 
 fn largest_grower(passes: &[(Name, PassTotals)]) -> Option<PassGrowth> {
-    let (pass, totals) = passes.iter().max_by_key(|(_, totals)| totals.net())?;
-    Some(PassGrowth { pass: pass.clone(), net: totals.net(), runs: totals.runs - totals.idle_runs })
+    let (pass, totals) = passes.iter().max_by_key(|(_, totals)| totals.lasting())?;
+    Some(PassGrowth {
+        pass: pass.clone(),
+        net: totals.lasting(),
+        runs: totals.runs - totals.idle_runs,
+    })
 }
 
 impl Function {

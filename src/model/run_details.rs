@@ -7,6 +7,7 @@ use passdelta::engine::event::{Counter, FunctionId, PassRun, TextId};
 use passdelta::engine::names::Names;
 use passdelta::engine::tracker::{FunctionChange, Step};
 
+use super::function::Callee;
 use crate::support::figures;
 
 const OPCODES_NAMED: usize = 3;
@@ -49,4 +50,14 @@ pub fn functions_of(run: &PassRun, counters: &[Counter], names: &Names) -> Vec<F
 pub fn cpu_time(step: &Step) -> Option<u64> {
     let waits = step.counters_of(CounterKind::Waited).filter_map(|at| at.values.first());
     Some(waits.fold(step.run.duration?, |left, wait| left.saturating_sub(wait.unsigned_abs())))
+}
+
+pub fn callees_in(step: &Step, function: FunctionId) -> Vec<Callee> {
+    let mut sums: BTreeMap<TextId, i64> = BTreeMap::new();
+    let inlined = inlined_callees(step).filter(|&(caller, ..)| caller == function);
+    for (_, callee, added) in inlined {
+        let sum = sums.entry(callee).or_default();
+        *sum = sum.saturating_add(added);
+    }
+    Callee::named(sums, step.names)
 }

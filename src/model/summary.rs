@@ -42,9 +42,9 @@ pub struct UnitSummary<'a> {
     pub stages: Vec<(Name, PassTotals)>,
     /// How many functions shipped and how many the linker dropped, as far as that is known.
     pub fates: [u64; 2],
-    /// The top few that the linker did not drop: those that grew most from start to end, then those
-    /// that grew only for a while.
+    /// The top few that the linker did not drop: by their new code, and by what the front end gave.
     pub functions: Vec<FunctionSummary<'a>>,
+    pub arrivals: Vec<FunctionSummary<'a>>,
     pub generics: Vec<Generic>,
     /// The top few.
     pub slowest: Vec<SlowRun<'a>>,
@@ -104,7 +104,8 @@ impl<'a> SummaryBuilder<'a> {
             sums.fates[1] += u64::from(summary.fate == Some(Fate::Dropped));
             if summary.fate != Some(Fate::Dropped) && self.top > 0 {
                 sums.generics.add(summary);
-                sums.functions.offer(rank(summary.size), || summary.clone());
+                sums.functions.offer(summary.new_code(), || summary.clone());
+                sums.arrivals.offer(summary.arrived_size().unwrap_or(0), || summary.clone());
             }
         }
         functions
@@ -120,14 +121,6 @@ impl<'a> SummaryBuilder<'a> {
             (is_extra, Reverse(unit.size.start))
         });
         Summary { units, is_complete, time, programs: self.join.map(Join::finish) }
-    }
-}
-
-fn rank(size: Size) -> u64 {
-    match size.growth() {
-        growth @ 1.. => (1 << 63) + growth as u64,
-        _ if size.end > 0 => size.peak - size.start,
-        _ => 0,
     }
 }
 
@@ -155,6 +148,7 @@ struct Sums<'a> {
     stages: TotalsByName,
     fates: [u64; 2],
     functions: TopList<FunctionSummary<'a>>,
+    arrivals: TopList<FunctionSummary<'a>>,
     generics: Generics,
     slowest: TopList<SlowRun<'a>>,
     has_every_run: bool,
@@ -169,6 +163,7 @@ impl<'a> Sums<'a> {
             stages: TotalsByName::default(),
             fates: [0; 2],
             functions: TopList::new(top),
+            arrivals: TopList::new(top),
             generics: Generics::default(),
             slowest: TopList::new(top),
             has_every_run: true,
@@ -237,6 +232,7 @@ impl<'a> Sums<'a> {
             stages: self.stages.entries,
             fates: self.fates,
             functions: self.functions.finish(),
+            arrivals: self.arrivals.finish(),
             generics: self.generics.finish(),
             slowest: self.slowest.finish(),
             has_every_run: self.has_every_run,

@@ -40,6 +40,8 @@ pub struct PassTotals {
     pub idle_runs: u64,
     pub flow: Flow,
     pub time: Option<u64>,
+    /// The scaffolding that they removed, less that of their own which others removed.
+    pub undone: i64,
 }
 
 impl PassTotals {
@@ -47,8 +49,13 @@ impl PassTotals {
         figures::difference(self.flow.removed, self.flow.added)
     }
 
+    pub fn lasting(&self) -> i64 {
+        self.net().saturating_add(self.undone)
+    }
+
     #[inline]
     pub fn add(&mut self, other: &Self) {
+        self.undone = self.undone.saturating_add(other.undone);
         self.runs += other.runs;
         self.idle_runs += other.idle_runs;
         self.flow.added = self.flow.added.saturating_add(other.flow.added);

@@ -14,7 +14,14 @@ fn order(module: &Module) -> impl Ord {
     let info = &module.info;
     let sequence = info.get(fact::SEQUENCE).and_then(|text| text.parse::<u64>().ok());
     let origin = (info.get(fact::DIRECTORY), info.get(fact::OUTPUT), sequence);
-    (info.name(), info.get(fact::PART), info.lto_phase(), origin, module.command_hash)
+    (
+        module.crate_name().unwrap_or(info.name()),
+        info.name(),
+        info.get(fact::PART),
+        info.lto_phase(),
+        origin,
+        module.command_hash,
+    )
 }
 
 fn plain_label(module: &Module) -> String {
@@ -24,9 +31,14 @@ fn plain_label(module: &Module) -> String {
         LtoPhase::None | LtoPhase::PreLink => None,
     };
     let qualifiers: Vec<_> = phase.into_iter().chain(module.info.get(fact::PART)).collect();
+    // In incremental mode rustc names a codegen unit by a hash alone.
+    let name = match (module.info.name(), module.crate_name()) {
+        (hash, Some(of)) if !hash.starts_with(of) => format!("{of}.{hash}"),
+        (name, _) => name.to_owned(),
+    };
     match qualifiers.is_empty() {
-        true => module.info.name().to_owned(),
-        false => format!("{} ({})", module.info.name(), qualifiers.join(", ")),
+        true => name,
+        false => format!("{name} ({})", qualifiers.join(", ")),
     }
 }
 

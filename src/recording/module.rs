@@ -132,6 +132,10 @@ impl Module {
         Ok(info)
     }
 
+    pub fn crate_name(&self) -> Option<&str> {
+        self.info.get(fact::CRATE_NAME)
+    }
+
     /// The file that its compiler was told to write.
     pub fn output(&self) -> Option<PathBuf> {
         Some(self.in_directory(self.info.get(fact::OUTPUT)?))

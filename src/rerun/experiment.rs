@@ -14,7 +14,7 @@ use crate::record::bare_session::BareSession;
 use crate::recording::{Module, Recording};
 use crate::session::settings::Settings;
 use crate::support::scratch::Scratch;
-use crate::support::{demangle, suggest, symbols};
+use crate::support::{demangle, name_parts, suggest, symbols};
 
 pub struct Change {
     /// Each is `PASS` or `PASS:FUNCTION`.
@@ -99,7 +99,7 @@ fn noinline(
     let found = lookup::best_fits(name, all(), |(_, symbol)| symbol);
     let names: BTreeSet<_> = found
         .iter()
-        .map(|(_, symbol)| symbols::without_arguments(&demangle::short(symbol)))
+        .map(|(_, symbol)| name_parts::without_arguments(&demangle::short(symbol)))
         .collect();
     if names.is_empty() {
         let known: Vec<_> = all().map(|(_, symbol)| demangle::short(symbol)).collect();

@@ -8,7 +8,7 @@ use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::{self, Demangled, Names};
 use regex::Regex;
 
-use super::symbols;
+use super::{llvm_demangler, symbols};
 
 /// Back references let a short symbol stand for an enormous name.
 const MAX_NAME_BYTES: usize = 1 << 20;
@@ -53,11 +53,17 @@ fn rust(symbol: &str) -> Option<Demangled> {
 fn cpp(symbol: &str) -> Option<Demangled> {
     // Passes name their clones by adding a suffix such as `.resume` or `.llvm.123`.
     let (mangled, suffix) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
+    let Demangled { full, short } =
+        cpp_before_20(mangled).or_else(|| llvm_demangler::demangle(mangled))?;
+    Some(Demangled { full: full + suffix, short: short + suffix })
+}
+
+fn cpp_before_20(mangled: &str) -> Option<Demangled> {
     let parsed = Symbol::new(mangled).ok()?;
     let spell = |options: DemangleOptions| {
         let mut name = Bounded::default();
         parsed.structured_demangle(&mut name, &options.no_return_type()).ok()?;
-        Some(name.0 + suffix)
+        Some(name.0)
     };
     Some(Demangled {
         full: spell(DemangleOptions::new())?,

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::name_parts::without_arguments;
+
 /// Marks that a linker or a flag appends to a local symbol, each followed by a number.
 const LINKER_MARKS: [&str; 3] = [".llvm", ".lto_priv", ".__uniq"];
 
@@ -56,30 +58,20 @@ pub fn has_rust_hash(symbol: &str) -> bool {
     ending.len() == 20 && ending.starts_with(b"17h") && ending.ends_with(b"E")
 }
 
-/// `Vec<u8>::push` gives `Vec<…>::push`. The brackets of `<T as Trait>` and `operator<` stay.
-pub fn without_arguments(name: &str) -> String {
-    let mut shared = String::new();
-    let mut depth = 0_usize;
-    for (at, c) in name.char_indices() {
-        let before = &name[..at];
-        if depth == 0 {
-            shared.push(c);
-            let is_operator = before.trim_end_matches('<').ends_with("operator");
-            let follows_name =
-                before.ends_with(|c: char| c.is_alphanumeric() || "_:)]".contains(c));
-            if c == '<' && follows_name && !is_operator && !name[at..].starts_with("<impl ") {
-                depth = 1;
-            }
-        } else if c == '<' {
-            depth += 1;
-        } else if c == '>' && !before.ends_with('-') {
-            depth -= 1;
-            if depth == 0 {
-                shared.push_str("…>");
-            }
-        }
-    }
-    shared
+/// A demangled or plain name without what marks a specialized or partial copy of a function.
+pub fn without_clone_marks(name: &str) -> &str {
+    const MARKS: [&str; 8] = [
+        ".isra",
+        ".constprop",
+        ".part",
+        ".cold",
+        ".specialized",
+        ".argelim",
+        ".argprom",
+        ".localalias",
+    ];
+    let name = unnumbered(name);
+    MARKS.iter().find_map(|mark| name.strip_suffix(mark)).map_or(name, without_clone_marks)
 }
 
 #[cfg(test)]
@@ -108,19 +100,6 @@ mod tests {
         }
         for symbol in ["f", "_ZL1fv", "_ZN2nsL1fEv", "_ZN12_GLOBAL__N_11fEv", "_Z1fv.isra.0"] {
             assert!(!is_merged_by_linker(symbol), "{symbol}");
-        }
-    }
-
-    #[test]
-    fn only_type_arguments_are_dropped() {
-        for (name, shared) in [
-            ("std::vector<std::pair<int, int> >::push_back", "std::vector<…>::push_back"),
-            ("<Vec<u8> as Clone>::clone", "<Vec<…> as Clone>::clone"),
-            ("demo::call::<fn(u8) -> u8>", "demo::call::<…>"),
-            ("core::num::<impl u8>::pow", "core::num::<impl u8>::pow"),
-            ("Box<int>::operator<<", "Box<…>::operator<<"),
-        ] {
-            assert_eq!(without_arguments(name), shared);
         }
     }
 }

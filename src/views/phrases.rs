@@ -1,9 +1,14 @@
 //! Phrases that several views use.
 
+use passdelta::engine::module_info::LtoPhase;
+
 use crate::model::function::Callee;
 use crate::model::growth::PassGrowth;
+use crate::model::summary::UnitSummary;
+use crate::recording::Module;
 use crate::support::{figures, shorten};
 
+pub const CALLEES_NAMED: usize = 3;
 const CALLEE_CHARS: usize = 40;
 
 /// `UnswitchPass +77 in 7 runs`.
@@ -17,7 +22,7 @@ pub fn callees(callees: &[Callee]) -> String {
     let describe = |callee: &Callee| {
         format!("{} {}", shorten::fitted(&callee.name, CALLEE_CHARS), figures::change(callee.added))
     };
-    callees.iter().map(describe).collect::<Vec<_>>().join(", ")
+    callees.iter().take(CALLEES_NAMED).map(describe).collect::<Vec<_>>().join(", ")
 }
 
 /// `+120 instr.`, for a table of bytes, where a bare number would read as bytes.
@@ -31,5 +36,21 @@ pub fn unit(functions: &[String], module: &str) -> String {
         [] => format!("all of {module}"),
         [only] => only.clone(),
         cycle => format!("cycle of {}: {}", cycle.len(), cycle.join(", ")),
+    }
+}
+
+/// What the change between a compile and its link-time optimization is.
+pub fn linking(unit: &UnitSummary) -> &'static str {
+    let full = unit
+        .modules
+        .iter()
+        .map(|summary| summary.module)
+        .find(|at| at.info.lto_phase() == LtoPhase::Full);
+    match full.map(Module::crate_name) {
+        Some(Some(_)) => {
+            "LTO took in the standard library, and other code that was compiled before"
+        }
+        Some(None) => "LTO took in libraries that were compiled before, and dropped unused code",
+        None => "ThinLTO lent modules copies of one another's functions, to inline and then drop",
     }
 }

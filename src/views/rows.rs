@@ -6,7 +6,9 @@ use std::io::{self, Seek, Write};
 use anyhow::{Result, ensure};
 use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{Route, fact};
-use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_ROWS, swift};
+use passdelta::engine::rows::{
+    CsvWriter, Opcodes, RowMaker, RowOptions, SPREADSHEET_ROWS, Selection, swift,
+};
 use tempfile::SpooledTempFile;
 
 use super::byte_rows;
@@ -16,7 +18,7 @@ use crate::model::bytes::program::Programs;
 use crate::model::filter_matches::FilterMatches;
 use crate::recording::{Module, Recording};
 use crate::support::message::{self, printable};
-use crate::support::{demangle, suggest};
+use crate::support::{demangle, figures, suggest};
 
 /// A module's rows wait in memory up to this size, and in a temporary file beyond it.
 const ROWS_IN_MEMORY: usize = 4 << 20;
@@ -24,6 +26,8 @@ const ROWS_IN_MEMORY: usize = 4 << 20;
 struct ModuleRows {
     text: SpooledTempFile,
     count: u64,
+    /// Changes in instructions that the thresholds kept from being rows.
+    left_out: u64,
     opcodes: Vec<String>,
     matches: FilterMatches,
 }
@@ -48,7 +52,7 @@ pub fn write(
     header.header()?;
     header.finish()?;
 
-    let (mut count, mut opcodes) = (0, BTreeSet::new());
+    let (mut count, mut left_out, mut opcodes) = (0, 0, BTreeSet::new());
     let mut matches = FilterMatches::default();
     recording.for_each_module(
         |module| module_rows(module, options),
@@ -56,6 +60,7 @@ pub fn write(
             rows.text.rewind()?;
             io::copy(&mut rows.text, out)?;
             count += rows.count;
+            left_out += rows.left_out;
             opcodes.extend(rows.opcodes);
             matches.add(rows.matches);
             Ok(())
@@ -73,6 +78,12 @@ pub fn write(
     out.flush()?;
 
     note_omissions(recording, options);
+    if left_out > 0 {
+        message::note(format_args!(
+            "the thresholds left out {}, so the rows do not add up; --stats-dump-all writes all",
+            figures::counted(left_out, "smaller change")
+        ));
+    }
     matches.warning(&options.filter).into_iter().for_each(message::warn);
     if let Opcodes::Named(names) = &options.opcodes
         && first_fact(recording, swift::SOME_OPCODES).is_none()
@@ -141,16 +152,30 @@ fn note_omissions(recording: &Recording, options: &RowOptions) {
 fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
     let mut csv = CsvWriter::new(SpooledTempFile::new(ROWS_IN_MEMORY), options);
     let mut maker = RowMaker::new(options.clone(), demangle::function);
-    let mut count = 0;
+    let (mut count, mut changes, mut written) = (0, 0, 0);
+    let mut selection = Selection::new(options.filter.clone(), demangle::function);
+    let is_filtered = !options.dump_all && !options.swift_compat && !options.history;
     let tracker = module.try_replay(|step| {
+        if is_filtered && !step.is_baseline {
+            let resized =
+                step.changes.iter().filter(|change| options.functions && change.growth() != 0);
+            changes += resized
+                .filter(|at| {
+                    selection.is_everything() || selection.look_up(step.names, at.function).1
+                })
+                .count() as u64;
+            changes += u64::from(options.modules && step.old.instructions != step.new.instructions);
+        }
         Ok(maker.rows(step, |row| {
             count += 1;
+            written += u64::from(row.counter == "inst" && !step.is_baseline);
             csv.row(&module.label, row)
         })?)
     })?;
     Ok(ModuleRows {
         text: csv.finish()?,
         count,
+        left_out: changes.saturating_sub(written),
         opcodes: tracker.names().opcodes().to_vec(),
         matches: FilterMatches::in_module(tracker.names(), &options.filter),
     })

@@ -5,7 +5,7 @@ use comfy_table::{CellAlignment, Table};
 
 use crate::support::figures::count;
 use crate::support::message::printable;
-use crate::support::shorten::fitted;
+use crate::support::shorten::fitted_apart;
 
 /// The most characters of a name in a sentence, and the most in a cell.
 pub const NAME_CHARS: usize = 80;
@@ -83,9 +83,12 @@ impl TextTable {
         let most = self.longest_cell(&columns);
         let mut table = Table::new();
         table.load_style(NOTHING).set_header(columns.iter().map(|&at| &self.columns[at].0));
-        for row in &self.rows {
-            table.add_row(columns.iter().map(|&at| fitted(&row[at], most)));
-        }
+        let fit = |&at: &usize| {
+            fitted_apart(&self.rows.iter().map(|row| &*row[at]).collect::<Vec<_>>(), most)
+        };
+        let cells: Vec<_> = columns.iter().map(fit).collect();
+        (0..self.rows.len())
+            .for_each(|row| _ = table.add_row(cells.iter().map(|column| &column[row])));
         for (column, &at) in table.column_iter_mut().zip(&columns) {
             column.set_padding((0, GAP as u16));
             if self.columns[at].1 {

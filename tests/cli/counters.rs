@@ -142,6 +142,7 @@ fn text_names_the_callees_that_added_most_and_csv_has_all() {
     assert_eq!((&*callees[0], &*callees[6]), ("f(int)|3|27|30|225", "c1|1|1||"));
     assert_eq!(lines(&rows, "not_inlined", "count frequency executions"), ["2|1.500|"]);
     let text = sandbox.passdelta("counters rec --table inlining").ok().stdout;
+    let (text, _) = text.split_once("added most in all").unwrap();
     assert!(text.contains("c3") && !text.contains("c2") && text.contains("(2 more"), "{text}");
 }
 

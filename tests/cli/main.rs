@@ -7,11 +7,13 @@ mod swift_output;
 mod traces;
 
 // Tests.
+mod blame;
 mod counters;
 mod diff;
 mod export;
 mod llvm_logs;
 mod mir_input;
+mod names;
 mod recordings;
 mod rows;
 mod rustc_dump_route;

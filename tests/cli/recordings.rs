@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::Write;
 
+use serde_json::Value;
+
 use crate::common::{CommandExt, PASSDELTA, Sandbox, fixture, modules, names_in};
 use crate::traces::trace;
 
@@ -20,25 +22,63 @@ fn the_frozen_recording_of_format_1_opens_whole() {
     sandbox.passdelta("crashed").ok().assert_says("TriggerCrashFunctionPass");
 }
 
-/// Each line of `views/commands` names a file, and the arguments for which release 0.1.0 printed it.
-#[test]
-fn every_view_of_the_frozen_recording_is_as_released() {
-    let sandbox = Sandbox::with_fixture("recordings/v1");
-    let verdict = sandbox.read("views/crashed.stderr");
-    let mut compared = vec!["commands".to_owned(), "crashed.stderr".to_owned()];
-    for line in sandbox.read("views/commands").lines() {
-        let (file, arguments) = line.split_once(' ').unwrap();
-        let run = sandbox.passdelta(arguments).ok();
-        assert_eq!(run.stdout, sandbox.read(format!("views/{file}")), "{line}");
-        assert_eq!(
-            run.stderr.replace(UNCHECKED, ""),
-            if arguments.contains("crashed") { &verdict } else { "" },
-            "{line}"
-        );
-        compared.push(file.to_owned());
+/// Whether all that a release printed is still there. The functions that grew are chosen anew.
+fn has_all_of(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (_, Value::Object(fields)) => {
+            let is_ranked = |key: &str| key == "functions" && then.get("slowest_runs").is_some();
+            let has_fields = |key: &str| {
+                then[key].as_array().unwrap().iter().zip(now[key].as_array().unwrap()).all(
+                    |(then, now)| {
+                        then.as_object().unwrap().keys().all(|key| now.get(key).is_some())
+                    },
+                )
+            };
+            fields.iter().all(|(key, value)| {
+                if is_ranked(key) {
+                    has_fields(key)
+                } else {
+                    now.get(key).is_some_and(|now| has_all_of(now, value))
+                }
+            })
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| has_all_of(now, then))
+        }
+        _ => now == then,
     }
-    compared.sort();
-    assert_eq!(compared, names_in(sandbox.path("views")));
+}
+
+/// Each line of `views/commands` names a file, and the arguments that print it. JSON and CSV are as
+/// the release printed them, and may have gained fields since. Text is today's.
+#[test]
+fn every_view_of_the_frozen_recordings_is_as_released() {
+    for version in ["v1", "v2"] {
+        let sandbox = Sandbox::with_fixture(&format!("recordings/{version}"));
+        let mut compared = vec!["commands".to_owned()];
+        for line in sandbox.read("views/commands").lines() {
+            let (file, arguments) = line.split_once(' ').unwrap();
+            let (run, then) =
+                (sandbox.passdelta(arguments).ok(), sandbox.read(format!("views/{file}")));
+            if file.ends_with(".json") {
+                assert!(has_all_of(&run.json(), &serde_json::from_str(&then).unwrap()), "{line}");
+            } else if file.ends_with(".csv") {
+                assert!(
+                    then.lines().all(|then| run.stdout.lines().any(|now| now.starts_with(then))),
+                    "{line}"
+                );
+            } else {
+                assert_eq!(run.stdout, then, "{line}");
+            }
+            let verdict = arguments.contains("crashed").then(|| "crashed.stderr".to_owned());
+            let expected = verdict.as_ref().map(|name| sandbox.read(format!("views/{name}")));
+            assert_eq!(run.stderr.replace(UNCHECKED, ""), expected.unwrap_or_default(), "{line}");
+            compared.extend([file.to_owned()].into_iter().chain(verdict));
+        }
+        compared.sort();
+        compared.dedup();
+        assert_eq!(compared, names_in(sandbox.path("views")));
+    }
 }
 
 #[test]

@@ -40,12 +40,12 @@ fn many_small_steps_outweigh_one_larger_step() {
 }
 
 #[test]
-fn growth_that_was_undone_comes_after_growth_that_stayed() {
+fn growth_that_was_undone_is_not_listed() {
     let trace = Trace::new("a.c", IR, &[("brief", 6), ("lasting", 5), ("idle", 9)])
         .pass("Split", &[("brief", 400), ("lasting", 7)])
         .pass("Clean", &[("brief", 4)]);
     let functions = &units(&recorded([trace]))[0]["functions"];
-    let expected = json!([["lasting", 7, 2], ["brief", 400, -2]]);
+    let expected = json!([["lasting", 7, 2]]);
     assert_eq!(fields(functions, &["name", "peak", "change"]), expected);
 }
 

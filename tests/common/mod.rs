@@ -8,6 +8,8 @@ pub mod counter_tables;
 #[cfg(feature = "cli")]
 pub mod gcc;
 pub mod llvm_oracle;
+#[cfg(feature = "cli")]
+pub mod manual;
 pub mod mir_oracle;
 #[cfg(feature = "cli")]
 pub mod odd_text;

@@ -26,6 +26,7 @@ mod llvm_tools;
 mod mir;
 mod odd_text;
 mod probe_lines;
+mod readable;
 mod time;
 mod try_and_advise;
 mod unbroken_builds;

@@ -86,8 +86,8 @@ fn a_hang_in_the_front_end_has_its_place_in_the_source() {
         .passdelta("--timeout 1 -- clang++-22 -fconstexpr-steps=2000000000 -c spin.cpp")
         .exits(124);
     run.assert_says("stopped in its front end")
-        .assert_says("spin.cpp:3:")
-        .assert_says("parsing function body 'f'");
+        .assert_says("spin.cpp:1:")
+        .assert_says("parsing function body 'spin'");
 }
 
 #[test]

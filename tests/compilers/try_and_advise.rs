@@ -83,12 +83,12 @@ fn tried(sandbox: &Sandbox, flags: &str) -> u64 {
 #[test]
 fn try_equals_the_real_change_in_c() {
     for (compiler, pass, flag) in [
-        ("clang-22 -O2", "LoopVectorizePass", "-mllvm -opt-disable=loop-vectorize"),
-        ("gcc-12 -O3", "vect", "-fdisable-tree-vect"),
+        ("clang-22 -O2", "LoopVectorizePass:sum", "-mllvm -opt-disable=loop-vectorize"),
+        ("gcc-12 -O3", "vect:sum", "-fdisable-tree-vect"),
         ("gcc-12 -O3 -flto -fPIC -rdynamic", "vect", "-fdisable-tree-vect"),
         (
             "clang-22 -O2 -flto=thin -fuse-ld=lld -Qunused-arguments -fPIC -rdynamic",
-            "loop-vectorize:sum",
+            "loop-vectorize",
             "-Wl,-mllvm,-opt-disable=loop-vectorize",
         ),
     ] {
@@ -238,7 +238,7 @@ fn dependencies_and_hot_functions_are_left_alone() {
     let sandbox = c_project();
     sandbox.line("mkdir vendor").ok();
     sandbox.line("mv include vendor").ok();
-    sandbox.write("sum.profile", "sum:9000000:900000\n 0: 900000\n 1: 4000000\n 2: 4100000\nother:200:100\n 1: 100\n 2: 100\n");
+    sandbox.write("sum.profile", "sum:12200000:4100000\n 0: 4100000\n 1: 4000000\n 2: 4100000\nother:200:100\n 1: 100\n 2: 100\n");
     let build = c_build("clang-22 -O2 -g").replace("-Iinclude", "-Ivendor/include");
     record(&sandbox, "", &build);
     assert_eq!(advised(&sandbox, "--no-settings").1, ["sum"]);

@@ -6,6 +6,7 @@
 mod common;
 
 // Tests.
+mod advice;
 mod bytes;
 mod export;
 mod gcc;
@@ -15,6 +16,7 @@ mod llvm_captures;
 mod llvm_dump_route;
 mod llvm_probe;
 mod mir;
+mod page;
 mod read_back;
 mod real_builds;
 mod verify;

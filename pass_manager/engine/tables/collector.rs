@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
-use super::inlining::Caller;
+use super::inlining::{Callee, Caller};
 use super::passes::PassMeter;
 use super::tally::{Tally, UnitTally};
 use super::variables::Loss;
@@ -57,6 +57,15 @@ impl Functions {
     }
 }
 
+/// One run of an inliner on one caller.
+struct InlinerRun {
+    number: Option<u64>,
+    /// The caller's size before it, and the least that it has had since.
+    before: u64,
+    least: u64,
+    callees: Vec<(Callee, Vec<i64>)>,
+}
+
 /// Gathers the tables of one module.
 pub struct Collector {
     module: String,
@@ -65,6 +74,7 @@ pub struct Collector {
     functions: Functions,
     meter: PassMeter,
     tally: UnitTally,
+    inliner_runs: BTreeMap<Option<FunctionId>, Vec<InlinerRun>>,
 }
 
 impl Collector {
@@ -78,6 +88,7 @@ impl Collector {
             functions: Functions { selection, by_symbol: HashMap::new(), symbols_indexed: 0 },
             meter: PassMeter::default(),
             tally: UnitTally::default(),
+            inliner_runs: BTreeMap::new(),
         }
     }
 
@@ -92,6 +103,35 @@ impl Collector {
         for counter in step.counters {
             self.count(counter, Some(step.run), step.names);
         }
+        for change in step.changes {
+            for run in self.inliner_runs.get_mut(&Some(change.function)).into_iter().flatten() {
+                if run.number == Some(step.run.number) {
+                    run.before = change.old.instructions;
+                }
+                run.least = run.least.min(change.new.instructions);
+            }
+        }
+    }
+
+    fn add_callees(&mut self, names: &Names) {
+        for (function, runs) in std::mem::take(&mut self.inliner_runs) {
+            for InlinerRun { before, least, callees, .. } in runs {
+                let added =
+                    |values: &[i64]| values.get(1).map_or(0.0, |&added| added.max(0) as f64);
+                let all: f64 = callees.iter().map(|(_, values)| added(values)).sum();
+                let kept = (least.saturating_sub(before) as f64 / all.max(1.0)).min(1.0);
+                for (callee, values) in callees {
+                    let (name, symbol) = self.functions.name_and_symbol(names, function);
+                    let caller = Caller { name, symbol, module: self.module.clone() };
+                    self.tally.inlining.add_callee(
+                        caller,
+                        callee,
+                        &values,
+                        (kept * added(&values)).round() as i64,
+                    );
+                }
+            }
+        }
     }
 
     /// Takes the closing counters, and ends the module.
@@ -99,6 +139,7 @@ impl Collector {
         for counter in tracker.closing_counters() {
             self.count(counter, None, tracker.names());
         }
+        self.add_callees(tracker.names());
         self.meter.finish(tracker.names(), &mut self.tally.passes);
         Tally(BTreeMap::from([(self.unit, self.tally)]))
     }
@@ -126,10 +167,14 @@ impl Collector {
             CounterKind::NotInlined if !is_continued => inlining.reasons.add(key(0), values),
             CounterKind::InlinerFigure => inlining.figures.add(key(0), values),
             CounterKind::InlinedCallee => {
-                let (name, symbol) = self.functions.name_and_symbol(names, function);
-                let caller = Caller { name, symbol, module: self.module.clone() };
                 let callee = (self.functions.name_of_symbol(names, &key(0)), key(0));
-                inlining.add_callee(caller, callee, values);
+                let (runs, number) =
+                    (self.inliner_runs.entry(function).or_default(), run.map(|run| run.number));
+                let fresh =
+                    InlinerRun { number, before: u64::MAX, least: u64::MAX, callees: Vec::new() };
+                let mut last = runs.pop_if(|last| last.number == number).unwrap_or(fresh);
+                last.callees.push((callee, values.to_vec()));
+                runs.push(last);
             }
             CounterKind::Constant if self.functions.selection.is_everything() => {
                 let at_start = values.get(1).map(|&uses| if continues_another { 0 } else { uses });

@@ -50,6 +50,14 @@ pub(super) const CALLEES: Layout = Layout {
     limit_in_text: Some((5, &[6, 8])),
 };
 
+pub(super) const TOTALS: Layout = Layout {
+    name: "callee_totals",
+    title: "Callees that added most in all",
+    columns: &["lasting", "in_all", "calls", "callers", "callee", "callee_symbol", "unit"],
+    columns_in_text: 5,
+    limit_in_text: Some((20, &[6])),
+};
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Caller {
     pub(super) name: String,
@@ -58,12 +66,14 @@ pub(super) struct Caller {
 }
 
 /// A readable name and a symbol.
-type Callee = (String, String);
+pub(super) type Callee = (String, String);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Inlined {
     calls: i64,
     added: Option<i64>,
+    /// Its share of the growth that its caller never lost again.
+    lasting: i64,
     /// The cost and threshold of the costliest call.
     price: Option<(i64, i64)>,
 }
@@ -72,6 +82,7 @@ impl Inlined {
     fn merge(&mut self, other: Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.added = self.added.into_iter().chain(other.added).reduce(i64::saturating_add);
+        self.lasting = self.lasting.saturating_add(other.lasting);
         self.price = self.price.max(other.price);
     }
 }
@@ -86,11 +97,18 @@ pub(super) struct Inlining {
 }
 
 impl Inlining {
-    pub(super) fn add_callee(&mut self, caller: Caller, callee: Callee, values: &[i64]) {
+    pub(super) fn add_callee(
+        &mut self,
+        caller: Caller,
+        callee: Callee,
+        values: &[i64],
+        lasting: i64,
+    ) {
         let value = |index: usize| values.get(index).copied();
         let inlined = Inlined {
             calls: value(0).unwrap_or(0),
             added: value(1),
+            lasting,
             price: value(2).zip(value(3)),
         };
         self.callees.entry(caller).or_default().entry(callee).or_default().merge(inlined);
@@ -129,16 +147,35 @@ impl Inlining {
         self.figures.iter().map(|(what, [value])| vec![thousandths(value), what.into()]).collect()
     }
 
-    /// The caller that gained most first, and within it the callee that added most.
+    pub(super) fn total_rows(&self) -> Vec<Vec<Cell>> {
+        let mut totals: BTreeMap<&Callee, (Inlined, i64)> = BTreeMap::new();
+        for (callee, inlined) in self.callees.values().flatten() {
+            let (sum, callers) = totals.entry(callee).or_default();
+            sum.merge(*inlined);
+            *callers += 1;
+        }
+        let mut totals = Vec::from_iter(totals);
+        totals.sort_by_key(|(_, (sum, _))| Reverse((sum.lasting, sum.added)));
+        let row = |((name, symbol), (sum, callers)): (&Callee, (Inlined, i64))| {
+            let numbers =
+                [sum.added.map(|_| sum.lasting), sum.added, Some(sum.calls), Some(callers)];
+            numbers.map(Cell::from).into_iter().chain([name.into(), symbol.into()]).collect()
+        };
+        totals.into_iter().map(row).collect()
+    }
+
+    /// The caller that kept most first, and within it the callee that added most of that.
     pub(super) fn callee_rows(&self) -> Vec<Vec<Cell>> {
         let mut callers: Vec<_> = self.callees.iter().collect();
         callers.sort_by_cached_key(|(_, callees)| {
-            Reverse(callees.values().filter_map(|callee| callee.added).fold(0, i64::saturating_add))
+            let mut sum = Inlined::default();
+            callees.values().for_each(|callee| sum.merge(*callee));
+            Reverse((sum.lasting, sum.added))
         });
         let mut rows = Vec::new();
         for (caller, callees) in callers {
             let mut callees: Vec<_> = callees.iter().collect();
-            callees.sort_by_key(|(_, inlined)| Reverse(inlined.added));
+            callees.sort_by_key(|(_, inlined)| Reverse((inlined.lasting, inlined.added)));
             for ((name, symbol), inlined) in callees {
                 let (cost, threshold) = inlined.price.unzip();
                 let numbers = [inlined.added, Some(inlined.calls), cost, threshold].map(Cell::from);

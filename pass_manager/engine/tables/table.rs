@@ -138,7 +138,9 @@ pub fn write_csv<W: Write>(tables: &[Table], csv: &mut CsvWriter<W>) -> io::Resu
             columns.push(column);
         }
     }
-    columns.push("unit");
+    // Columns that were added after a release follow those that it had.
+    let end = columns.iter().position(|&column| column == "lasting").unwrap_or(columns.len());
+    columns.insert(end, "unit");
     let has_several = tables.len() > 1;
     let mut header = has_several.then_some(&"table").into_iter().chain(&columns);
     header.try_for_each(|column| csv.text(column))?;

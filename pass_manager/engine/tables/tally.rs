@@ -45,6 +45,7 @@ impl Tally {
                 (&inlining::REASONS, |tally| tally.inlining.reason_rows()),
                 (&inlining::FIGURES, |tally| tally.inlining.figure_rows()),
                 (&inlining::CALLEES, |tally| tally.inlining.callee_rows()),
+                (&inlining::TOTALS, |tally| tally.inlining.total_rows()),
             ],
             Topic::Constants => &[(&constants::LAYOUT, |tally| tally.constants.rows())],
             Topic::Variables => &[

@@ -23,14 +23,13 @@ use crate::session::toolchain::Toolchain;
 
 pub const FAMILY: Family = Family {
     compilers: &[&Gcc],
-    unlisted: |_| None,
     drivers: &[&driver::Driver],
     routes: &[observe::PROBE],
-    importers: &[],
     source_commands: &[source::c_command("gcc"), source::cpp_command("g++")],
     opcodes: "asm assign call cond eh_dispatch goto label nop predict resx return \
         switch transaction omp_atomic_load omp_atomic_store omp_continue omp_for omp_parallel \
         omp_return insn jump_insn call_insn",
+    ..Family::EMPTY
 };
 
 struct Gcc;

@@ -53,7 +53,6 @@ const IR_COMMAND: SourceCommand = SourceCommand {
 pub const FAMILY: Family = Family {
     compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Flang, &Tool::Opt, &Tool::Llc, &Tool::Lld],
     unlisted: |program| Some(identity::tool_in(program)?),
-    drivers: &[],
     routes: &[routes::HEADERLESS, routes::FROM_HEADERS, routes::DUMP],
     importers: &[&dump_reader::SavedLog],
     source_commands: &[
@@ -69,6 +68,14 @@ pub const FAMILY: Family = Family {
         SourceCommand { compiler: "clang", flags: |_| source::flags("-O2 -c"), ..IR_COMMAND },
     ],
     opcodes: dump_reader::OPCODES,
+    scaffolding: &[
+        "LCSSAPass",
+        "LoopSimplifyPass",
+        "Eliminate PHI nodes for register allocation",
+        "Two-Address instruction pass",
+    ],
+    renamed: &[("Simple Register Coalescing", "Register Coalescer")],
+    ..Family::EMPTY
 };
 
 impl Compiler for Tool {

@@ -79,6 +79,9 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     if let (Some(node), Ok(version)) = (&node, env::var("CARGO_PKG_VERSION")) {
         facts = facts.with(fact::CRATE, format!("{} {version}", node.key));
     }
+    if tool == Tool::Rustc {
+        facts = facts.with(fact::CRATE_NAME, rustc::crate_name(&call.arguments).replace('-', "_"));
+    }
     // These split one compile in two, of which one only hands the module on.
     let is_split = call.arguments.has("-save-temps --save-temps -fembed-bitcode");
     let idle_passes = if is_split { source::flags(WRITING_PASSES) } else { Vec::new() };

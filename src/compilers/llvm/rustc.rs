@@ -95,10 +95,14 @@ pub fn add_variables_read_by_crate(arguments: &Arguments, compile: &mut Compile)
     compile.environment.extend(pairs.filter(is_new).collect::<Vec<_>>());
 }
 
+pub fn crate_name(arguments: &Arguments) -> String {
+    let stem = arguments.inputs().next().and_then(Path::file_stem).map(as_text);
+    arguments.value("--crate-name").map(str::to_owned).or(stem).unwrap_or_default()
+}
+
 /// Every name that it has for a crate's code, on any target.
 pub fn default_outputs(arguments: &Arguments) -> Vec<PathBuf> {
-    let stem = arguments.inputs().next().and_then(Path::file_stem).map(as_text);
-    let name = arguments.value("--crate-name").map(str::to_owned).or(stem).unwrap_or_default();
+    let name = crate_name(arguments);
     let extra = codegen_option(arguments, "extra-filename").unwrap_or_default();
     let folder = Path::new(arguments.value("--out-dir").unwrap_or_default());
     let library = name.replace('-', "_");

@@ -13,16 +13,13 @@ use super::importer::{Importer, Recognition, Sample, Saved};
 use crate::recording::TraceOutput;
 
 pub const FAMILY: Family = Family {
-    compilers: &[],
-    unlisted: |_| None,
-    drivers: &[],
     routes: &[watcher::ROUTE],
     importers: &[&SavedDumps],
-    source_commands: &[],
     opcodes: "AscribeUserType Assert Assign BackwardIncompatibleDropHint Call \
         ConstEvalCounter CoroutineDrop Coverage Deinit Drop FakeRead FalseEdge FalseUnwind Goto \
         InlineAsm Intrinsic Nop Other PlaceMention Retag Return SetDiscriminant StorageDead StorageLive \
         SwitchInt TailCall Unreachable UnwindResume UnwindTerminate Yield",
+    ..Family::EMPTY
 };
 
 struct SavedDumps;

@@ -20,8 +20,6 @@ use crate::support::programs;
 
 pub const FAMILY: Family = Family {
     compilers: &[&Swift],
-    unlisted: |_| None,
-    drivers: &[],
     routes: &[observe::COUNTERS],
     importers: &[&Swift],
     source_commands: &[SourceCommand {
@@ -31,6 +29,7 @@ pub const FAMILY: Family = Family {
         debug_flag: Some("-g"),
     }],
     opcodes: include_str!("opcodes.txt"),
+    ..Family::EMPTY
 };
 
 struct Swift;

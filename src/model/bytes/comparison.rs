@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use passdelta::engine::event::INPUT;
+use passdelta::engine::event::{CODE_GENERATION, INPUT};
 
 use super::program::Programs;
 use super::rows::{self, Directory, Key, UNATTRIBUTED};
@@ -11,8 +11,6 @@ use crate::model::growth::Name;
 use crate::model::lto::LINKING;
 use crate::support::{figures, symbols};
 
-/// For a function whose instructions did not change as its bytes did.
-use passdelta::engine::event::CODE_GENERATION;
 pub const NOT_COMPILED: &str = "(not compiled here)";
 /// How much of two paths is compared.
 const MATCHED_PARTS: usize = 8;
@@ -125,7 +123,7 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
             };
             let name = rows::readable(&symbol.name);
             add(
-                symbols::unnumbered(&name),
+                symbols::without_clone_marks(&name),
                 Some(&symbol.name),
                 nature,
                 namer(Owner::Symbol(index)),

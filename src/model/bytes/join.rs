@@ -149,7 +149,7 @@ impl<'a> Join<'a> {
             let recorded = self.recorded(at);
             if may_take && (alias == 0 || recorded.blame.is_none()) {
                 recorded.module = home.or(recorded.module);
-                recorded.blame = function.growth_by_pass.most_added().cloned();
+                recorded.blame = function.cause();
             }
         }
         bytes.map(Fate::Shipped).or(self.has_every_name.then_some(Fate::Dropped))

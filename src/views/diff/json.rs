@@ -4,7 +4,8 @@ use passdelta::engine::module_info::Unit;
 use serde_json::{Value, json};
 
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
-use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
+use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
+use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates, Limit};
 use crate::support::figures;
 use crate::views::lazy_json::Json;
@@ -90,7 +91,13 @@ fn unit<'a>(unit: &'a UnitDiff, top: usize) -> Json<'a> {
         fields["counted_once"] =
             json!({ "old": unit.counted_once[0], "new": unit.counted_once[1] });
     }
-    Json::object(fields, [("functions", Json::list(&unit.functions, top, function))])
+    Json::object(
+        fields,
+        [
+            ("functions", Json::list(&unit.functions, top, function)),
+            ("generics", Json::list(&unit.generics, top, function)),
+        ],
+    )
 }
 
 fn contribution(contribution: &Contribution) -> Value {

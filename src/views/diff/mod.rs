@@ -5,15 +5,20 @@ mod prose;
 
 use std::io::{ErrorKind, Write};
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use prose::Prose;
 
 use crate::model::comparison::{Comparison, Side};
 use crate::model::gate::{Gate, Gates, Limit};
 use crate::recording::Recording;
+use crate::support::output::{OutputFile, OverwritePolicy};
+use crate::views::export::html::page;
 
 /// How many lines each table has by default. JSON lists everything.
 const TOP: usize = 8;
+const PAGE_ROWS: usize = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -24,6 +29,8 @@ pub enum Format {
 
 pub struct Options {
     pub format: Format,
+    /// A page to write as well.
+    pub html: Option<PathBuf>,
     /// The growth in final instructions, in percent, above which the gate fails.
     pub fail_on_growth: Option<f64>,
     pub fail_on_byte_growth: Option<Limit>,
@@ -38,6 +45,7 @@ pub fn print(
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<bool> {
+    let page = options.html.as_deref().map(OutputFile::check).transpose()?;
     let sides = (Side::read(old)?, Side::read(new)?);
     let comparison = Comparison::of(&sides.0, &sides.1);
     let gates = Gates {
@@ -48,6 +56,13 @@ pub fn print(
             .fail_on_byte_growth
             .map(|limit| Gate::on_bytes(&comparison, [old, new], limit)),
     };
+    if let Some(file) = page {
+        let mut text = Vec::new();
+        json::comparison(&comparison, &gates, PAGE_ROWS).write(&mut text)?;
+        let mut data: serde_json::Value = serde_json::from_slice(&text)?;
+        data["top"] = PAGE_ROWS.into();
+        file.write(OverwritePolicy::Replace, |out| Ok(page::write(&data, page::COMPARISON, out)?))?;
+    }
     let written = match options.format {
         Format::Json => {
             let top = options.top.unwrap_or(usize::MAX);

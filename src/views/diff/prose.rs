@@ -2,7 +2,8 @@
 
 use crate::artifacts::contents::Kind;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
-use crate::model::comparison::{Comparison, Contribution, FunctionDiff, FunctionStatus, UnitDiff};
+use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
+use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates};
 use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::support::figures::{self, change, count};
@@ -155,7 +156,7 @@ impl Prose {
         }
         parts.push(self.table(&totals, 0));
 
-        let mut passes = TextTable::new(&["Pass", ">old net", ">new net", ">change"]);
+        let mut passes = TextTable::new(&["Pass", ">old lasting", ">new lasting", ">change"]);
         for contribution in unit.passes.iter().take(self.top) {
             passes.row([
                 contribution.pass.to_string(),
@@ -165,6 +166,21 @@ impl Prose {
             ]);
         }
         parts.push(self.table(&passes, unit.passes.len()));
+
+        let mut generics = TextTable::new(&[
+            "Generic or template",
+            ">old",
+            ">new",
+            ">change",
+            ">instances",
+            ">mean size",
+            "mostly",
+        ]);
+        unit.generics
+            .iter()
+            .take(self.top)
+            .for_each(|generic| generics.row(generic_cells(generic)));
+        parts.push(self.table(&generics, unit.generics.len()));
 
         for (status, title) in [
             (FunctionStatus::Grew, "Grew"),
@@ -214,6 +230,32 @@ fn byte_cells(diff: &ByteDiff) -> [String; 6] {
             String::new()
         },
         diff.blame.as_deref().unwrap_or_default().to_owned(),
+    ]
+}
+
+fn generic_cells(generic: &FunctionDiff) -> [String; 7] {
+    let (old, new) = generic.instances;
+    let [before, after] = [(generic.old, old), (generic.new, new)]
+        .map(|(size, instances)| size as f64 / instances.max(1) as f64);
+    let by_number = (new as f64 - old as f64) * if old > 0 { before } else { after };
+    let cause = match 2.0 * by_number / generic.change() as f64 >= 1.0 {
+        true => format!("{} instances", if new > old { "more" } else { "fewer" }),
+        false => format!(
+            "{} instances: {}",
+            if after > before { "larger" } else { "smaller" },
+            generic.blame.pass
+        ),
+    };
+    let sizes = [count(generic.old), count(generic.new), change(generic.change())];
+    let [old_size, new_size, growth] = sizes;
+    [
+        generic.name.clone(),
+        old_size,
+        new_size,
+        growth,
+        format!("{old} → {new}"),
+        format!("{before:.0} → {after:.0}"),
+        cause,
     ]
 }
 

@@ -3,7 +3,7 @@
 mod book;
 mod byte_tables;
 mod contents;
-mod html;
+pub mod html;
 mod perfetto;
 mod sqlite;
 mod summary_tables;

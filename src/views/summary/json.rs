@@ -8,7 +8,7 @@ use crate::model::growth::Name;
 use crate::model::module::SlowRun;
 use crate::model::summary::{Summary, UnitSummary};
 use crate::model::totals::PassTotals;
-use crate::views::{byte_tables, time};
+use crate::views::{byte_tables, phrases, time};
 
 /// With at most `top` generics, and as many rows of bytes.
 pub fn summary(summary: &Summary, top: usize) -> Value {
@@ -30,6 +30,9 @@ fn unit(unit: &UnitSummary, top: usize) -> Value {
         let named = |(name, sums): &(Name, PassTotals)| {
             let mut fields = totals(unit, sums);
             fields[key] = json!(**name);
+            if key == "pass" {
+                fields["lasting"] = json!(sums.lasting());
+            }
             fields
         };
         totals_by_name.iter().map(named).collect()
@@ -45,6 +48,7 @@ fn unit(unit: &UnitSummary, top: usize) -> Value {
         "passes": totals_by_name("pass", &unit.passes),
         "stages": totals_by_name("stage", &unit.stages),
         "functions": unit.functions.iter().map(function).collect::<Value>(),
+        "arrived_large": unit.arrivals.iter().map(function).collect::<Value>(),
         "generics": unit.generics.iter().take(top).map(generic).collect::<Value>(),
         "slowest_runs": unit.slowest.iter().map(slow_run).collect::<Value>(),
     })
@@ -75,7 +79,7 @@ pub fn function(summary: &FunctionSummary) -> Value {
         "duration": summary.time,
         "blame": summary.growth_by_pass.most_added(),
         "moved_code_grown_by": summary.origin(),
-        "inlined_callees": summary.callees,
+        "inlined_callees": summary.callees.iter().take(phrases::CALLEES_NAMED).collect::<Vec<_>>(),
     });
     if let Some(fate) = summary.fate {
         fields["fate"] = json!(fate.name());

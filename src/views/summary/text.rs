@@ -7,6 +7,7 @@ use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::Key;
 use crate::model::function::FunctionSummary;
 use crate::model::growth::{Name, PassGrowth};
+use crate::model::lto::LINKING;
 use crate::model::summary::{Summary, UnitSummary};
 use crate::model::totals::PassTotals;
 use crate::support::figures::{self, change, count, counted};
@@ -26,8 +27,12 @@ struct Lines {
 const SLOW_PART: u64 = 20;
 /// A second pass to blame is named only if both fit in this many characters.
 const BLAME_CHARS: usize = 48;
-const BYTE_LINES: usize = 5;
+const BYTE_LINES: usize = 3;
+/// A function is named for its size alone only from this many instructions on.
+const LARGE: u64 = 200;
 const MAIN_UNIT: Lines = Lines { passes: 8, stages: 8, functions: 5, others: 3 };
+/// Where time and bytes take a part of the screen.
+const AFTER_BYTES: Lines = Lines { passes: 5, stages: 3, functions: 3, others: 1 };
 const FURTHER_UNIT: Lines = Lines { passes: 4, stages: 0, functions: 2, others: 0 };
 
 pub fn summary(summary: &Summary, top: Option<usize>) -> String {
@@ -42,14 +47,16 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     for (index, unit) in summary.units.iter().enumerate() {
         let lines = match top {
             Some(top) => Lines { passes: top, stages: top, functions: top, others: top },
+            None if index == 0 && summary.programs.is_some() => AFTER_BYTES,
             None if index == 0 => MAIN_UNIT,
             None => FURTHER_UNIT,
         };
         parts.extend([
             headline(unit),
-            totals_by_name(unit, ("Pass", "other passes"), &unit.passes, lines.passes),
+            passes(unit, lines.passes),
             totals_by_name(unit, ("Stage", "other stages"), &unit.stages, lines.stages),
             functions(unit, lines.functions),
+            arrivals(unit, top.unwrap_or(1)),
             generics(unit, lines.others),
             slowest(unit, lines.others),
         ]);
@@ -111,6 +118,29 @@ fn headline(unit: &UnitSummary) -> String {
     text
 }
 
+fn passes(unit: &UnitSummary, lines: usize) -> String {
+    let mut passes = unit.passes.clone();
+    passes.sort_by_key(|(_, totals)| Reverse(totals.lasting()));
+    let mut text = totals_by_name(unit, ("Pass", "other passes"), &passes, lines);
+    if text.contains(LINKING) {
+        text += &format!("  {LINKING} is no pass: {}\n", phrases::linking(unit));
+    }
+    text
+}
+
+fn arrivals(unit: &UnitSummary, lines: usize) -> String {
+    let mut table = TextTable::new(&["Arrived large from the front end", ">start", ">end"]);
+    let listed = &unit.arrivals[..lines.min(unit.arrivals.len())];
+    for summary in listed.iter().filter(|summary| summary.size.end >= LARGE) {
+        table.row([
+            distinct_name(summary, listed),
+            count(summary.size.start),
+            count(summary.size.end),
+        ]);
+    }
+    table.text()
+}
+
 fn idle_share(unit: &UnitSummary, totals: &PassTotals) -> Option<String> {
     // Rounded down, so that 100% means that no run changed anything.
     Some(format!("{}%", (100 * unit.idle_runs(totals)?).checked_div(totals.runs)?))
@@ -132,8 +162,10 @@ fn notable(totals_by_name: &[(Name, PassTotals)], lines: usize, all_time: u64) -
             }
         }
     };
-    let changed = |totals: &PassTotals| totals.flow.added.max(totals.flow.removed);
-    choose(lines.div_ceil(2), &|totals| totals.net().max(0) as u64);
+    let changed = |totals: &PassTotals| {
+        totals.flow.added.max(totals.flow.removed).saturating_sub(totals.undone.unsigned_abs())
+    };
+    choose(lines.div_ceil(2), &|totals| totals.lasting().max(0) as u64);
     choose(lines - lines / 4, &changed);
     choose(lines, &|totals| totals.time.filter(|&time| time >= all_time / SLOW_PART).unwrap_or(0));
     choose(lines, &changed);
@@ -155,17 +187,20 @@ fn totals_by_name(
         ">added",
         ">removed",
         ">net",
+        ">lasting",
         ">moved",
         ">time",
         ">runs",
         ">no change",
     ]);
+    let has_undone = totals_by_name.iter().any(|(_, totals)| totals.undone != 0);
     let mut add_row = |name: &str, totals: &PassTotals| {
         table.row([
             name.to_owned(),
             count(totals.flow.added),
             count(totals.flow.removed),
             change(totals.net()),
+            if has_undone { change(totals.lasting()) } else { String::new() },
             count_if_any(totals.flow.moved),
             totals.time.map(message::duration).unwrap_or_default(),
             count_if_any(totals.runs),

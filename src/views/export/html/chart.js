@@ -34,7 +34,7 @@ function stageBands(points, x, box) {
         : `translate(${left + 14} ${box.bottom - 6}) rotate(-90)`;
       return [
         svg("rect", area, svg("title", {}, stage)),
-        width > 17 && svg("text", { transform }, stage),
+        width > 17 && svg("text", { class: "stage", transform }, stage),
       ];
     });
 }
@@ -110,12 +110,12 @@ function drawChart(points, place, hasAxis, width, height) {
     stageBands(points, x, box),
     ticks(peak, 5).flatMap((size) => [
       svg("path", { class: "grid", d: `M${box.left} ${y(size)}H${box.right}` }),
-      svg("text", { x: box.left - 8, y: y(size) + 4, "text-anchor": "end" }, count(size)),
+      svg("text", { class: "axis", x: box.left - 8, y: y(size) + 4, "text-anchor": "end" }, count(size)),
     ]),
     (hasAxis ? ticks(last * 0.97, width / 130) : []).map((number) =>
       svg(
         "text",
-        { x: across(number), y: height - 6, "text-anchor": "middle" },
+        { class: "axis", x: across(number), y: height - 6, "text-anchor": "middle" },
         number ? count(number) : "pass 0",
       ),
     ),
@@ -127,18 +127,34 @@ function drawChart(points, place, hasAxis, width, height) {
   return [picture, tip];
 }
 
-function chart(points, place, hasAxis, height) {
+// Where two labels overlap, the earlier kind stays.
+function dropOverprints(element) {
+  const kept = [];
+  for (const kind of ["text.axis", "text.jump", "text.stage"])
+    for (const label of element.querySelectorAll(kind)) {
+      const box = label.getBoundingClientRect();
+      const overlaps = (other) =>
+        box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
+      kept.some(overlaps) ? label.remove() : kept.push(box);
+    }
+}
+
+// Draws as soon as it is on the page, and again whenever its width changes.
+function drawnToWidth(height, parts) {
   const element = html("div", { class: "chart", style: `height:${height}px` });
+  let drawn = 0;
   const draw = () => {
-    const width = element.clientWidth;
-    if (points.length && width)
-      element.replaceChildren(...drawChart(points, place, hasAxis, width, height));
+    if (!element.clientWidth || element.clientWidth === drawn) return;
+    element.replaceChildren(...parts((drawn = element.clientWidth)));
+    dropOverprints(element);
   };
-  // Once as soon as it is on the page, and again whenever its width changes.
   queueMicrotask(draw);
   new ResizeObserver(draw).observe(element);
   return element;
 }
+
+const chart = (points, place, hasAxis, height) =>
+  drawnToWidth(height, (width) => (points.length ? drawChart(points, place, hasAxis, width, height) : []));
 
 function sparkline(points, peak) {
   const x = (at) => (96 * at) / points.length;

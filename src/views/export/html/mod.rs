@@ -1,24 +1,30 @@
-//! One page that holds its own data, style and script.
+//! The data of the HTML report.
+
+mod leaves;
+pub mod page;
+mod texts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::Write;
 
 use anyhow::Result;
 use passdelta::engine::rows::{RowOptions, shortened};
 use serde_json::{Value, json};
 
 use super::contents;
-use crate::model::curve::Point;
+use crate::model::bytes::rows::Key;
 use crate::model::function::{Detail, FunctionSummary};
-use crate::model::growth::Name;
 use crate::model::module::ModuleSummary;
 use crate::model::read::SummaryQuery;
 use crate::model::top::TopList;
 use crate::recording::{Outcome, Recording};
-use crate::views::byte_tables;
+use crate::support::symbols;
 use crate::views::summary::json;
 use crate::views::verdict::Verdict;
+use crate::views::{byte_tables, phrases, time};
+use passdelta::engine::module_info::LtoPhase;
+use passdelta::engine::tables::{Cell, Table};
+use texts::Texts;
 
 /// These keep the page of a whole build quick to open.
 const FUNCTIONS: usize = 20_000;
@@ -26,24 +32,40 @@ const TIMELINE_POINTS: usize = 150_000;
 const TABLE_ROWS: usize = 2000;
 const TOP: usize = 100;
 
-const SCRIPTS: [&str; 5] = [
-    include_str!("dom.js"),
-    include_str!("table.js"),
-    include_str!("chart.js"),
-    include_str!("bytes.js"),
-    include_str!("page.js"),
-];
+const LEAVES: usize = 4000;
+/// How many passes the modules list together, for narrowing the page.
+const MODULE_PASSES: usize = 100_000;
 
 pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Result<()> {
-    // With `<` escaped, no text can end the element that holds the data.
-    let data = data(recording, options)?.to_string().replace('<', "\\u003c");
-    let page = format!(
-        include_str!("page.html"),
-        style = include_str!("page.css"),
-        data = data,
-        script = SCRIPTS.concat(),
-    );
-    Ok(out.write_all(page.as_bytes())?)
+    Ok(page::write(&data(recording, options)?, page::REPORT, out)?)
+}
+
+/// By symbol and source: each variable, its place, the pass, and the kind of loss.
+fn lost_variables(
+    tables: &[Table],
+    recording: &Recording,
+) -> HashMap<(String, String), Vec<[String; 4]>> {
+    let sources: HashMap<_, _> =
+        recording.modules().iter().map(|at| (&*at.label, at.info.name())).collect();
+    let mut lost: HashMap<_, Vec<_>> = HashMap::new();
+    for table in tables.iter().filter(|table| table.layout.name == "variables") {
+        for row in &table.rows {
+            let text = |name: &str| match table
+                .layout
+                .columns
+                .iter()
+                .position(|at| *at == name)
+                .map(|at| &row[at])
+            {
+                Some(Cell::Text(text)) => text.clone(),
+                _ => String::new(),
+            };
+            let source = sources.get(&*text("module")).copied().unwrap_or_default().to_owned();
+            let key = (symbols::before_linking(&text("symbol")).to_owned(), source);
+            lost.entry(key).or_default().push(["variable", "location", "pass", "loss"].map(text));
+        }
+    }
+    lost
 }
 
 fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
@@ -61,11 +83,27 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
     let (summary, tables) = contents::read(recording, Some(query), &options.filter)?;
     let summary = summary.expect("it was asked for");
     let mut data = json::summary(&summary, TOP);
+    let (mut texts, mut lost) = (Texts::default(), lost_variables(&tables, recording));
     if let Some(programs) = &summary.programs {
-        data["bytes"] = byte_tables::as_json(programs, TABLE_ROWS);
+        let (groups, mut bytes) = (
+            programs.rows(programs.natural_key()).len(),
+            byte_tables::as_json(programs, TABLE_ROWS),
+        );
+        (bytes["functions"], bytes["other_symbols"]) = (Value::Null, Value::Null);
+        bytes["all_groups"] = json!(groups);
+        bytes["all_symbols"] = json!(
+            programs
+                .rows(Key::Symbol)
+                .iter()
+                .filter(|row| row.symbol().is_some() && row.bytes.total() > 0)
+                .count()
+        );
+        bytes["leaves"] = leaves::leaves(programs, LEAVES, &mut texts);
+        data["bytes"] = bytes;
     }
-    let mut texts = Texts::default();
-    let mut points_left = TIMELINE_POINTS;
+    (data["top"], data["most_leaves"], data["time"]) =
+        (json!(TOP), json!(LEAVES), json!(time::for_export(recording, 0)?));
+    let (mut points_left, mut passes_left) = (TIMELINE_POINTS, MODULE_PASSES);
     for (index, unit) in summary.units.iter().enumerate() {
         let (all, functions) =
             largest.remove(unit.name.0).map(|(all, top_list)| (all, top_list.finish())).unzip();
@@ -73,6 +111,17 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
             let mut fields = json::function(&summary);
             fields["name"] = json!(shortened(&summary.name.full));
             fields["symbol"] = json!(shortened(&summary.symbol));
+            fields["inlined_callees"] = json!(summary.callees);
+            fields["generic"] =
+                json!(summary.generic.as_ref().map(|name| texts.number(&shortened(name))));
+            fields["passes"] = summary
+                .growth_by_pass
+                .all()
+                .iter()
+                .map(|at| json!([texts.number(&at.pass), at.net, at.runs]))
+                .collect();
+            let place = (summary.symbol.clone(), summary.module.info.name().to_owned());
+            lost.remove(&place).into_iter().for_each(|variables| fields["lost"] = json!(variables));
             if let Some(left) = points_left.checked_sub(summary.timeline.len()) {
                 points_left = left;
                 fields["timeline"] = texts.points(&summary.timeline);
@@ -82,10 +131,20 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
         let fields = &mut data["units"][index];
         fields["functions"] = functions.into_iter().flatten().map(function).collect();
         fields["all_functions"] = json!(all.unwrap_or(0));
-        fields["modules"] =
-            unit.modules.iter().map(|summary| module(summary, &mut texts)).collect();
+        (fields["all_generics"], fields["linking"]) =
+            (json!(unit.generics.len()), json!(phrases::linking(unit)));
+        let module = |summary: &ModuleSummary| {
+            let mut fields = module(summary, &mut texts);
+            if let Some(left) = passes_left.checked_sub(summary.passes.len()) {
+                passes_left = left;
+                fields["passes"] = texts.totals(&summary.passes, unit.has_every_run);
+                fields["stages"] = texts.totals(&summary.stages, unit.has_every_run);
+            }
+            fields
+        };
+        fields["modules"] = unit.modules.iter().map(module).collect();
     }
-    data["texts"] = texts.all.iter().map(|text| json!(**text)).collect();
+    data["texts"] = json!(texts.all);
     data["flaws"] = json!(problems(recording)?);
     data["tables"] = contents::tables_as_json(&tables, TABLE_ROWS);
     Ok(data)
@@ -94,6 +153,10 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
 fn module(summary: &ModuleSummary, texts: &mut Texts) -> Value {
     json!({
         "name": summary.module.label,
+        "source": summary.module.info.name(),
+        "crate": summary.module.crate_name(),
+        "continues": matches!(summary.module.info.lto_phase(), LtoPhase::Thin | LtoPhase::Full),
+        "is_final": !summary.is_continued,
         "start": summary.size.start,
         "peak": summary.size.peak,
         "end": summary.size.end,
@@ -106,6 +169,9 @@ fn module(summary: &ModuleSummary, texts: &mut Texts) -> Value {
 
 fn problems(recording: &Recording) -> Result<Vec<String>> {
     let mut problems = recording.gaps().to_vec();
+    problems.extend(
+        recording.times().iter().flat_map(Verdict::outside_passes).map(|verdict| verdict.text),
+    );
     for module in recording.modules() {
         match module.outcome()? {
             Outcome::Finished => {}
@@ -116,37 +182,4 @@ fn problems(recording: &Recording) -> Result<Vec<String>> {
         }
     }
     Ok(problems)
-}
-
-/// Names of passes and stages, which points give by number.
-#[derive(Default)]
-struct Texts {
-    all: Vec<Name>,
-    numbers: HashMap<Name, usize>,
-}
-
-impl Texts {
-    fn number(&mut self, text: &Name) -> usize {
-        *self.numbers.entry(text.clone()).or_insert_with(|| {
-            self.all.push(text.clone());
-            self.all.len() - 1
-        })
-    }
-
-    /// `unpack` in page.js names the fields.
-    fn points(&mut self, points: &[Point]) -> Value {
-        let pack = |point: &Point| {
-            let (pass, stage) = (self.number(&point.pass), self.number(&point.stage));
-            json!([
-                point.number,
-                pass,
-                stage,
-                point.instructions,
-                point.growth,
-                point.moved_in,
-                point.opcodes
-            ])
-        };
-        points.iter().map(pack).collect()
-    }
 }

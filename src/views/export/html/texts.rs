@@ -1,0 +1,71 @@
+//! Texts that the page's data has many times, and gives by number.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::model::curve::Point;
+use crate::model::growth::Name;
+use crate::model::totals::PassTotals;
+use crate::views::phrases;
+
+#[derive(Default)]
+pub struct Texts {
+    pub all: Vec<String>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Texts {
+    pub fn number(&mut self, text: &str) -> usize {
+        if !self.numbers.contains_key(text) {
+            self.numbers.insert(text.to_owned(), self.all.len());
+            self.all.push(text.to_owned());
+        }
+        self.numbers[text]
+    }
+
+    /// `unpack` in scope.js names the fields.
+    pub fn points(&mut self, points: &[Point]) -> Value {
+        let pack = |point: &Point| {
+            let (pass, stage) = (self.number(&point.pass), self.number(&point.stage));
+            let mut fields = vec![
+                json!(point.number),
+                json!(pass),
+                json!(stage),
+                json!(point.instructions),
+                json!(point.growth),
+            ];
+            if let Some(details) = &point.details {
+                let texts = [
+                    &*details.opcodes,
+                    details.partner.as_deref().unwrap_or_default(),
+                    &phrases::callees(&details.callees),
+                ];
+                let used =
+                    texts.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
+                fields.extend([json!(point.moved_in), json!(details.blocks), json!(details.time)]);
+                fields.extend(texts[..used].iter().map(|text| json!(self.number(text))));
+            }
+            Value::from(fields)
+        };
+        points.iter().map(pack).collect()
+    }
+
+    /// `FIGURES` in scope.js names the fields.
+    pub fn totals(&mut self, all: &[(Name, PassTotals)], has_every_run: bool) -> Value {
+        let pack = |(name, at): &(Name, PassTotals)| {
+            let idle_runs = has_every_run.then_some(at.idle_runs);
+            json!([
+                self.number(name),
+                at.flow.added,
+                at.flow.removed,
+                at.lasting(),
+                at.flow.moved,
+                at.time,
+                at.runs,
+                idle_runs
+            ])
+        };
+        all.iter().filter(|(_, totals)| totals.runs > 0).map(pack).collect()
+    }
+}
