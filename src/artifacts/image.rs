@@ -10,17 +10,10 @@ use object::{
 };
 
 use super::contents::{Kind, MAX_BYTES, Section};
-use super::{section_names, wasm};
+use super::section_names::{self, Pieces};
 
 /// Where an object's sections start. Debug info gives discarded code the addresses 0 and 1.
 pub const FIRST_ADDRESS: u64 = 0x1000;
-
-/// What a linker cuts a section into, to keep one of each.
-#[derive(Clone, Copy)]
-pub enum Pieces {
-    Strings,
-    Constants(usize),
-}
 
 pub struct ImageSection<'d> {
     pub section: Section,
@@ -96,9 +89,6 @@ pub fn lay_out(file: &object::File, mut base: u64) -> HashMap<SectionIndex, (u32
 impl<'d> Image<'d> {
     /// An object's sections are laid out from `base`.
     pub fn parse(data: &'d [u8], base: u64) -> Result<Self> {
-        if data.starts_with(wasm::MAGIC) {
-            return wasm::parse(data, base, &mut Vec::new());
-        }
         let file = object::File::parse(data)?;
         ensure!(file.sections().next().is_some(), "it has no section headers");
         let layout = lay_out(&file, base);

@@ -45,7 +45,10 @@ pub(super) fn for_each_image(
                 );
                 return Ok(());
             }
-            let image = Image::parse(data, base)?;
+            let image = match data.starts_with(wasm::MAGIC) {
+                true => wasm::parse(data, base, &mut Vec::new())?,
+                false => Image::parse(data, base)?,
+            };
             awaits_lto |= image.is_slim_lto;
             for section in &image.sections {
                 hasher.update(section.section.size.to_le_bytes());

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use super::contents::{Owner, Role};
-use super::image::{ImageSection, Pieces};
+use super::image::ImageSection;
 use super::ledger::Ledger;
+use super::section_names::Pieces;
 
 const CONSTANT_SIZES: [usize; 5] = [64, 32, 16, 8, 4];
 

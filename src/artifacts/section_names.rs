@@ -1,7 +1,13 @@
 //! What the names of ELF sections and of compilers' own symbols say.
 
 use super::contents::Role;
-use super::image::Pieces;
+
+/// What a linker cuts a section into, to keep one of each.
+#[derive(Clone, Copy)]
+pub enum Pieces {
+    Strings,
+    Constants(usize),
+}
 
 /// With `-ffunction-sections` and `-fdata-sections`, a dot and a symbol follow these. Longer first.
 const PREFIXES: &str = ".text.unlikely .text.startup .text.hot .text.exit .text.split .text \

@@ -43,7 +43,7 @@ pub fn run(job: &MainJob) -> Result<u8> {
         opcodes::check(&job.rows.opcodes, None)?;
         let asks_for_more =
             job.output.is_some() || job.rows.selects_rows() || job.with_bytes || job.verify;
-        return match update::run(job, folder)? {
+        return match update::run(&job.command, &job.options, folder)? {
             Updated::No(status) => Ok(status),
             Updated::Yes if !asks_for_more => Ok(status::SUCCESS),
             Updated::Yes | Updated::First => {

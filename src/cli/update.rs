@@ -1,13 +1,13 @@
 //! `--record DIR --update`: runs an incremental build, and brings a recording up to date with it.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result};
 
-use super::inputs;
-use super::main_job::MainJob;
+use super::inputs::{self, RecordOptions};
 use crate::record::merge::Merged;
 use crate::record::supervisor::{self, Build};
 use crate::recording::Update;
@@ -25,11 +25,11 @@ pub enum Updated {
     Yes,
 }
 
-pub fn run(job: &MainJob, folder: &Path) -> Result<Updated> {
+pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Result<Updated> {
     let update =
         Update::begin(folder).with_context(|| format!("cannot update {}", folder.display()))?;
-    let (settings, timeout) = (&job.options.settings, job.options.timeout);
-    let build = Build { program: None, command: &job.command, settings, timeout, adjust: &|_| {} };
+    let (settings, timeout) = (&options.settings, options.timeout);
+    let build = Build { program: None, command, settings, timeout, adjust: &|_| {} };
     let read_earlier = || {
         let parts = update.has_recording.then(|| Parts::read(folder)).transpose()?;
         parts.iter().try_for_each(|parts| parts.link_into(&update.staging))?;

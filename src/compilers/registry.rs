@@ -152,7 +152,7 @@ pub fn work_of(call: &Call, session: &Session) -> Option<(Call, Work)> {
     let work = match (compiler, driver) {
         (Some(compiler), _) => compiler.work(&call),
         (None, Some(driver)) => driver.work(&call.arguments),
-        (None, None) => Work::of_tool(&call),
+        (None, None) => linker::work(&call),
     };
     let work = work.filter(|_| !call.arguments.has("--print -### --version"));
     work.filter(|_| !build_tools::is_left_out(&call, session)).map(|work| (call, work))

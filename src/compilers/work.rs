@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Arguments, as_text, is_listed};
-use super::build_tools::linker;
-use super::call::Call;
 use crate::recording::times::Phase;
 
 const COMPILED: &str = "o obj lo a so rlib lib dylib dll res";
@@ -40,26 +38,5 @@ impl Work {
             }
         };
         Some(Self { name, phase, inputs: inputs.into_iter().map(Into::into).collect(), outputs })
-    }
-
-    /// For a linker or an archiver.
-    pub fn of_tool(call: &Call) -> Option<Self> {
-        let (output, inputs) = match linker::is_linker(call) {
-            true => {
-                let arguments = call.clone().with_syntax(&linker::SYNTAX).arguments;
-                (
-                    arguments.path("-o --output").unwrap_or("a.out".into()),
-                    linker::inputs(&arguments),
-                )
-            }
-            false => linker::archive_of(call)?,
-        };
-        let name = as_text(output.as_os_str());
-        (!inputs.is_empty()).then(|| Self {
-            name,
-            phase: Phase::Link,
-            inputs,
-            outputs: vec![output],
-        })
     }
 }

@@ -1,6 +1,6 @@
 //! A module's size over its pipeline, in a bounded number of points.
 
-use super::function::Callee;
+use super::callee::Callee;
 use super::growth::Name;
 
 /// A size after one pass run.

@@ -1,15 +1,13 @@
 //! One function's statistics.
 
-use std::collections::BTreeMap;
+use passdelta::engine::event::FunctionId;
+use passdelta::engine::names::Demangled;
 
-use passdelta::engine::event::{FunctionId, TextId};
-use passdelta::engine::names::{Demangled, Names};
-
+use super::callee::Callee;
 use super::curve::Point;
 use super::growth::{GrowthByPass, PassGrowth};
 use super::totals::Size;
 use crate::recording::Module;
-use crate::support::demangle;
 
 /// One function, through every pipeline that optimized it.
 #[derive(Clone)]
@@ -102,26 +100,6 @@ impl Fate {
 
     pub fn bytes(self) -> u64 {
         if let Self::Shipped(bytes) = self { bytes } else { 0 }
-    }
-}
-
-#[derive(Clone, serde::Serialize)]
-pub struct Callee {
-    pub name: String,
-    pub added: i64,
-}
-
-impl Callee {
-    /// Those that added code, the most first.
-    pub fn named(added_by_symbol: BTreeMap<TextId, i64>, names: &Names) -> Vec<Self> {
-        let callee = |(symbol, added)| Self { name: demangle::short(names.text(symbol)), added };
-        Self::leading(added_by_symbol.into_iter().map(callee).collect())
-    }
-
-    pub fn leading(mut callees: Vec<Self>) -> Vec<Self> {
-        callees.retain(|callee| callee.added > 0);
-        callees.sort_by(|a, b| b.added.cmp(&a.added).then_with(|| a.name.cmp(&b.name)));
-        callees
     }
 }
 

@@ -5,7 +5,7 @@ use passdelta::engine::event::{FunctionId, PassRun};
 use passdelta::engine::flow::Flow;
 use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
 
-use super::function::Callee;
+use super::callee::Callee;
 use super::growth::GrowthByPass;
 use super::module_reader::ModuleReader;
 use super::run_details;

@@ -6,7 +6,8 @@ use anyhow::Result;
 use passdelta::engine::module_info::{LtoPhase, Unit, fact};
 use passdelta::engine::tables::LtoRole;
 
-use super::function::{Callee, FunctionSummary};
+use super::callee::Callee;
+use super::function::FunctionSummary;
 use super::growth::Name;
 use super::totals::add_time;
 use crate::compilers::registry;

@@ -1,6 +1,7 @@
 //! What a recording says about functions, passes, bytes and time. Every view reads this.
 
 pub mod bytes;
+pub mod callee;
 pub mod change;
 pub mod comparison;
 pub mod contribution;

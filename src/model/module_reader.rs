@@ -7,8 +7,9 @@ use passdelta::engine::flow::Flow;
 use passdelta::engine::names::Names;
 use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
 
+use super::callee::Callee;
 use super::curve::{Curve, Details, Point};
-use super::function::{Callee, Detail, FunctionSummary};
+use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name, PassGrowth};
 use super::module::{ModuleSummary, SlowRun};
 use super::run_details;

@@ -7,7 +7,7 @@ use passdelta::engine::event::{Counter, FunctionId, PassRun, TextId};
 use passdelta::engine::names::Names;
 use passdelta::engine::tracker::{FunctionChange, Step};
 
-use super::function::Callee;
+use super::callee::Callee;
 use crate::support::figures;
 
 const OPCODES_NAMED: usize = 3;

@@ -61,7 +61,7 @@ static const char *choose(int folder, const char *path, bool opens, Paths *paths
   result own_##name parameters __asm__(#name);                                                     \
   result own_##name parameters {                                                                   \
     static __typeof__(own_##name) *next;                                                           \
-    next = next ? next : dlsym(RTLD_NEXT, #name);                                                  \
+    next = next ? next : (__typeof__(next))dlsym(RTLD_NEXT, #name);                                \
     Paths paths;                                                                                   \
     prelude;                                                                                       \
     return next(__VA_ARGS__);                                                                      \
@@ -75,12 +75,15 @@ static const char *choose(int folder, const char *path, bool opens, Paths *paths
   if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY)                                       \
   path = choose(folder, path, true, &paths)
 #define OPEN(name)                                                                                 \
-  INTERPOSE(int, name, (const char *path, int flags, ...), CHOOSE_BY_FLAGS(AT_FDCWD), path, flags, mode)
+  INTERPOSE(int, name, (const char *path, int flags, ...), CHOOSE_BY_FLAGS(AT_FDCWD), path, flags, \
+            mode)
 #define OPEN_AT(name)                                                                              \
-  INTERPOSE(int, name, (int at, const char *path, int flags, ...), CHOOSE_BY_FLAGS(at), at, path, flags, mode)
+  INTERPOSE(int, name, (int at, const char *path, int flags, ...), CHOOSE_BY_FLAGS(at), at, path,  \
+            flags, mode)
 #define OPEN_STREAM(name)                                                                          \
   INTERPOSE(FILE *, name, (const char *path, const char *mode), ,                                  \
-            *mode == 'r' && !strchr(mode, '+') ? choose(AT_FDCWD, path, true, &paths) : path, mode)
+            *mode == 'r' && !strchr(mode, '+') ? choose(AT_FDCWD, path, true, &paths) : path,      \
+            mode)
 #define STAT(name)                                                                                 \
   INTERPOSE(int, name, (const char *path, void *out), , choose(AT_FDCWD, path, false, &paths), out)
 #define OLD_STAT(name)                                                                             \
@@ -99,7 +102,7 @@ STAT(stat64)
 OLD_STAT(__xstat)
 OLD_STAT(__xstat64)
 INTERPOSE(int, __open_2, (const char *path, int flags), ,
-          flags & O_ACCMODE ? path : choose(AT_FDCWD, path, true, &paths), flags)
+          flags &O_ACCMODE ? path : choose(AT_FDCWD, path, true, &paths), flags)
 INTERPOSE(int, access, (const char *path, int mode), , choose(AT_FDCWD, path, false, &paths), mode)
 INTERPOSE(int, statx, (int at, const char *path, int flags, unsigned mask, void *out), , at,
           choose(at, path, false, &paths), flags, mask, out)

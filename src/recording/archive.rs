@@ -79,7 +79,8 @@ impl Archive {
         for entry in tar::Archive::new(tar.take(limit)).entries()? {
             let mut entry = entry?;
             if entry.header().entry_type().is_file() {
-                take(&entry.path()?.into_owned(), &mut entry)?;
+                let path = entry.path()?.into_owned();
+                take(&path, &mut entry)?;
             }
         }
         ensure!(files > 0, "it holds no recording; make one with --record DIR");

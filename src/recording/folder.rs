@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::manifest::INCOMPLETE;
 use super::{artifact, manifest, steps, times};
 
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
-/// The extension of a file whose lines say why modules may be missing.
-pub const INCOMPLETE: &str = "incomplete";
 const MAX_REASON_BYTES: u64 = 1 << 16;
 
 #[derive(Default)]

@@ -12,13 +12,14 @@ use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
 
 use super::artifact::Measurement;
-use super::folder::INCOMPLETE;
 use super::in_progress::compress_trace;
 use super::packed::Format;
 use super::steps::{self, Step};
 use super::times::{self, Times};
 use crate::support::figures::counted;
 
+/// The extension of a file whose lines say why modules may be missing.
+pub const INCOMPLETE: &str = "incomplete";
 pub const FORMAT: Format = Format { name: "manifest", version: 1 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use passdelta::engine::trace::{MAX_TRACE_BYTES, TraceError, TraceReader, hash_of
 use passdelta::engine::tracker::{Ending, Step, Tracker};
 
 use super::folder::has_generated_name;
+use super::packed::max_decompressed_bytes;
 
 /// How a module's trace ends.
 #[derive(Debug, PartialEq, Eq)]
@@ -71,11 +72,6 @@ fn open_trace(path: &Path, extent: Extent) -> io::Result<Result<(ModuleInfo, Rea
 
 fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "zst")
-}
-
-/// Real traces shrink about tenfold. This refuses a small file that unpacks without end at once.
-pub(super) fn max_decompressed_bytes(compressed: u64) -> u64 {
-    compressed.saturating_mul(1000).clamp(32 << 20, MAX_TRACE_BYTES)
 }
 
 /// Damage costs a part of one module, and is described. Anything else refuses the recording.

@@ -6,8 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-
-use super::module::max_decompressed_bytes;
+use passdelta::engine::trace::MAX_TRACE_BYTES;
 
 pub struct Format {
     /// Also the ending of its files.
@@ -66,4 +65,9 @@ impl Format {
         };
         Ok(read.map_err(|error| format!("{} is damaged: {error:#}", file.display())))
     }
+}
+
+/// Real traces shrink about tenfold. This refuses a small file that unpacks without end at once.
+pub(super) fn max_decompressed_bytes(compressed: u64) -> u64 {
+    compressed.saturating_mul(1000).clamp(32 << 20, MAX_TRACE_BYTES)
 }

@@ -45,7 +45,10 @@ fn passes_by_module(recording: &Recording) -> Result<Vec<BTreeSet<String>>> {
         let tracker = module.replay(|step| _ = ids.insert(step.run.pass))?;
         Ok(ids.into_iter().map(|id| tracker.names().pass(id).to_owned()).collect())
     };
-    recording.for_each_module(passes, |_, names| Ok(all.push(names)))?;
+    recording.for_each_module(passes, |_, names| {
+        all.push(names);
+        Ok(())
+    })?;
     Ok(all)
 }
 

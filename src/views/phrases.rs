@@ -2,7 +2,7 @@
 
 use passdelta::engine::module_info::LtoPhase;
 
-use crate::model::function::Callee;
+use crate::model::callee::Callee;
 use crate::model::growth::PassGrowth;
 use crate::model::summary::UnitSummary;
 use crate::recording::Module;

@@ -14,7 +14,6 @@ use std::{env, io};
 
 use anyhow::Result;
 
-use super::is_in_build_script;
 use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text, is_listed};
 use crate::compilers::call::Call;
 use crate::compilers::decision::Decision;
@@ -26,6 +25,11 @@ const SYNTAX: Syntax =
     Syntax { separate: "--config --target-dir", passes_on: true, ..Syntax::PLAIN };
 /// How far below a profile's folder the names have the hashes of units.
 const MAX_DEPTH: usize = 3;
+
+/// What a build script of cargo's compiles or links ships only inside its crate, if at all.
+pub fn is_in_build_script() -> bool {
+    env::var_os("CARGO_CFG_TARGET_OS").is_some()
+}
 
 pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
     let mut command = call.command();

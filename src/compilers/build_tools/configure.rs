@@ -42,7 +42,7 @@ pub fn is_configure_test(call: &Call, session: &Session) -> bool {
         is_listed(CC_FILES, name.trim_start_matches(|c: char| c.is_ascii_digit()))
             && env::var_os("OUT_DIR").is_some_and(|folder| file.starts_with(folder))
     };
-    let is_asked_by_build_script = super::is_in_build_script()
+    let is_asked_by_build_script = super::cargo::is_in_build_script()
         && (call.program.ends_with("rustc") || files(call).any(is_cc_test));
     is_asked_by_build_script
         || is_conftest(call)

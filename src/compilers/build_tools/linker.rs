@@ -12,6 +12,8 @@ use crate::compilers::dialect::{Dialect, Mirror};
 use crate::compilers::executable;
 use crate::compilers::rerun::Compile;
 use crate::compilers::response_file::ResponseFiles;
+use crate::compilers::work::Work;
+use crate::recording::times::Phase;
 
 /// A `*` stands for a target's prefix, if there is one.
 pub const EXECUTABLES: [&str; 7] =
@@ -155,4 +157,17 @@ fn redirect_archiver(
     let place = arguments.all.iter_mut().find(|argument| argument.input() == Some(&archive));
     place.into_iter().for_each(|argument| argument.words = vec![copy.clone().into()]);
     Ok(arguments.words_where(|_| true))
+}
+
+/// For a linker or an archiver.
+pub fn work(call: &Call) -> Option<Work> {
+    let (output, inputs) = match is_linker(call) {
+        true => {
+            let arguments = call.clone().with_syntax(&SYNTAX).arguments;
+            (arguments.path("-o --output").unwrap_or("a.out".into()), inputs(&arguments))
+        }
+        false => archive_of(call)?,
+    };
+    let name = as_text(output.as_os_str());
+    (!inputs.is_empty()).then(|| Work { name, phase: Phase::Link, inputs, outputs: vec![output] })
 }

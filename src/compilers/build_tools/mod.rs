@@ -6,10 +6,10 @@ mod configure;
 pub mod linker;
 pub mod prebuilt;
 
-use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::Result;
+pub use cargo::is_in_build_script;
 
 use super::call::Call;
 use super::decision::Decision;
@@ -57,11 +57,6 @@ pub fn is_left_out(call: &Call, session: &Session) -> bool {
 /// output outlives the build.
 pub fn is_doubtful(call: &Call) -> bool {
     configure::is_conftest(call)
-}
-
-/// What a build script of cargo's compiles or links ships only inside its crate, if at all.
-pub fn is_in_build_script() -> bool {
-    env::var_os("CARGO_CFG_TARGET_OS").is_some()
 }
 
 /// Says which files to measure after the build, unless something else takes them in.

@@ -149,7 +149,7 @@ impl Compiler for Tool {
     fn work(&self, call: &Call) -> Option<Work> {
         let work = || Work::of(&call.arguments, self.outputs(&call.arguments));
         match self {
-            Self::Lld => Work::of_tool(call),
+            Self::Lld => linker::work(call),
             Self::Rustc => Some(rustc::refine(work()?, &call.arguments)),
             // `-S` and the like leave no object, but a file that tells whether they are current.
             _ => work().map(|work| Work {

@@ -47,9 +47,9 @@ static bool isReadable(const void *address) {
 
 // An entry is on the stack a moment before its fields are set.
 static bool isPass(const LegacyPass *pass) {
-  return isReadable(pass) && isReadable(&pass->id) && isWithin(llvm.image, pass->functions) &&
-         isReadable(pass->id) && pass->kind <= LastPassKind &&
-         (!pass->resolver || isReadable(pass->resolver));
+  return isReadable(pass) && isReadable((const void *)&pass->id) &&
+         isWithin(llvm.image, pass->functions) && isReadable(pass->id) &&
+         pass->kind <= LastPassKind && (!pass->resolver || isReadable(pass->resolver));
 }
 
 static void sample(char tag) {
@@ -194,8 +194,8 @@ typedef bool RunPasses(void *manager, const void *module);
 RunPasses runPasses __asm__(RUN_PASSES);
 
 bool runPasses(void *manager, const void *module) {
-  RunPasses *next = nextSymbol(RUN_PASSES, (void *)runPasses,
-                               llvm.isReady ? NULL : __builtin_return_address(0));
+  RunPasses *next =
+      nextSymbol(RUN_PASSES, (void *)runPasses, llvm.isReady ? NULL : __builtin_return_address(0));
   const uint64_t before = threadCpuTime();
   passdelta_sample(module);
   const bool changed = next(manager, module);

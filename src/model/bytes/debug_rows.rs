@@ -136,7 +136,7 @@ pub fn find_files(programs: &mut Programs) {
         let contents = &mut program.contents;
         let first = contents.origins.len() as u32;
         // The symbol table names only the last part of a file's path.
-        let name = |path: &String| super::owners::source_name(path).to_owned();
+        let name = |path: &String| super::program::source_name(path).to_owned();
         contents.origins.extend(
             answers
                 .names

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use passdelta::engine::module_info::{LtoPhase, fact};
 
-use super::owners::source_name;
+use super::program::source_name;
 use super::program::{Programs, Recorded};
 use crate::artifacts::contents::{Kind, Origin};
 use crate::compilers::registry;

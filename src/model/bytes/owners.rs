@@ -4,15 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::crates::{self, Crate, Versions};
-use super::program::Program;
+use super::program::{Program, source_name};
 use crate::artifacts::contents::{Origin, Owner};
 use crate::recording::Module;
 use crate::support::demangle;
-
-/// What an object calls its source.
-pub fn source_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
 
 /// What all programs of a recording look up.
 pub struct Sources<'a> {

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::owners::source_name;
 use crate::artifacts::contents::{Bytes, Contents};
 use crate::model::growth::PassGrowth;
 use crate::recording::{Artifact, Module, Recording};
@@ -86,4 +85,9 @@ pub fn why_no_bytes(recording: &Recording) -> String {
                        before passdelta measured bytes; record it again, or name the program with --binary"
             .to_owned(),
     }
+}
+
+/// What an object calls its source.
+pub fn source_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -29,9 +29,11 @@ static const char *nextEntry(const char *entry, size_t length) {
 }
 
 static bool listHas(const char *list, const char *wanted, size_t wantedLength) {
-  for (size_t length; *list; list = nextEntry(list, length))
-    if ((length = strcspn(list, ":")) == wantedLength && strncmp(list, wanted, length) == 0)
+  for (size_t length; *list; list = nextEntry(list, length)) {
+    length = strcspn(list, ":");
+    if (length == wantedLength && strncmp(list, wanted, length) == 0)
       return true;
+  }
   return false;
 }
 
@@ -40,9 +42,11 @@ static bool listHas(const char *list, const char *wanted, size_t wantedLength) {
 static char *writeList(char *out, const char *name, const char *list, const char *dropped,
                        const char *last) {
   char *const start = stpcpy(out, name), *end = start;
-  for (size_t length; list && *list; list = nextEntry(list, length))
-    if (!listHas(dropped, list, length = strcspn(list, ":")))
+  for (size_t length; list && *list; list = nextEntry(list, length)) {
+    length = strcspn(list, ":");
+    if (!listHas(dropped, list, length))
       end = stpcpy(mempcpy(end, list, length), ":");
+  }
   if (last)
     end = stpcpy(stpcpy(end, last), ":");
   end[-1] = '\0';
@@ -103,7 +107,7 @@ const char *ownVariable(char *const environment[], const char *nameAndEquals) {
 
 size_t countVariables(char *const environment[]) {
   size_t count = MaxSaved + 4;
-  while (environment && *environment++)
+  for (; environment && *environment; ++environment)
     ++count;
   return count;
 }
@@ -120,7 +124,8 @@ size_t countText(char *const environment[]) {
 // A copy may have been deleted, or be out of reach of another user or root folder.
 static const char *readableCopy(const char *copies, char path[PATH_MAX]) {
   for (size_t length; *copies; copies = nextEntry(copies, length)) {
-    if ((length = strcspn(copies, ":")) >= PATH_MAX)
+    length = strcspn(copies, ":");
+    if (length >= PATH_MAX)
       continue;
     *(char *)mempcpy(path, copies, length) = '\0';
     if (access(path, R_OK) == 0)

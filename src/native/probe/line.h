@@ -58,6 +58,7 @@ static inline void lineText(Line *line, Text text) {
     lineMakeRoom(line);
     if (byte == '\\' || byte == '\n' || byte == '\r')
       *line->end++ = '\\';
+    // NOLINTNEXTLINE(readability-redundant-casting): in C it is an int.
     *line->end++ = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte);
   }
 }

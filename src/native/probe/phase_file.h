@@ -36,8 +36,11 @@ static inline void writePhaseLine(int file, char tag, const uint64_t *numbers, s
     end = addNumber(end, numbers[index]);
   for (const Text *text = texts; text < texts + textCount; ++text) {
     *end++ = '\t';
-    for (size_t index = 0; index < text->size && end < line + sizeof line - 4; ++index)
-      *end++ = (char)(text->data[index] == '\t' || text->data[index] == '\n' ? ' ' : text->data[index]);
+    for (size_t index = 0; index < text->size && end < line + sizeof line - 4; ++index, ++end) {
+      *end = text->data[index];
+      if (*end == '\t' || *end == '\n')
+        *end = ' ';
+    }
   }
   *end++ = '\n';
   (void)!write(file, line, (size_t)(end - line));

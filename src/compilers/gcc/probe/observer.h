@@ -147,7 +147,8 @@ private:
     if (isCodeGeneration == generatesCode)
       return;
     const uint64_t cpu = threadCpuTime();
-    phaseTime[std::exchange(generatesCode, isCodeGeneration)] += cpu - std::exchange(phaseStart, cpu);
+    phaseTime[std::exchange(generatesCode, isCodeGeneration)] +=
+        cpu - std::exchange(phaseStart, cpu);
   }
 
   void forgetWhatIsFresh() {

@@ -22,7 +22,8 @@ function byteCards(scope) {
   if (!bytes) return [];
   const own = leaves.filter((leaf) => scope.has({ source: leaf.source, crate: leaf.compiledIn }));
   const symbols = own.filter((leaf) => leaf.symbol != null);
-  const blamed = (row) => row.blame?.pass ?? (row.compiled === false ? "(not compiled here)" : null);
+  const blamed = (row) =>
+    row.blame?.pass ?? (row.compiled === false ? "(not compiled here)" : null);
   const kind = bytes.by === "crate" ? "Crate" : "File";
   const groupColumns = [
     text(kind, "name", "name"),
@@ -45,10 +46,22 @@ function byteCards(scope) {
   const all = bytes.all_symbols;
   return [
     scope.name ? tiles(tile("Bytes", count(sum), `compiled in ${scope.name}`)) : byteTiles(bytes),
-    own.length > 0 && card("Map of bytes", note("Coloured by the pass to blame"), treemap(own, onPick)),
-    !scope.name && listCard(`Bytes by ${bytes.by}`, groupColumns, bytes.groups, { page: 8, all: bytes.all_groups }),
-    listCard("Largest symbols", symbolColumns, symbols, { page: 8, onPick, all: scope.name ? 0 : all },
-      scope.name && bytes.all_symbols > data.most_leaves && note("Smaller symbols are only in the map.")),
+    own.length > 0 &&
+      card("Map of bytes", note("Coloured by the pass to blame"), treemap(own, onPick)),
+    !scope.name &&
+      listCard(`Bytes by ${bytes.by}`, groupColumns, bytes.groups, {
+        page: 8,
+        all: bytes.all_groups,
+      }),
+    listCard(
+      "Largest symbols",
+      symbolColumns,
+      symbols,
+      { page: 8, onPick, all: scope.name ? 0 : all },
+      scope.name &&
+        bytes.all_symbols > data.most_leaves &&
+        note("Smaller symbols are only in the map."),
+    ),
   ];
 }
 
@@ -63,19 +76,32 @@ const PHASES = [
 
 function timeCard(scope) {
   if (!data.time) return null;
-  const compiles = data.time.compiles.filter(({ name }) => scope.has({ source: name, crate: name.split(" (")[0] }));
-  const sum = (key) => (scope.name ? compiles.reduce((sum, at) => sum + (at[key] ?? 0), 0) : data.time.phases[key]);
-  const phases = PHASES.map(([key, title], at) => ({ title, cpu: sum(key), kind: `colour${at}` })).filter((at) => at.cpu);
+  const compiles = data.time.compiles.filter(({ name }) =>
+    scope.has({ source: name, crate: name.split(" (")[0] }),
+  );
+  const sum = (key) =>
+    scope.name ? compiles.reduce((sum, at) => sum + (at[key] ?? 0), 0) : data.time.phases[key];
+  const phases = PHASES.map(([key, title], at) => ({
+    title,
+    cpu: sum(key),
+    kind: `colour${at}`,
+  })).filter((at) => at.cpu);
   const part = ({ title, cpu, kind }) => html("span", { class: kind, style: `flex:${cpu}`, title });
-  const key = ({ title, cpu, kind }) => html("span", {}, html("i", { class: kind }), `${title} ${duration(cpu)}`);
+  const key = ({ title, cpu, kind }) =>
+    html("span", {}, html("i", { class: kind }), `${title} ${duration(cpu)}`);
   const columns = [
     text("Compile", "name", "name"),
     number("CPU", "cpu", duration),
     ...PHASES.slice(0, 4).map(([key, title]) => ({ ...ifAny(title, key), show: duration })),
     number("Memory", "peak_memory", (bytes) => `${count(Math.round(bytes / 2 ** 20))} MB`),
   ];
-  return listCard("Time", columns, compiles, { page: 6 },
+  return listCard(
+    "Time",
+    columns,
+    compiles,
+    { page: 6 },
     html("div", { class: "phases" }, phases.map(part)),
     html("p", { class: "legend" }, phases.map(key)),
-    data.time.not_measured.map((what) => html("p", { class: "more" }, `Not measured: ${what}.`)));
+    data.time.not_measured.map((what) => html("p", { class: "more" }, `Not measured: ${what}.`)),
+  );
 }

@@ -21,7 +21,8 @@ function listCard(title, columns, rows, options = {}, ...more) {
 }
 
 function menu(label, options, chosen, onChange) {
-  const option = ([value, words]) => html("option", { value, selected: value === chosen ? "" : null }, words);
+  const option = ([value, words]) =>
+    html("option", { value, selected: value === chosen ? "" : null }, words);
   const attributes = { "aria-label": label, "data-key": label, autocomplete: "off" };
   const change = ({ target }) => onChange(target.value);
   return html("select", { ...attributes, change }, options.map(option));
@@ -35,9 +36,11 @@ function showPage(name, controls, parts) {
     return html("a", { href: `#${addressWith({ at: title })}`, click }, title);
   };
   const titles = shown.map((part) => part.getAttribute("aria-label")).filter(Boolean);
-  document.querySelector("main").replaceChildren(
-    html("header", {}, html("h1", {}, html("span", {}, "passdelta "), name), controls),
-    html("nav", { class: "contents", "aria-label": "Contents" }, titles.map(entry)),
-    ...shown,
-  );
+  document
+    .querySelector("main")
+    .replaceChildren(
+      html("header", {}, html("h1", {}, html("span", {}, "passdelta "), name), controls),
+      html("nav", { class: "contents", "aria-label": "Contents" }, titles.map(entry)),
+      ...shown,
+    );
 }

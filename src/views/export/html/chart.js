@@ -54,7 +54,9 @@ function jumpLabels(points, x, y, box) {
     const left = goesLeft ? x(at) - 8 - width : x(at) + 8;
     const top = y(size) - 7;
     const collides = (other) =>
-      Math.abs(other.top - top) < 15 && left < other.left + other.width && other.left < left + width;
+      Math.abs(other.top - top) < 15 &&
+      left < other.left + other.width &&
+      other.left < left + width;
     if (Math.abs(y(size) - y(size - growth)) < 6 || taken.some(collides)) return [];
     taken.push({ left, top, width });
     const kind = `jump ${trend(growth)}`;
@@ -110,7 +112,11 @@ function drawChart(points, place, hasAxis, width, height) {
     stageBands(points, x, box),
     ticks(peak, 5).flatMap((size) => [
       svg("path", { class: "grid", d: `M${box.left} ${y(size)}H${box.right}` }),
-      svg("text", { class: "axis", x: box.left - 8, y: y(size) + 4, "text-anchor": "end" }, count(size)),
+      svg(
+        "text",
+        { class: "axis", x: box.left - 8, y: y(size) + 4, "text-anchor": "end" },
+        count(size),
+      ),
     ]),
     (hasAxis ? ticks(last * 0.97, width / 130) : []).map((number) =>
       svg(
@@ -134,7 +140,10 @@ function dropOverprints(element) {
     for (const label of element.querySelectorAll(kind)) {
       const box = label.getBoundingClientRect();
       const overlaps = (other) =>
-        box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
+        box.left < other.right &&
+        other.left < box.right &&
+        box.top < other.bottom &&
+        other.top < box.bottom;
       kept.some(overlaps) ? label.remove() : kept.push(box);
     }
 }
@@ -154,7 +163,9 @@ function drawnToWidth(height, parts) {
 }
 
 const chart = (points, place, hasAxis, height) =>
-  drawnToWidth(height, (width) => (points.length ? drawChart(points, place, hasAxis, width, height) : []));
+  drawnToWidth(height, (width) =>
+    points.length ? drawChart(points, place, hasAxis, width, height) : [],
+  );
 
 function sparkline(points, peak) {
   const x = (at) => (96 * at) / points.length;

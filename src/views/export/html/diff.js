@@ -3,7 +3,10 @@
 const sides = [number("Change", "change", change), number("Old", "old"), number("New", "new")];
 const pair = (title, key) => ({
   title,
-  value: (row) => (Math.max(row[`old_${key}`], row[`new_${key}`]) > 1 ? row[`new_${key}`] - row[`old_${key}`] : null),
+  value: (row) =>
+    Math.max(row[`old_${key}`], row[`new_${key}`]) > 1
+      ? row[`new_${key}`] - row[`old_${key}`]
+      : null,
   show: (_, row) => `${count(row[`old_${key}`])} → ${count(row[`new_${key}`])}`,
 });
 const totalTile = (label, sizes, old, now) => {
@@ -11,28 +14,65 @@ const totalTile = (label, sizes, old, now) => {
   return tile(label, [change(sizes.change), percent], `${count(old)} → ${count(now)}`);
 };
 const changeCard = (title, columns, rows, options) =>
-  listCard(title, columns, rows, options, rows.length >= data.top && note(`The page has only the ${count(data.top)} largest changes.`));
+  listCard(
+    title,
+    columns,
+    rows,
+    options,
+    rows.length >= data.top && note(`The page has only the ${count(data.top)} largest changes.`),
+  );
 
 function byteCards(bytes) {
-  const columns = (title) => [text(title, "name", "name"), ...sides, pair("Copies", "copies"), text("Most to blame", "blame")];
+  const columns = (title) => [
+    text(title, "name", "name"),
+    ...sides,
+    pair("Copies", "copies"),
+    text("Most to blame", "blame"),
+  ];
   return [
-    bytes.artifacts.length > 1 && changeCard("Bytes by artifact", columns("Artifact"), bytes.artifacts),
-    changeCard(`Bytes by ${bytes.by}`, columns(bytes.by === "crate" ? "Crate" : "File"), bytes.groups),
+    bytes.artifacts.length > 1 &&
+      changeCard("Bytes by artifact", columns("Artifact"), bytes.artifacts),
+    changeCard(
+      `Bytes by ${bytes.by}`,
+      columns(bytes.by === "crate" ? "Crate" : "File"),
+      bytes.groups,
+    ),
     changeCard("Bytes by generic", columns("Generic"), bytes.generics),
     changeCard("Bytes by symbol", columns("Symbol"), bytes.symbols),
   ];
 }
 
 function unitCards(unit) {
-  const blame = { title: "Most to blame", value: (row) => row.blame.pass, show: (pass, row) => [pass, " ", change(row.blame.change)], text: true };
-  const columns = (title) => [text(title, "name", "name"), ...sides, pair("Instances", "instances"), text("Status", "status", "faint"), blame, text("File", "file", "faint")];
+  const blame = {
+    title: "Most to blame",
+    value: (row) => row.blame.pass,
+    show: (pass, row) => [pass, " ", change(row.blame.change)],
+    text: true,
+  };
+  const columns = (title) => [
+    text(title, "name", "name"),
+    ...sides,
+    pair("Instances", "instances"),
+    text("Status", "status", "faint"),
+    blame,
+    text("File", "file", "faint"),
+  ];
   const pass = view.get("pass");
   const functions = unit.functions.filter((row) => !pass || row.blame.pass === pass);
   const title = `Functions, in ${unit.unit}`;
   const onPick = (row) => go({ pass: row.pass, at: title });
-  const clear = pass && html("p", { class: "more" }, `Only those that ${pass} is most to blame for.`, html("button", { click: () => go({ pass: null }) }, "Show all"));
+  const clear =
+    pass &&
+    html(
+      "p",
+      { class: "more" },
+      `Only those that ${pass} is most to blame for.`,
+      html("button", { click: () => go({ pass: null }) }, "Show all"),
+    );
   return [
-    changeCard(`Passes, in ${unit.unit}`, [text("Pass", "pass"), ...sides], unit.passes, { onPick }),
+    changeCard(`Passes, in ${unit.unit}`, [text("Pass", "pass"), ...sides], unit.passes, {
+      onPick,
+    }),
     changeCard(`Generics, in ${unit.unit}`, columns("Generic"), unit.generics),
     clear,
     changeCard(title, columns("Function"), functions),
@@ -42,7 +82,11 @@ function unitCards(unit) {
 start(() => {
   const { bytes, time, units } = data;
   const times = [...(time?.phases ?? []), ...(time?.compiles ?? [])];
-  const timeColumns = [text("Phase or compile", "name", "name"), number("New", "new", duration), number("Old", "old", duration)];
+  const timeColumns = [
+    text("Phase or compile", "name", "name"),
+    number("New", "new", duration),
+    number("Old", "old", duration),
+  ];
   const failures = [data.gate, data.byte_gate].flatMap((gate) => gate?.failures ?? []);
   const alone = [...data.units_only_in_old, ...data.units_only_in_new];
   const flaws = [
@@ -51,8 +95,16 @@ start(() => {
     ...alone.map((unit) => `Not compared: only one recording has ${unit}.`),
   ];
   showPage("comparison", null, [
-    flaws.length > 0 && html("section", { class: "flaw" }, flaws.map((flaw) => html("pre", {}, flaw))),
-    tiles(bytes && totalTile("Bytes", bytes, bytes.old, bytes.new), units.map((unit) => totalTile(unit.unit, unit, unit.old.end, unit.new.end))),
+    flaws.length > 0 &&
+      html(
+        "section",
+        { class: "flaw" },
+        flaws.map((flaw) => html("pre", {}, flaw)),
+      ),
+    tiles(
+      bytes && totalTile("Bytes", bytes, bytes.old, bytes.new),
+      units.map((unit) => totalTile(unit.unit, unit, unit.old.end, unit.new.end)),
+    ),
     bytes ? byteCards(bytes) : [],
     units.flatMap(unitCards),
     listCard("CPU time, beyond noise", timeColumns, times),

@@ -11,12 +11,17 @@ for (const unit of data.units) {
   unit.byLabel = new Map(unit.modules.map((module) => [module.name, module]));
   for (const summary of unit.functions) {
     const { source, crate } = unit.byLabel.get(summary.module);
-    const passes = summary.passes.map(([pass, net, runs]) => ({ pass: data.texts[pass], net, runs }));
+    const passes = summary.passes.map(([pass, net, runs]) => ({
+      pass: data.texts[pass],
+      net,
+      runs,
+    }));
     Object.assign(summary, { source, crate, passes, generic: data.texts[summary.generic] });
   }
 }
 
-const currentUnit = () => data.units.find((unit) => unit.unit === view.get("unit")) ?? data.units[0];
+const currentUnit = () =>
+  data.units.find((unit) => unit.unit === view.get("unit")) ?? data.units[0];
 
 // `has` takes anything with a `source` and a `crate`.
 function currentScope() {
@@ -31,7 +36,9 @@ function summed(modules, list, key) {
   const sums = new Map();
   for (const [name, ...figures] of modules.flatMap((module) => module[list] ?? [])) {
     const sum = sums.get(name) ?? sums.set(name, { [key]: data.texts[name] }).get(name);
-    FIGURES.forEach((field, at) => figures[at] != null && (sum[field] = (sum[field] ?? 0) + figures[at]));
+    FIGURES.forEach(
+      (field, at) => figures[at] != null && (sum[field] = (sum[field] ?? 0) + figures[at]),
+    );
     sum.net = sum.added - sum.removed;
   }
   return [...sums.values()];
@@ -53,7 +60,9 @@ function narrowed(unit, scope) {
   const sum = (items, key) => items.reduce((sum, item) => sum + (item[key] ?? 0), 0);
   const passes = summed(modules, "passes", "pass");
   const firsts = modules.filter((module) => !module.continues);
-  const lasts = modules.some((module) => module.is_final) ? modules.filter((module) => module.is_final) : modules;
+  const lasts = modules.some((module) => module.is_final)
+    ? modules.filter((module) => module.is_final)
+    : modules;
   return {
     ...unit,
     modules,
@@ -64,7 +73,10 @@ function narrowed(unit, scope) {
     start: sum(firsts, "start"),
     peak: Math.max(sum(firsts, "peak"), sum(lasts, "peak")),
     end: sum(lasts, "end"),
-    total: { runs: sum(modules, "runs"), duration: unit.total.duration && sum(modules, "duration") },
+    total: {
+      runs: sum(modules, "runs"),
+      duration: unit.total.duration && sum(modules, "duration"),
+    },
     generics: genericsOf(functions),
     all_generics: 0,
     slowest_runs: unit.slowest_runs.filter((run) => scope.has(unit.byLabel.get(run.module))),

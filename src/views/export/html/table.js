@@ -56,7 +56,8 @@ function table(id, allColumns, allRows, { sortBy, page = 12, onPick, all = 0, na
     const name = (row) => String(names?.(row) ?? allColumns[0].value(row) ?? "").toLowerCase();
     const found = rows.filter((row) => query.split(/\s+/).every((at) => name(row).includes(at)));
     const isWhole = (row) => name(row) === query || name(row).split("(")[0] === query;
-    const fit = (row) => (isWhole(row) ? 0 : name(row).split("(")[0].endsWith(`::${query}`) ? 1 : 2);
+    const fit = (row) =>
+      isWhole(row) ? 0 : name(row).split("(")[0].endsWith(`::${query}`) ? 1 : 2;
     return found.sort((a, b) => fit(a) - fit(b));
   }
 
@@ -68,7 +69,10 @@ function table(id, allColumns, allRows, { sortBy, page = 12, onPick, all = 0, na
     );
     body.replaceChildren(...rows.slice(0, shown).map(line));
     const click = () => (change("rows", Math.max(100, 2 * shown)), body.children[shown]?.focus());
-    const more = [`${count(shown)} of ${count(rows.length)} `, html("button", { click }, "Show more")];
+    const more = [
+      `${count(shown)} of ${count(rows.length)} `,
+      html("button", { click }, "Show more"),
+    ];
     const cut = ` The page has only the first ${count(allRows.length)} of ${count(all)}.`;
     footer.replaceChildren(
       ...(rows.length > shown ? more : rows.length ? [] : ["Nothing to show."]),
