@@ -26,6 +26,7 @@ pub fn follow(sandbox: &Sandbox, section: &str) {
             continue;
         }
         for session in block.strip_prefix("console").unwrap().split("\n$ ").skip(1) {
+            let session = &format!("{session}\n");
             // A command ends with the first line that leaves no quotation open.
             let mut ends = session.match_indices('\n').map(|(at, _)| at);
             let end = ends.find(|&at| session[..at].matches('"').count() % 2 == 0).unwrap();
