@@ -4,14 +4,18 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 
-use rustix::time::{ClockId, clock_gettime};
-
 pub fn now() -> u64 {
-    read(ClockId::Monotonic)
+    read(libc::CLOCK_MONOTONIC)
 }
 
-fn read(clock: ClockId) -> u64 {
-    let now = clock_gettime(clock);
+/// Through the C library, as rustix reads the vDSO itself and crashes under Valgrind.
+fn read(clock: libc::clockid_t) -> u64 {
+    // SAFETY: the struct is only numbers, and the call only fills it.
+    let now = unsafe {
+        let mut now = std::mem::zeroed::<libc::timespec>();
+        libc::clock_gettime(clock, &raw mut now);
+        now
+    };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
@@ -27,7 +31,7 @@ pub fn usage_of_children() -> (u64, u64) {
 }
 
 pub fn own_cpu() -> u64 {
-    read(ClockId::ProcessCPUTime)
+    read(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
 /// Its status, and the CPU time of it and of all that it waited for.
@@ -52,5 +56,5 @@ fn cpu_time(usage: &libc::rusage) -> u64 {
 
 /// What makes a monotonic moment one since 1970.
 pub fn calendar_offset() -> u64 {
-    read(ClockId::Realtime).saturating_sub(now())
+    read(libc::CLOCK_REALTIME).saturating_sub(now())
 }
