@@ -1,12 +1,18 @@
 //! Short forms of names, for a terminal. All that is left out is marked by `…`, so that a short
 //! form can be typed back.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::message::printable;
 use super::name_parts::{without_arguments, words};
+
+const LEAST_OF_METHOD: usize = 8;
+
+static OPERATOR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\boperator(\(\)|[^\w\s(]*)").expect("it is valid"));
 
 static CUTS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
     [
@@ -35,36 +41,47 @@ pub fn fitted(text: &str, max_chars: usize) -> String {
     printable(&text, max_chars).into_owned()
 }
 
-/// The same for the cells of one column. Names that would look alike keep a word in which they differ.
+/// The same for the cells of one column. Names that would look alike keep the words in which they
+/// first differ.
 pub fn fitted_apart(texts: &[&str], max_chars: usize) -> Vec<String> {
     let short: Vec<_> = texts.iter().map(|text| fitted(text, max_chars)).collect();
     let apart = |(own, text): (&String, &&str)| {
+        if !own.contains('…') || texts.len() > 1000 {
+            return own.clone();
+        }
         let twins =
             short.iter().zip(texts).filter(|(other, whole)| *other == own && *whole != text);
         let differs =
-            |other: &&str| words(text).zip(words(other).chain([""])).position(|(a, b)| a != b);
-        let Some(place) = twins.filter_map(|(_, other)| differs(other)).max() else {
-            return own.clone();
-        };
-        let all: Vec<_> = words(text).collect();
-        let generic = without_arguments(text);
-        let method =
-            words(generic.split('(').next().unwrap_or_default()).last().unwrap_or_default();
-        let at = all.iter().rposition(|word| *word == method).unwrap_or(0);
-        let mut kept = vec![0, place, at];
-        kept.sort_unstable();
-        kept.dedup();
-        let kept: Vec<_> = kept.into_iter().map(|at| all[at]).collect();
+            |other: &str| words(text).zip(words(other).chain([""])).position(|(a, b)| a != b);
+        let places: BTreeSet<_> = twins.filter_map(|(_, other)| differs(other)).collect();
+        if places.is_empty() { own.clone() } else { with_only(text, places, max_chars) }
+    };
+    short.iter().zip(texts).map(apart).collect()
+}
+
+/// The first word, the method and the words at `places`. The method is the first to be cut.
+fn with_only(text: &str, mut places: BTreeSet<usize>, max_chars: usize) -> String {
+    let mut all: Vec<_> = words(text).collect();
+    let generic = without_arguments(text);
+    let method = words(generic.split('(').next().unwrap_or_default()).last().unwrap_or_default();
+    let at = all.iter().rposition(|word| *word == method).unwrap_or(0);
+    if let Some(operator) = OPERATOR.find(text).filter(|_| method == "operator") {
+        all[at] = operator.as_str();
+    }
+    let is_method_same = places.insert(at);
+    places.insert(0);
+    let joined = |all: &[&str]| {
+        let kept: Vec<_> = places.iter().map(|&at| all[at]).collect();
         let start = if text.starts_with(all[0]) { "" } else { "…" };
         let end = if text.ends_with(kept[kept.len() - 1]) { "" } else { "…" };
-        printable(&format!("{start}{}{end}", kept.join("…")), max_chars).into_owned()
+        format!("{start}{}{end}", kept.join("…"))
     };
-    let has_cut = |(own, _): &(&String, &&str)| own.contains('…') && texts.len() <= 1000;
-    short
-        .iter()
-        .zip(texts)
-        .map(|pair| if has_cut(&pair) { apart(pair) } else { pair.0.clone() })
-        .collect()
+    let excess = joined(&all).chars().count().saturating_sub(max_chars);
+    if is_method_same {
+        let length = all[at].chars().count().saturating_sub(excess).max(LEAST_OF_METHOD);
+        all[at] = all[at].char_indices().nth(length).map_or(all[at], |(end, _)| &all[at][..end]);
+    }
+    printable(&joined(&all), max_chars).into_owned()
 }
 
 #[cfg(test)]
@@ -109,5 +126,27 @@ mod tests {
         let short = fitted_apart(&names, 30);
         assert_eq!(short, ["core…drop_in_place…Item…", "core…drop_in_place…Tag…"]);
         assert!(is_shortened_from(&short[0], names[0]) && !is_shortened_from(&short[0], names[1]));
+    }
+
+    #[test]
+    fn several_methods_of_several_instances_all_stay_apart() {
+        let methods =
+            ["_M_get_insert_hint_unique_pos(int)", "_M_get_insert_unique_pos()", "operator[](int)"];
+        let names: Vec<_> = ["int", "long"]
+            .iter()
+            .flat_map(|key| methods.map(|method| format!("std::_Rb_tree<{key}, char>::{method}")))
+            .collect();
+        for width in 26..50 {
+            let short = fitted_apart(&names.iter().map(String::as_str).collect::<Vec<_>>(), width);
+            assert_eq!(short.iter().collect::<BTreeSet<_>>().len(), names.len(), "{short:?}");
+            assert!(short[2].contains("operator[]"), "{short:?}");
+            for (short, name) in short.iter().zip(&names) {
+                assert!(
+                    short.chars().count() <= width
+                        && (short == name || is_shortened_from(short, name)),
+                    "{short}"
+                );
+            }
+        }
     }
 }

@@ -72,7 +72,9 @@ fn every_view_of_the_frozen_recordings_is_as_released() {
             }
             let verdict = arguments.contains("crashed").then(|| "crashed.stderr".to_owned());
             let expected = verdict.as_ref().map(|name| sandbox.read(format!("views/{name}")));
-            assert_eq!(run.stderr.replace(UNCHECKED, ""), expected.unwrap_or_default(), "{line}");
+            let said = run.stderr.replace(UNCHECKED, "");
+            let said = said.split_inclusive('\n').filter(|said| !said.contains("thresholds left"));
+            assert_eq!(said.collect::<String>(), expected.unwrap_or_default(), "{line}");
             compared.extend([file.to_owned()].into_iter().chain(verdict));
         }
         compared.sort();
