@@ -11,6 +11,7 @@ use super::image::{Image, ImageSymbol};
 use super::link_map::{LinkMap, Placement, split_member};
 use super::merged::Pool;
 use super::{file, lto, section_names};
+use crate::support::real_paths::RealPaths;
 
 /// A link that has just ended. Its inputs are still there.
 pub struct Link<'l> {
@@ -45,13 +46,14 @@ pub struct Inputs<'m> {
 }
 
 impl Link<'_> {
-    fn origin(&self, path: &str, member: Option<&str>) -> Origin {
-        let modified = Path::new(path).metadata().and_then(|file| file.modified());
+    fn origin(&self, path: &str, member: Option<&str>, real: &mut RealPaths) -> Origin {
+        let (real, metadata) = real.with_metadata(Path::new(path)).unzip();
+        let modified = metadata.and_then(|file| file.modified().ok());
         let mut origin = Origin {
-            path: fs::canonicalize(path).unwrap_or(path.into()).to_string_lossy().into_owned(),
+            path: real.map_or(path.to_owned(), |real| real.to_string_lossy().into_owned()),
             member: member.map(str::to_owned),
             is_prebuilt: modified
-                .is_ok_and(|time| time < self.build_start || time > SystemTime::now()),
+                .is_some_and(|time| time < self.build_start || time > SystemTime::now()),
             ..Origin::default()
         };
         origin.is_merged = lto::is_merged(&origin);
@@ -62,9 +64,10 @@ impl Link<'_> {
 impl<'m> Inputs<'m> {
     pub fn read(link: &Link, map: LinkMap<'m>, output: &Image, wants_symbols: bool) -> Self {
         let mut inputs = Self::default();
+        let mut real = RealPaths::default();
         let origin = |file: &&str| {
             let (path, member) = split_member(file);
-            link.origin(path, member)
+            link.origin(path, member, &mut real)
         };
         inputs.origins = map.files.iter().map(origin).collect();
         let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();
@@ -113,11 +116,12 @@ impl<'m> Inputs<'m> {
             .collect();
         let names: Vec<_> = tags.keys().copied().collect();
         let holders = lto::sole_holders(&names, &lto::rlibs_beside(link.inputs));
+        let mut real = RealPaths::default();
         for ((tag, merged), holder) in tags.into_iter().zip(holders) {
             // The crate that is being linked has no rlib.
             let holder = holder.unwrap_or_else(|| self.origins[merged as usize].clone());
             self.tagged.insert(tag.to_owned(), self.origins.len() as u32);
-            self.origins.push(link.origin(&holder.path, holder.member.as_deref()));
+            self.origins.push(link.origin(&holder.path, holder.member.as_deref(), &mut real));
         }
     }
 
@@ -136,9 +140,11 @@ impl<'m> Inputs<'m> {
             .enumerate()
             .for_each(|(at, part)| parts_of[part.origin as usize].push(at));
         let mut unread: HashSet<_> = (0..count as u32).collect();
+        let rescued = fs::read_dir(link.rescued).into_iter().flatten().flatten();
+        let rescued: HashSet<_> = rescued.map(|entry| entry.file_name()).collect();
         for (path, members) in files {
-            let rescued = link.rescued.join(Path::new(&path).file_name().unwrap_or_default());
-            let path = if rescued.is_file() { rescued } else { path.into() };
+            let name = Path::new(&path).file_name().filter(|&name| rescued.contains(name));
+            let path = name.map_or(PathBuf::from(&path), |name| link.rescued.join(name));
             let visit = |member: Option<&str>, data: &[u8]| {
                 let origin = members.get(&member.map(str::to_owned));
                 let is_wasm = data.starts_with(super::wasm::MAGIC);
@@ -247,10 +253,10 @@ pub fn trace_data(link: &Link, contents: &mut Contents) {
     let holders = lto::sole_holders(&names, link.inputs);
     let holder = |at: usize| Some((at, holders[names.binary_search(&name(at)).ok()?].as_ref()?));
     let found: Vec<_> = wanted.into_iter().filter_map(holder).collect();
-    let mut known = HashMap::new();
+    let (mut known, mut real) = (HashMap::new(), RealPaths::default());
     for (at, Origin { path, member, .. }) in found {
         let origin = known.entry((path, member)).or_insert_with(|| {
-            contents.origins.push(link.origin(path, member.as_deref()));
+            contents.origins.push(link.origin(path, member.as_deref(), &mut real));
             contents.origins.len() as u32 - 1
         });
         contents.symbols[at].origin = Some(*origin);

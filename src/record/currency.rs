@@ -45,7 +45,7 @@ impl Current {
                 step.is_stale |= step
                     .outputs
                     .iter()
-                    .any(|at| Path::new(&at.path).exists() && !at.is_unchanged());
+                    .any(|at| !at.is_unchanged() && Path::new(&at.path).exists());
                 if step.is_stale {
                     current.dropped.parts.extend(step.traces.drain(..));
                     current.dropped.processes.insert(step.id);

@@ -100,8 +100,7 @@ impl Merged {
 
     /// What an update has taken out, and what it has put in.
     pub fn changes(&self) -> Result<[Recording; 2]> {
-        let ((earlier, later), dropped) = (self.runs.split_at(1), &self.current.dropped);
-        Ok([Parts::selection(earlier, dropped, true)?, Parts::selection(later, dropped, false)?])
+        self.runs[0].changes(&self.runs[1..], &self.current.dropped)
     }
 
     pub fn add_unknown_objects(&mut self) {

@@ -14,6 +14,7 @@ use crate::artifacts::contents::Origin;
 use crate::artifacts::{file, measure};
 use crate::recording::{Measurement, RunWriter};
 use crate::session::protocol::{FileStamp, FolderAlias, Linked, Writes};
+use crate::support::real_paths::RealPaths;
 
 /// A file with one of these endings ought to be object code.
 const OBJECT_ENDINGS: [&str; 4] = ["o", "obj", "a", "rlib"];
@@ -135,7 +136,8 @@ fn unaliased(path: &Path, alias: &Option<FolderAlias>) -> PathBuf {
 }
 
 fn real_inputs(writes: &Writes) -> impl Iterator<Item = PathBuf> {
-    writes.inputs.iter().filter_map(|path| fs::canonicalize(path).ok())
+    let mut real = RealPaths::default();
+    writes.inputs.iter().filter_map(move |path| real.get(Path::new(path)))
 }
 
 /// cargo builds `deps/tool-HASH`, and gives the user a hard link `tool` to it.

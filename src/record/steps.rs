@@ -1,6 +1,6 @@
 //! Turns what the shims say about their processes into a run's steps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -46,6 +46,7 @@ pub fn steps(
             Output { content: Content::of(Path::new(&path)), path, published }
         };
         let jobs = || all.iter().filter_map(|at| at.job);
+        let own_inputs: HashSet<_> = ended.inputs.iter().map(Path::new).collect();
         steps.push(Step {
             id: ended.process.id,
             name: ended.process.name.clone(),
@@ -54,7 +55,7 @@ pub fn steps(
             facts: ended.facts.clone(),
             inputs: gather(|at| &at.inputs)
                 .into_iter()
-                .filter(|at| at.exists() || ended.inputs.iter().any(|own| own == at))
+                .filter(|at| own_inputs.contains(at) || at.exists())
                 .map(text)
                 .collect(),
             outputs: gather(|at| &at.outputs).into_iter().map(output).collect(),

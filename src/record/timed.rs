@@ -11,6 +11,7 @@ use crate::recording::times::Process;
 use crate::session::client::Session;
 use crate::session::environment::PARENT_VARIABLE;
 use crate::session::protocol::Ended;
+use crate::support::real_paths::RealPaths;
 use crate::support::{clock, status};
 
 pub struct Timed {
@@ -45,8 +46,9 @@ impl Timed {
             path.is_file() && path.metadata().and_then(|at| at.modified()).is_ok_and(is_new)
         });
         let real = |paths: Vec<PathBuf>| {
-            let real = |path: PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
-            paths.into_iter().flat_map(real).map(Into::into).collect()
+            let mut known = RealPaths::default();
+            let real = |path: PathBuf| known.get(&path).or_else(|| path::absolute(path).ok());
+            paths.into_iter().filter_map(real).map(Into::into).collect()
         };
         session.ended(Ended {
             process: Process {

@@ -95,20 +95,23 @@ impl Listing {
             return Ok(());
         }
         for entry in fs::read_dir(folder).with_context(context)? {
-            let path = entry?.path();
-            let has_ending = |wanted| path.extension().is_some_and(|ending| ending == wanted);
-            if path.is_dir() {
-                self.add_folder(&path, depth + 1)?;
-                self.foreign_file = path.is_symlink().then_some(path).or(self.foreign_file.take());
-                continue;
+            let entry = entry?;
+            let (path, mut kind) = (entry.path(), entry.file_type()?);
+            let is_link = kind.is_symlink();
+            if is_link {
+                let gone = || format!("{} is a link to something that is gone", path.display());
+                kind = path.metadata().ok().with_context(gone)?.file_type();
             }
-            if path.is_symlink() && !path.exists() {
-                bail!("{} is a link to something that is gone", path.display());
+            let has_ending = |wanted| path.extension().is_some_and(|ending| ending == wanted);
+            if kind.is_dir() {
+                self.add_folder(&path, depth + 1)?;
+                self.foreign_file = is_link.then_some(path).or(self.foreign_file.take());
+                continue;
             }
             match () {
                 () if is_litter(&path) => self.litter.push(path),
                 // Opening a pipe would wait for ever.
-                () if !path.is_file() || !is_recording_file(&path) => {
+                () if !kind.is_file() || !is_recording_file(&path) => {
                     self.foreign_file = Some(path)
                 }
                 () if has_ending(artifact::FORMAT.name) => self.artifacts.push(path),

@@ -48,6 +48,8 @@ pub fn modules_in(folder: &Path) -> Result<Vec<Module>> {
 #[derive(Default)]
 pub struct Recording {
     modules: Vec<Module>,
+    /// In a comparison of what an update changed: the rest, which only name the sources of bytes.
+    unchanged: Arc<[Module]>,
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
@@ -209,6 +211,11 @@ impl Recording {
 
     pub fn modules(&self) -> &[Module] {
         &self.modules
+    }
+
+    /// All whose code may be in its artifacts.
+    pub fn source_modules(&self) -> impl Iterator<Item = &Module> + Clone {
+        self.modules.iter().chain(&*self.unchanged)
     }
 
     /// Some may have a problem instead of bytes.

@@ -15,7 +15,7 @@ use super::folder::has_generated_name;
 use super::packed::max_decompressed_bytes;
 
 /// How a module's trace ends.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Finished,
     /// The compiler stopped inside a pass, which the tracker's ending names.
@@ -24,6 +24,7 @@ pub enum Outcome {
     Damaged(String),
 }
 
+#[derive(Clone)]
 pub struct Module {
     /// Unique in the recording, and the same from run to run.
     pub label: String,

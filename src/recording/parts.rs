@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::Result;
@@ -102,7 +103,16 @@ impl Parts {
         Ok(())
     }
 
-    /// The files of several that are, or are not, dropped, to compare with others.
+    /// What an update has taken out of this, and what it has put in from the `later` runs.
+    pub fn changes(&self, later: &[Self], dropped: &Dropped) -> Result<[Recording; 2]> {
+        let kept = self.modules().iter().filter(|module| !dropped.has_module(module));
+        let unchanged: Arc<[_]> = kept.cloned().collect();
+        let sides =
+            [Self::selection([self], dropped, true)?, Self::selection(later, dropped, false)?];
+        Ok(sides.map(|side| Recording { unchanged: unchanged.clone(), ..side }))
+    }
+
+    /// The files of several that are, or are not, dropped.
     pub fn selection<'p>(
         all: impl IntoIterator<Item = &'p Self>,
         dropped: &Dropped,

@@ -9,6 +9,7 @@ pub mod message;
 pub mod name_parts;
 pub mod output;
 pub mod programs;
+pub mod real_paths;
 pub mod scratch;
 pub mod shorten;
 pub mod status;

@@ -163,6 +163,19 @@ fn random_changes_under_cargo() {
 }
 
 #[test]
+fn the_report_of_an_update_names_only_the_file_that_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.c", "int f(int); int main(int n) { return f(n); }");
+    sandbox.write("still.c", "int still(int n) { return n * 3; }");
+    sandbox.write("edited.c", "int f(int n) { return n; }");
+    sandbox.write("Makefile", "CC = gcc\napp: main.o still.o edited.o\n\t$(CC) $^ -o $@\n");
+    update(&sandbox, "make");
+    change(&sandbox, "edited.c", "int f(int n) { return n * n / (n + 7) % 9; }".into());
+    let report = update(&sandbox, "make").stderr;
+    assert!(report.contains("edited.c") && !report.contains("still."), "{report}");
+}
+
+#[test]
 fn what_make_built_behind_its_back_is_named_until_it_is_built_again() {
     let (sandbox, mut project) = (Sandbox::new(), Project::with_parts(2));
     project.write_c(&sandbox);

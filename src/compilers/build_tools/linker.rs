@@ -14,6 +14,7 @@ use crate::compilers::rerun::Compile;
 use crate::compilers::response_file::ResponseFiles;
 use crate::compilers::work::Work;
 use crate::recording::times::Phase;
+use crate::support::real_paths::RealPaths;
 
 /// A `*` stands for a target's prefix, if there is one.
 pub const EXECUTABLES: [&str; 7] =
@@ -84,7 +85,8 @@ pub fn link_of(call: &Call) -> Option<LinkCommand> {
 /// With libraries looked up.
 pub fn inputs(arguments: &Arguments) -> Vec<PathBuf> {
     let inputs = arguments.inputs().map(Path::to_owned).chain(libraries(arguments));
-    inputs.filter_map(|input| input.canonicalize().ok()).collect()
+    let mut real = RealPaths::default();
+    inputs.filter_map(|input| real.get(&input)).collect()
 }
 
 /// Whether a linker other than lld optimizes LLVM's bitcode, where no probe can be loaded.

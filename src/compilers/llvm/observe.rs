@@ -27,6 +27,11 @@ use crate::session::protocol::Job;
 const WRITING_PASSES: &str =
     "(input) VerifierPass BitcodeWriterPass ThinLTOBitcodeWriterPass PrintModulePass";
 
+/// Objects are not opened, since a link has thousands.
+fn is_source(input: &Path) -> bool {
+    input.extension().is_none_or(|ending| ending != "o") && !holds_object_code(input)
+}
+
 pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let node =
         (tool == Tool::Rustc).then(|| rustc::cargo_crate(&call.arguments, session)).flatten();
@@ -43,7 +48,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         let mut command = call.command();
         if runs_at_build_time {
             command.env(environment::SHIM_VARIABLE, "");
-        } else if tool != Tool::Lld && call.arguments.inputs().any(|at| !holds_object_code(at)) {
+        } else if tool != Tool::Lld && call.arguments.inputs().any(is_source) {
             session.idle(ONLY_CHECKED);
         }
         return Ok(Decision::exec(command));

@@ -86,9 +86,8 @@ pub fn of_name<'n>(name: &'n str, compiled_in: Option<&str>) -> Option<&'n str> 
 pub struct Versions<'a>(HashMap<&'a str, &'a str>);
 
 impl<'a> Versions<'a> {
-    pub fn of(modules: &'a [Module]) -> Self {
-        let facts =
-            modules.iter().filter_map(|module| module.info.get(fact::CRATE)?.split_once(' '));
+    pub fn of(modules: impl Iterator<Item = &'a Module>) -> Self {
+        let facts = modules.filter_map(|module| module.info.get(fact::CRATE)?.split_once(' '));
         let mut by_key: HashMap<_, _> = facts.collect();
         let mut by_name: HashMap<_, BTreeSet<_>> = HashMap::new();
         for (&key, &version) in &by_key {

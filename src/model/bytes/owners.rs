@@ -18,9 +18,9 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn of(modules: &'a [Module]) -> Self {
+    pub fn of(modules: impl Iterator<Item = &'a Module> + Clone) -> Self {
         let mut sources = Self {
-            versions: Versions::of(modules),
+            versions: Versions::of(modules.clone()),
             by_output: HashMap::new(),
             by_name: HashMap::new(),
         };

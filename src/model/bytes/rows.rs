@@ -153,7 +153,7 @@ pub struct Directory<'p> {
 
 impl<'p> Directory<'p> {
     pub fn of(programs: &Programs<'p>) -> Self {
-        Self { sources: Sources::of(programs.recording.modules()) }
+        Self { sources: Sources::of(programs.recording.source_modules()) }
     }
 
     /// By crate if that is the key, and else by file.
