@@ -23,6 +23,9 @@ pub struct Dialect {
     /// Flags for DWARF that has inlined functions and calls, for remarks on loops, and for keeping
     /// hot functions in sections of their own.
     pub survey: fn(&Arguments) -> &'static str,
+    /// For a compile with a profile, the flags that keep loops whole. The compiler may call a
+    /// function hot by the counts that are left after unrolling has divided them.
+    pub profiled_loops: fn(&Arguments) -> Option<&'static str>,
     /// The line that keeps a loop as it is, for a remark that says what was done to it.
     pub loop_pragma: fn(&str) -> Option<&'static str>,
     pub settings: &'static [Setting],
@@ -64,6 +67,7 @@ impl Dialect {
             redirect: |arguments, _, mirror| redirect_output(&arguments, mirror),
             is_source: |_| false,
             survey: |_| "",
+            profiled_loops: |_| None,
             loop_pragma: |_| None,
             settings: &[],
         }

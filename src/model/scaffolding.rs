@@ -5,7 +5,7 @@ use passdelta::engine::event::OpcodeId;
 use passdelta::engine::tracker::FunctionChange;
 
 /// What such passes have added to one function and is still there: the pass, by any number that
-/// the caller knows it by, the opcode if opcodes were counted, and how many.
+/// the caller knows it by, the opcode if it is known, and how many.
 #[derive(Default)]
 pub struct Scaffolding(Vec<(usize, Option<OpcodeId>, u64)>);
 
@@ -24,16 +24,23 @@ impl Scaffolding {
             let (old, new) = counts(change, opcode);
             let added = new.saturating_sub(old).min(left);
             left -= added;
-            match self.0.iter_mut().find(|known| (known.0, known.1) == (pass, opcode)) {
-                Some(known) => known.2 += added,
-                None => self.0.extend((added > 0).then_some((pass, opcode, added))),
-            }
+            self.add(pass, opcode, added);
         }
     }
 
-    /// Gives `undo` each pass, and how much of what it added this change has removed.
+    fn add(&mut self, pass: usize, opcode: Option<OpcodeId>, amount: u64) {
+        match self.0.iter_mut().find(|known| (known.0, known.1) == (pass, opcode)) {
+            Some(known) => known.2 += amount,
+            None => self.0.extend((amount > 0).then_some((pass, opcode, amount))),
+        }
+    }
+
+    /// Gives `undo` each pass, and how much of what it added this change has removed. That is at
+    /// most what the function shrank by, so that no pass is blamed for more than it added.
     pub fn take_down(&mut self, change: &FunctionChange, mut undo: impl FnMut(usize, u64)) {
+        let mut shrinking = (-change.growth()).max(0) as u64;
         let mut taken: Vec<(Option<OpcodeId>, u64)> = Vec::new();
+        let mut replaced = Vec::new();
         for (pass, opcode, standing) in &mut self.0 {
             let (old, new) = counts(change, *opcode);
             let earlier: u64 = taken.iter().filter(|at| at.0 == *opcode).map(|at| at.1).sum();
@@ -41,9 +48,14 @@ impl Scaffolding {
             if removed > 0 {
                 *standing -= removed;
                 taken.push((*opcode, removed));
-                undo(*pass, removed);
+                let undone = removed.min(shrinking);
+                shrinking -= undone;
+                undo(*pass, undone);
+                replaced.push((*pass, removed - undone));
             }
         }
+        // Other instructions took its place, so it goes when the function next shrinks.
+        replaced.into_iter().for_each(|(pass, amount)| self.add(pass, None, amount));
         self.0.retain(|&(.., standing)| standing > 0);
     }
 }

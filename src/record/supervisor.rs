@@ -22,7 +22,7 @@ use crate::native::cache::Cache;
 use crate::recording::{self, times::Times};
 use crate::session::environment;
 use crate::session::settings::Settings;
-use crate::support::interrupt::Caught;
+use crate::support::interrupt::{self, Caught};
 use crate::support::scratch::Scratch;
 use crate::support::{clock, programs, status};
 
@@ -97,8 +97,8 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let mut collector = Collector::new(&server, &session, &folder);
     let mut end = watch(&ends, build.timeout, &server, &mut collector, &reap);
     // Ctrl-C reaches the build too, whose exit may be the first to be heard of.
-    if let (End::Exited(_), Ok(signal @ End::Signal(_))) = (&end, ends.try_recv()) {
-        end = signal;
+    if let (End::Exited(_), Some(signal)) = (&end, interrupt::received()) {
+        end = End::Signal(signal);
     }
     let (status, failure) = judge(&end);
     let was_stopped = !matches!(&end, End::Exited(exit) if exit.signal().is_none());

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use super::replay::{Replayer, Variation};
+use super::plan::Plan;
+use super::replay::{Built, Replayer, Variation};
 use crate::artifacts::debug_calls::{CallGraph, Definition};
 use crate::artifacts::measure;
 use crate::support::symbols;
@@ -34,7 +35,8 @@ impl Survey {
         });
         let (plan, mut survey) = (replayer.plan, Self::default());
         let tasks = plan.downstream(|task| tasks[task]);
-        let built = replayer.build(&Variation { is_survey: true, tasks, ..Variation::default() });
+        let mut variation = Variation { is_survey: true, tasks, ..Variation::default() };
+        let built = replayer.build(&variation);
         let built =
             built.context("the build fails with debug info, which shows where its code is from")?;
         for product in &plan.products {
@@ -61,17 +63,28 @@ impl Survey {
                     pragmas.extend((!pragmas.contains(&pragma)).then_some(pragma));
                 }
             }
-            for measured in
-                task.outputs.iter().filter_map(|path| measure::file(&built.file(path), None).ok())
-            {
-                let contents = measured.contents;
-                let hot = contents.symbols.iter().filter(|at| {
-                    contents.sections[at.section as usize].name.starts_with(".text.hot")
-                });
-                survey.hot.extend(hot.map(|symbol| symbols::base_name(&symbol.name).to_owned()));
-            }
+        }
+        survey.add_hot(plan, &built);
+        if let Some(flags) =
+            plan.tasks.iter().find_map(|task| (task.dialect.profiled_loops)(&task.arguments))
+        {
+            variation.flags = flags.split(' ').map(str::to_owned).collect();
+            survey.add_hot(plan, &replayer.build(&variation)?);
         }
         Ok(survey)
+    }
+
+    fn add_hot(&mut self, plan: &Plan, built: &Built) {
+        let tasks = plan.tasks.iter().zip(&built.ran).filter(|(_, ran)| ran.is_some());
+        let outputs = tasks.flat_map(|(task, _)| &task.outputs);
+        for measured in outputs.filter_map(|path| measure::file(&built.file(path), None).ok()) {
+            let contents = measured.contents;
+            let hot = contents
+                .symbols
+                .iter()
+                .filter(|at| contents.sections[at.section as usize].name.starts_with(".text.hot"));
+            self.hot.extend(hot.map(|symbol| symbols::base_name(&symbol.name).to_owned()));
+        }
     }
 
     /// On some targets DWARF has few calls, so these files are searched for more.

@@ -1,7 +1,7 @@
 //! Ctrl-C and its kin: a running build gets to stop in order; anything else ends at once.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::{fs, process, thread};
 
 use anyhow::Result;
@@ -14,14 +14,18 @@ use super::{scratch, status};
 type Handler = Box<dyn Fn(i32) + Send>;
 
 static HANDLER: Mutex<Option<Handler>> = Mutex::new(None);
-static RECEIVED: AtomicI32 = AtomicI32::new(0);
+static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 pub fn install() -> Result<()> {
+    let stopping = stopping_signals();
+    // Set in the handler itself: the build may die of the signal before the thread below wakes.
+    for &signal in &stopping {
+        signal_hook::flag::register_usize(signal, Arc::clone(&RECEIVED), signal as usize)?;
+    }
     // With SIGXFSZ caught, a write past the file size limit fails like any other.
-    let mut signals = Signals::new(stopping_signals().into_iter().chain([SIGXFSZ]))?;
+    let mut signals = Signals::new(stopping.into_iter().chain([SIGXFSZ]))?;
     thread::Builder::new().spawn(move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            RECEIVED.store(signal, Ordering::Relaxed);
             match HANDLER.lock().as_deref() {
                 Ok(Some(handler)) => handler(signal),
                 _ => {
@@ -44,7 +48,7 @@ pub fn stopping_signals() -> Vec<i32> {
 
 /// The signal that has stopped a build, if any.
 pub fn received() -> Option<i32> {
-    Some(RECEIVED.load(Ordering::Relaxed)).filter(|&signal| signal != 0)
+    Some(RECEIVED.load(Ordering::Relaxed) as i32).filter(|&signal| signal != 0)
 }
 
 /// A shell stops its script only if the command died of the signal. Leaves no core file.

@@ -9,7 +9,8 @@ fn cpp20_names_are_those_of_llvm_nm() {
         "a.cpp",
         "template <class T> concept Narrow = sizeof(T) < 9;\ntemplate <Narrow T> T half(T x) { return x / 2; }\n\
          template <class T> requires Narrow<T> T third(T x) { return x / 3; }\n\
-         long all(long x) { return half(x) + third(x) + []<class T>(T y) { return y; }(x); }\n",
+         inline auto same = []<class T>(T y) { return y; };\n\
+         long all(long x) { return half(x) + third(x) + same(x); }\n",
     );
     sandbox.passdelta("--record r -- clang++-22 -std=c++20 -c a.cpp").ok();
     let (rows, known) = (
@@ -19,7 +20,8 @@ fn cpp20_names_are_those_of_llvm_nm() {
     let names: std::collections::BTreeSet<_> =
         rows.iter().filter(|row| !row.symbol.is_empty()).map(|row| &row.name).collect();
     assert!(
-        names.len() == 4 && names.iter().all(|name| known.contains(&***name)),
+        names.len() == 4
+            && names.iter().all(|name| known.contains(name.rsplit_once('(').unwrap().0)),
         "{names:?} {known}"
     );
     sandbox.passdelta("show r third<long>").ok();

@@ -238,10 +238,13 @@ fn dependencies_and_hot_functions_are_left_alone() {
     let sandbox = c_project();
     sandbox.line("mkdir vendor").ok();
     sandbox.line("mv include vendor").ok();
-    sandbox.write("sum.profile", "sum:12200000:4100000\n 0: 4100000\n 1: 4000000\n 2: 4100000\nother:200:100\n 1: 100\n 2: 100\n");
+    sandbox.write("train.c", "void sum(int *, const int *, int); int a[999], b[999];\nint main(void) { for (int i = 0; i < 999; i++) sum(a, b, 999); }");
+    let train = "clang-22 -O2 -fprofile-generate -Ivendor/include 'my lib.c' train.c -o train; \
+                 ./train; llvm-profdata-22 merge *.profraw -o sum.profdata";
+    sandbox.line("sh -ec").arg(train).ok();
     let build = c_build("clang-22 -O2 -g").replace("-Iinclude", "-Ivendor/include");
     record(&sandbox, "", &build);
     assert_eq!(advised(&sandbox, "--no-settings").1, ["sum"]);
-    record(&sandbox, "", &build.replace("-MD", "-fprofile-sample-use=sum.profile"));
+    record(&sandbox, "", &build.replace("-MD", "-fprofile-use=sum.profdata"));
     assert_eq!(advised(&sandbox, "--no-settings").1, [""; 0]);
 }

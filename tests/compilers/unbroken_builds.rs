@@ -168,7 +168,9 @@ fn a_signal_for_the_shim_reaches_its_compiler() {
 fn passdelta_dies_of_the_signal_that_stopped_it_and_keeps_the_result() {
     for (name, signal) in [("INT", 2), ("QUIT", 3), ("TERM", 15)] {
         let sandbox = project();
-        let mut command = sandbox.passdelta("--record kept -- sh -c");
+        // What runs the tests may ignore or block the signal.
+        let mut command = sandbox.line("env --default-signal");
+        command.arg(PASSDELTA).args(["--record", "kept", "--", "sh", "-c"]);
         command.arg("ulimit -c 0; clang-22 -O2 -c a.c; touch ready; sleep 60");
         let mut child = command.process_group(0).stderr(Stdio::null()).spawn().unwrap();
         while !sandbox.path("ready").exists() {

@@ -229,6 +229,7 @@ fn a_links_command_is_kept_once() {
     );
     let texts = names_in(sandbox.path("kept"))
         .into_iter()
+        .filter(|name| !name.ends_with(".steps"))
         .map(|name| sandbox.bytes(format!("kept/{name}")));
     let texts = texts.map(|bytes| String::from_utf8(zstd::decode_all(&*bytes).unwrap()).unwrap());
     assert_eq!(texts.filter(|text| text.contains("--defsym=symbol_999")).count(), 1);

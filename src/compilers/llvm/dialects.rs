@@ -25,6 +25,10 @@ pub const CLANG: Dialect = Dialect {
         }
         false => "-g -gdwarf-5 -gno-split-dwarf -Rpass=loop-unroll|loop-vectorize",
     },
+    profiled_loops: |arguments| {
+        let profiles = "-fprofile-use -fprofile-instr-use -fprofile-sample-use -fauto-profile";
+        arguments.has(profiles).then_some("-fno-unroll-loops -fno-vectorize")
+    },
     loop_pragma: |remark| {
         let is_done = ["unrolled loop", "peeled loop", "vectorized loop", "interleaved loop"];
         let pragma = "#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)";
@@ -54,6 +58,10 @@ pub const RUSTC: Dialect = Dialect {
             "-Cdebuginfo=1 -Cstrip=none -Csplit-debuginfo=off -Clink-arg=-Wl,-z,keep-text-section-prefix"
         }
         None => "-Cdebuginfo=1 -Cstrip=none -Csplit-debuginfo=off",
+    },
+    profiled_loops: |arguments| {
+        rustc::codegen_option(arguments, "profile-use")
+            .map(|_| "-Cno-vectorize-loops -Cllvm-args=-unroll-max-count=1")
     },
     settings: &[
         profile("lto = \"fat\"", "-Clto=fat -Cembed-bitcode=yes"),
