@@ -43,8 +43,8 @@ def clang_row(name: str, command: Command) -> list[str]:
             theirs[event["name"]] += 1000 * event.get("dur", 0)
         file.unlink()
     Path("traces").rmdir()
-    whole = theirs["Total ExecuteCompiler"]
-    gaps = [ours["phases"][key] / ours["cpu"] - theirs[at] / whole for key, at in PHASES.items()]
+    # -ftime-trace has no total for a process: its own begins after the compiler is loaded.
+    gaps = [(ours["phases"][key] - theirs[at]) / ours["cpu"] for key, at in PHASES.items()]
 
     cpu = run([*command, "-ftime-report"], stderr="report").cpu
     reported: Counter[str] = Counter()
