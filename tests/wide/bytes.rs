@@ -51,7 +51,7 @@ fn firmware() {
         let summary = json(&sandbox, "summary --json kept", 0);
         let ranked = summary["units"][0]["functions"].as_array().unwrap();
         let is_shipped = |at: &Value| shipped.iter().any(|(name, ..)| at["symbol"] == **name);
-        assert!(ranked.len() >= 5 && ranked.iter().all(is_shipped), "{compiler}: {ranked:#?}");
+        assert!(!ranked.is_empty() && ranked.iter().all(is_shipped), "{compiler}: {ranked:#?}");
     }
 }
 

@@ -95,7 +95,7 @@ fn compilers_of_several_versions_share_a_build_even_without_headers() {
     let objects = || ["lzio.o", "lmem.o", "lfunc.o"].map(|name| sandbox.bytes(name));
     let plain = objects();
     for include in [None, Some(("PASSDELTA_LLVM_INCLUDE", "/usr/lib/llvm-22/include"))] {
-        let mut command = sandbox.passdelta("--stats-modules --stats-output-file s.csv -- sh -c");
+        let mut command = sandbox.passdelta("--stats-dump-all --stats-output-file s.csv -- sh -c");
         let run = command.arg(script).envs(include).ok();
         assert_eq!(run.stderr, "");
         assert_eq!(modules(&sandbox.rows("s.csv")), ["lfunc.c", "lmem.c", "lzio.c"]);
