@@ -63,17 +63,19 @@ pub fn for_each_object(
     wanted: impl Fn(&str) -> bool,
     mut visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let data = map(path)?;
-    if !is_archive(&data) {
-        return visit(None, &data);
+    // A link has thousands of small inputs, and mapping one costs more than reading it.
+    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 16);
+    let data: &[u8] = if is_small { &std::fs::read(path)? } else { &map(path)? };
+    if !is_archive(data) {
+        return visit(None, data);
     }
-    for member in ArchiveFile::parse(&*data)?.members() {
+    for member in ArchiveFile::parse(data)?.members() {
         let member = member?;
         let name = String::from_utf8_lossy(member.name());
         match (wanted(&name), member.is_thin()) {
             (false, _) => {}
             (true, true) => visit(Some(&name), &map(&path.with_file_name(&*name))?)?,
-            (true, false) => visit(Some(&name), member.data(&*data)?)?,
+            (true, false) => visit(Some(&name), member.data(data)?)?,
         }
     }
     Ok(())

@@ -31,6 +31,9 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     let (settings, timeout) = (&options.settings, options.timeout);
     let build = Build { program: None, command, settings, timeout, adjust: &|_| {} };
     let read_earlier = || {
+        // The build comes first. Only on Linux does each thread have its own priority.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(10);
         let parts = update.has_recording.then(|| Parts::read(folder)).transpose()?;
         parts.iter().try_for_each(|parts| parts.link_into(&update.staging))?;
         anyhow::Ok(parts)
@@ -78,6 +81,11 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     });
     let gaps = gaps.with_context(|| format!("cannot update {}", folder.display()))?;
     update.commit().with_context(|| format!("cannot update {}", folder.display()))?;
+    // Both take a while in a large build.
+    thread::scope(|scope| {
+        scope.spawn(|| drop(update));
+        drop(merged);
+    });
     let Some(report) = report? else { return Ok(Updated::First) };
     io::stderr().write_all(&report)?;
     gaps.iter().for_each(|gap| {
