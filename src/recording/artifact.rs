@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -98,8 +98,8 @@ impl Artifact {
         let read = || {
             let (_, mut text) = FORMAT.open(&self.file)?;
             text.skip_until(b'\n')?;
-            let contents: Contents =
-                serde_json::from_reader(BufReader::with_capacity(1 << 16, text))?;
+            // Faster than parsing from the stream.
+            let contents: Contents = serde_json::from_str(&io::read_to_string(text)?)?;
             contents.unattributed().context("its parts do not add up")?;
             anyhow::Ok(contents)
         };
