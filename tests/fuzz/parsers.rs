@@ -3,6 +3,7 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only the parsers of these modules are used")]
 
+mod artifacts;
 mod compilers;
 mod native;
 mod recording;
@@ -11,6 +12,7 @@ mod support;
 
 use std::{env, fs, io};
 
+use artifacts::measure::{self, Link};
 use compilers::importer::Saved;
 use passdelta::engine::rows::{CsvWriter, Opcodes, RowMaker, RowOptions};
 use passdelta::engine::trace::{TraceError, TraceReader};
@@ -58,6 +60,15 @@ fn import_mir(input: &[u8], traces: &TraceOutput) -> anyhow::Result<()> {
     import("mir", Saved::Folder(folder.path()), traces)
 }
 
+/// The input is a link's map, a NUL, and its output.
+fn measure_link(input: &[u8], folder: &std::path::Path) {
+    let Some(end) = input.iter().position(|&byte| byte == 0) else { return };
+    let (map, program) = (String::from_utf8_lossy(&input[..end]), folder.join("program"));
+    fs::write(&program, &input[end + 1..]).unwrap();
+    let link = Link { map: &map, inputs: &[], build_start: std::time::UNIX_EPOCH, rescued: folder };
+    let _ = measure::file(&program, Some(&link));
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let parser = env::var("PARSER").unwrap();
     if parser == "trace" {
@@ -65,6 +76,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
+    if parser == "link" {
+        return measure_link(input, folder.path());
+    }
     let traces = TraceOutput::new(folder.path().join("import"));
     let imported = match parser.as_str() {
         "mir" => import_mir(input, &traces),
