@@ -1,6 +1,7 @@
 //! Checks a recording against what the build has made: code that is new must have a trace.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -23,13 +24,38 @@ fn key(source: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
+/// For each archive that the build wrote, the names of the files that it was told to put in.
+type Archives<'r> = HashMap<PathBuf, HashSet<&'r OsStr>>;
+
+fn archives(reports: &ShimReports) -> Archives<'_> {
+    let mut archives = Archives::new();
+    for writes in &reports.writes {
+        for path in writes.outputs.iter().filter_map(|path| std::fs::canonicalize(path).ok()) {
+            let names = writes.inputs.iter().filter_map(|input| Path::new(input).file_name());
+            archives.entry(path).or_default().extend(names);
+        }
+    }
+    archives
+}
+
+/// rustc copies std and all other crates that a static library needs into it.
+fn is_bundled(object: &Origin, codegen_unit: &str) -> bool {
+    let name = object.path.rsplit('/').next().unwrap_or_default();
+    let library = name.strip_suffix(".a").map(|name| name.strip_prefix("lib").unwrap_or(name));
+    library.is_some_and(|library| library.split('-').next() != codegen_unit.split('.').next())
+}
+
 /// Whether a compiler has made it in this build, as far as its kind and place tell.
-fn was_compiled(object: &Origin, source: &str, archives: &HashSet<PathBuf>) -> bool {
+fn was_compiled(object: &Origin, source: &str, archives: &Archives) -> bool {
+    let was_added = |member: &String| {
+        let added = archives.get(Path::new(&object.path)).zip(Path::new(member).file_name());
+        added.is_some_and(|(added, name)| added.contains(name))
+    };
     let is_rust = object.member.as_ref().unwrap_or(&object.path).ends_with(".rcgu.o");
     match source.rsplit_once('.') {
-        _ if is_rust => source.contains("-cgu."),
-        // Any other archive may be a copy.
-        _ if object.member.is_some() && !archives.contains(Path::new(&object.path)) => false,
+        _ if is_rust => source.contains("-cgu.") && !is_bundled(object, source),
+        // Any other member may be a copy, as is the C runtime in rustc's static libraries.
+        _ if !object.member.iter().all(was_added) => false,
         Some((_, ending)) => !is_listed(NO_SOURCES, ending),
         None => false,
     }
@@ -54,8 +80,7 @@ pub fn find(
     }
     let traced: HashSet<_> = outputs_by_key.values().flatten().map(PathBuf::as_path).collect();
     let prebuilt: HashSet<_> = reports.prebuilt_sources.iter().map(|source| key(source)).collect();
-    let written = reports.writes.iter().flat_map(|writes| &writes.outputs);
-    let archives = written.filter_map(|path| std::fs::canonicalize(path).ok()).collect();
+    let archives = archives(reports);
     let paths: HashSet<_> = products.iter().flatten().map(|at| Path::new(&at.path)).collect();
 
     let mut untraced = BTreeSet::new();

@@ -55,11 +55,24 @@ fn no_spelling_of_a_compile_hides_it() {
 }
 
 #[test]
+fn the_c_runtime_in_a_rust_static_library_is_no_gap() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l.rs", "#[no_mangle] pub extern \"C\" fn f(x: i32) -> i32 { x.pow(x as u32) }");
+    let main = "int f(int), __absvsi2(int); int main(int n) { return f(__absvsi2(n)); }";
+    sandbox.write("main.c", main);
+    let library = "rustc -O --crate-type staticlib l.rs && gcc -O2 -c main.c";
+    for last in ["gcc main.o libl.a -o app", "cp libl.a all.a && ar r all.a main.o"] {
+        assert_complete(&sandbox, &record(&sandbox, "", &format!("{library} && {last}")));
+    }
+}
+
+#[test]
 fn rustc_compiles_with_a_printed_list_and_with_flags_in_a_file() {
     let sandbox = Sandbox::new();
     sandbox.write("l.rs", "pub fn f(x: &[u8]) -> u32 { x.iter().map(|&b| b as u32).sum() }");
     sandbox.write("flags", "--crate-name=l\n--crate-type=lib\n-O\n-Cincremental=inc\nl.rs");
-    record(&sandbox, "", "rustc -O --crate-type staticlib --print native-static-libs=libs l.rs");
+    let printing = "rustc -O --crate-type staticlib --print native-static-libs=libs l.rs";
+    assert_complete(&sandbox, &record(&sandbox, "", printing));
     let start = || {
         record(&sandbox, "", "rustc @flags");
         summary(&sandbox, "kept")["units"][0]["start"].clone()
