@@ -61,7 +61,11 @@ fn the_c_runtime_in_a_rust_static_library_is_no_gap() {
     let main = "int f(int), __absvsi2(int); int main(int n) { return f(__absvsi2(n)); }";
     sandbox.write("main.c", main);
     let library = "rustc -O --crate-type staticlib l.rs && gcc -O2 -c main.c";
-    for last in ["gcc main.o libl.a -o app", "cp libl.a all.a && ar r all.a main.o"] {
+    for last in [
+        "gcc main.o libl.a -o app",
+        "cp libl.a all.a && ar r all.a main.o",
+        "ar x libl.a && ar rc packed.a *.o",
+    ] {
         assert_complete(&sandbox, &record(&sandbox, "", &format!("{library} && {last}")));
     }
 }

@@ -1,11 +1,12 @@
 //! Code that was compiled before the build, and that the build copies, unpacks or assembles. Its
 //! objects look new, but are no gap in the recording.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::artifacts::measure;
+use crate::artifacts::{file, measure};
 use crate::compilers::call::Call;
 use crate::session::client::Session;
 
@@ -22,6 +23,16 @@ fn file_directive(assembly: &Path) -> Option<String> {
     names.find_map(|name| Some(name.trim().strip_prefix('"')?.strip_suffix('"')?.to_owned()))
 }
 
+/// A static library from rustc is new, but most of its members are not.
+fn has_rust_runtime(archive: &Path) -> bool {
+    let found = Cell::new(false);
+    let note = |member: &str| {
+        found.set(found.get() || member.starts_with("compiler_builtins-"));
+        false
+    };
+    file::for_each_object(archive, note, |_, _| Ok(())).is_ok() && found.get()
+}
+
 /// With `takes_objects`, the call makes new objects or archives of those that it is given.
 pub fn report(call: &Call, takes_objects: bool, session: &Session) {
     let is_old = |file: &Path| {
@@ -33,7 +44,9 @@ pub fn report(call: &Call, takes_objects: bool, session: &Session) {
     for file in call.arguments.inputs() {
         match file.extension().and_then(|ending| ending.to_str()) {
             Some("s" | "S" | "sx") if file.is_file() => sources.extend(file_directive(file)),
-            Some("o" | "obj" | "a") if takes_objects && is_old(file) => {
+            Some("o" | "obj" | "a")
+                if takes_objects && (is_old(file) || has_rust_runtime(file)) =>
+            {
                 sources.extend(measure::sources(file));
             }
             _ => {}
