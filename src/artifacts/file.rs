@@ -1,5 +1,6 @@
 //! Opens an artifact, and finds the objects in it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -57,10 +58,21 @@ pub fn holds_bitcode(path: &Path) -> bool {
     found
 }
 
+/// The names in an archive, as far as it can be read. Any other file has none.
+pub fn member_names(path: &Path) -> HashSet<String> {
+    let mut names = HashSet::new();
+    let note = |name: &str| {
+        names.insert(name.to_owned());
+        false
+    };
+    let _ = for_each_object(path, note, |_, _| Ok(()));
+    names
+}
+
 /// Gives `visit` the file itself, or each member of an archive whose name is `wanted`.
 pub fn for_each_object(
     path: &Path,
-    wanted: impl Fn(&str) -> bool,
+    mut wanted: impl FnMut(&str) -> bool,
     mut visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
 ) -> Result<()> {
     // A link has thousands of small inputs, and mapping one costs more than reading it.

@@ -22,16 +22,6 @@ fn has_ending(path: &str, ending: &str) -> bool {
     Path::new(path).extension().is_some_and(|own| own == ending)
 }
 
-fn members(archive: &str) -> HashSet<String> {
-    let names = std::cell::RefCell::new(HashSet::new());
-    let note = |name: &str| {
-        names.borrow_mut().insert(name.to_owned());
-        false
-    };
-    let _ = file::for_each_object(Path::new(archive), note, |_, _| Ok(()));
-    names.into_inner()
-}
-
 impl Current {
     /// Only the first run is checked against the disk, and only if it `is_update`.
     pub fn of(runs: &[Parts], is_update: bool, cargo: &[CargoBuild]) -> Self {
@@ -85,8 +75,10 @@ impl Current {
                 .iter()
                 .filter(|at| has_ending(&at.path, "a") && writers.contains_key(&at.path))
             {
-                let (members, writer): (_, &mut Step) =
-                    (members(&archive.path), &mut new[writers[&archive.path]]);
+                let (members, writer): (_, &mut Step) = (
+                    file::member_names(Path::new(&archive.path)),
+                    &mut new[writers[&archive.path]],
+                );
                 let is_member = |input: &&String| {
                     members.contains(input.rsplit('/').next().unwrap_or_default())
                 };

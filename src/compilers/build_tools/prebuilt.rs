@@ -1,7 +1,6 @@
 //! Code that was compiled before the build, and that the build copies, unpacks or assembles. Its
 //! objects look new, but are no gap in the recording.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -25,12 +24,7 @@ fn file_directive(assembly: &Path) -> Option<String> {
 
 /// A static library from rustc is new, but most of its members are not.
 fn has_rust_runtime(archive: &Path) -> bool {
-    let found = Cell::new(false);
-    let note = |member: &str| {
-        found.set(found.get() || member.starts_with("compiler_builtins-"));
-        false
-    };
-    file::for_each_object(archive, note, |_, _| Ok(())).is_ok() && found.get()
+    file::member_names(archive).iter().any(|member| member.starts_with("compiler_builtins-"))
 }
 
 /// With `takes_objects`, the call makes new objects or archives of those that it is given.
