@@ -52,6 +52,9 @@ fn firmware() {
         let ranked = summary["units"][0]["functions"].as_array().unwrap();
         let is_shipped = |at: &Value| shipped.iter().any(|(name, ..)| at["symbol"] == **name);
         assert!(!ranked.is_empty() && ranked.iter().all(is_shipped), "{compiler}: {ranked:#?}");
+        // At -Os few functions grow, but the ranking by bytes is full.
+        let largest = summary["bytes"]["functions"].as_array().unwrap();
+        assert!(largest.len() >= 5 && largest.iter().all(is_shipped), "{compiler}: {largest:#?}");
     }
 }
 
