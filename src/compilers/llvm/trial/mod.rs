@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::BufReader;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::module_info::LtoPhase;
 use passdelta::engine::trace::TraceReader;
 use passdelta::engine::tracker::{Ending, Tracker};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::attach::attach;
 use super::dump_reader::opcodes_in;
@@ -25,6 +27,8 @@ use crate::session::environment;
 use crate::session::toolchain::Probe;
 use crate::support::programs;
 
+/// A trial takes about a tenth of a second.
+const MAX_CPU_SECONDS: u64 = 20;
 const C: (&str, &str) = ("input.c", include_str!("input.c"));
 const RUST: (&str, &str) = ("input.rs", include_str!("input.rs.txt"));
 const RUST_FLAGS: &str = "--crate-type=lib -Copt-level=3 -Ccodegen-units=1 -Cpanic=abort";
@@ -84,6 +88,14 @@ fn write_bitcode(linker: &Path, major: u32, folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// With a wrong layout, a walk along a list may never end. A lower limit that is set stays.
+fn limit_cpu(command: &mut Command, seconds: u64) {
+    let limit = Some(getrlimit(Resource::Cpu).current.map_or(seconds, |set| set.min(seconds)));
+    let set = move || Ok(setrlimit(Resource::Cpu, Rlimit { current: limit, maximum: limit })?);
+    // SAFETY: it makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(set) };
+}
+
 /// Returns the probe's findings.
 pub fn run(
     tool: Tool,
@@ -126,6 +138,7 @@ pub fn run(
     // A crash is an answer here, and needs no report.
     command.env("LLVM_DISABLE_CRASH_REPORT", "1").env("LLVM_DISABLE_SYMBOLIZATION", "1");
     command.env("TMPDIR", work.path()).env_remove(environment::FOLDER_VARIABLE);
+    limit_cpu(&mut command, MAX_CPU_SECONDS);
     ensure!(command.output()?.status.success(), "a trial compile failed");
     judge(work.path(), tool == Tool::Lld)?;
     let row = fs::read_to_string(work.path().join("row"));
@@ -168,4 +181,16 @@ fn judge(folder: &Path, is_link: bool) -> Result<()> {
         "its counts in a trial differ from the printed IR"
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    #[test]
+    fn a_trial_that_never_ends_is_killed() {
+        let mut endless = super::Command::new("sh");
+        super::limit_cpu(endless.args(["-c", "while :; do :; done"]), 1);
+        assert!(endless.status().unwrap().signal().is_some());
+    }
 }
