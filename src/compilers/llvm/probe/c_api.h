@@ -16,6 +16,7 @@ Ref LLVMGetNextFunction(Ref function), LLVMGetPreviousFunction(Ref function);
 Ref LLVMGetNamedFunction(Ref module, const char *name), LLVMGetGlobalParent(Ref function);
 Ref LLVMGetFirstBasicBlock(Ref function), LLVMGetNextBasicBlock(Ref block);
 Ref LLVMGetFirstInstruction(Ref block), LLVMGetNextInstruction(Ref instruction);
+Ref LLVMGetLastInstruction(Ref block);
 Ref LLVMGetInstructionParent(Ref instruction), LLVMGetBasicBlockParent(Ref block);
 Ref LLVMGetFirstUse(Ref value), LLVMGetNextUse(Ref use), LLVMGetUser(Ref use);
 Ref LLVMIsAInstruction(Ref value), LLVMIsADbgInfoIntrinsic(Ref value);

@@ -1,4 +1,4 @@
-// ir.h by LLVM's C API.
+// ir.h by LLVM's C API. Counting reads instructions directly: two calls for each cost too much.
 #pragma once
 
 #include "c_api.h"
@@ -7,6 +7,8 @@
 static unsigned majorVersion;
 // For each number of the C API, the place in `Opcodes`.
 static unsigned char opcodePlaces[256];
+// The same for each SubclassID that has been seen, and else 0. All threads write the same values.
+static unsigned char subclassPlaces[256];
 
 __attribute__((constructor)) static void learnVersion(void) {
   // Only LLVM 16 and later tell it.
@@ -66,35 +68,61 @@ static void forEachCaller(const IrFunction *function, void (*visit)(void *, cons
   }
 }
 
+static inline unsigned placeOf(const InstructionLayout *instruction) {
+  unsigned char *known = &subclassPlaces[instruction->value[subclassIdOffset(majorVersion)]];
+  unsigned char place = __atomic_load_n(known, __ATOMIC_RELAXED);
+  if (place == 0) {
+    place = opcodePlaces[LLVMGetInstructionOpcode(instruction) & 255];
+    __atomic_store_n(known, place, __ATOMIC_RELAXED);
+  }
+  return place;
+}
+
 // Before LLVM 21, debug records can be calls in the instruction list.
-static bool isDebugRecord(Ref instruction, unsigned opcode) {
-  return majorVersion < 21 && opcode == CallOpcode && LLVMIsADbgInfoIntrinsic(instruction);
+static inline bool isDebugRecord(Ref instruction, unsigned place) {
+  return majorVersion < 21 && place == opcodePlaces[CallOpcode] &&
+         LLVMIsADbgInfoIntrinsic(instruction);
 }
 
 static void forEachInstruction(const IrFunction *function, void (*visit)(void *, const void *),
                                void *context) {
   for (Ref block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
     for (Ref next = LLVMGetFirstInstruction(block); next; next = LLVMGetNextInstruction(next))
-      if (!isDebugRecord(next, LLVMGetInstructionOpcode(next)))
+      if (!isDebugRecord(next, placeOf(next)))
         visit(context, next);
 }
 
 static Text opcodeName(unsigned place) { return textOf(Opcodes[place].name); }
 
-// Walking one block alone waits for memory at each step. Taking a step in each of several does not.
-static uint32_t finishWalks(Ref *walks, size_t active, Histogram *histogram) {
+// What is left of one block.
+typedef struct Walk {
+  const InstructionLayout *first, *last;
+} Walk;
+
+static inline Walk prefetched(Walk walk) {
+  prefetchValue(walk.first, sizeof *walk.first);
+  prefetchValue(walk.last, sizeof *walk.last);
+  return walk;
+}
+
+// As in counting.h: a step from both ends of each of several blocks, so that none waits for memory.
+static uint32_t finishWalks(Walk *walks, size_t active, Histogram *histogram) {
   uint32_t instructions = 0;
   while (active > 0) {
     size_t kept = 0;
     for (size_t index = 0; index < active; ++index) {
-      const unsigned opcode = LLVMGetInstructionOpcode(walks[index]);
-      const uint32_t counts = !isDebugRecord(walks[index], opcode);
-      histogram->byCode[opcodePlaces[opcode & 255]] += counts;
-      instructions += counts;
-      Ref next = LLVMGetNextInstruction(walks[index]);
-      prefetchValue(next, 64);
-      walks[kept] = next;
-      kept += next != NULL;
+      const InstructionLayout *first = walks[index].first, *last = walks[index].last;
+      const unsigned firstPlace = placeOf(first), lastPlace = placeOf(last);
+      const bool areTwo = first != last;
+      const uint32_t countsFirst = !isDebugRecord(first, firstPlace);
+      const uint32_t countsLast = areTwo & !isDebugRecord(last, lastPlace);
+      histogram->byCode[firstPlace] += countsFirst;
+      histogram->byCode[lastPlace] += countsLast;
+      instructions += countsFirst + countsLast;
+      const Walk rest =
+          prefetched((Walk){instructionAt(first->next), instructionAt(last->previous)});
+      walks[kept] = rest;
+      kept += areTwo & (rest.first != last);
     }
     active = kept;
   }
@@ -103,14 +131,14 @@ static uint32_t finishWalks(Ref *walks, size_t active, Histogram *histogram) {
 
 static const Sizes *countFunction(const IrFunction *function, BlockTrail *trail,
                                   Histogram *histogram, Trace *trace) {
-  Ref walks[BlocksAtOnce];
+  Walk walks[BlocksAtOnce];
   size_t started = 0;
   uint32_t blocks = 0, instructions = 0;
   for (Ref block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
     followTrail(trail, block, blocks++);
-    walks[started] = LLVMGetFirstInstruction(block);
-    prefetchValue(walks[started], 64);
-    started += walks[started] != NULL;
+    walks[started] =
+        prefetched((Walk){LLVMGetFirstInstruction(block), LLVMGetLastInstruction(block)});
+    started += walks[started].first != NULL;
     if (started == BlocksAtOnce) {
       instructions += finishWalks(walks, started, histogram);
       started = 0;

@@ -5,6 +5,8 @@
 
 #include "native/probe/containers.h"
 
+#include <stddef.h>
+
 // llvm::SmallVector. Its own storage follows.
 typedef struct Vector {
   void *items;
@@ -73,6 +75,17 @@ typedef struct HandleFunctions {
 } HandleFunctions;
 // In the upper two of the three low bits.
 enum { CallbackKind = 1 << 1 };
+
+// llvm::Instruction. Value's SubclassID is the same for all of one opcode. The links point to the
+// neighbours' links, and past a block's ends to something that is no instruction.
+typedef struct InstructionLayout {
+  unsigned char value[24];
+  const char *previous, *next;
+} InstructionLayout;
+static inline size_t subclassIdOffset(unsigned major) { return major < 18 ? 16 : 0; }
+static inline const InstructionLayout *instructionAt(const char *links) {
+  return (const InstructionLayout *)(links - offsetof(InstructionLayout, previous));
+}
 
 // LazyCallGraph::SCC and LazyCallGraph::Node.
 typedef struct SccLayout {
