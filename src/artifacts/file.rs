@@ -1,9 +1,10 @@
 //! Opens an artifact, and finds the objects in it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use memmap2::Mmap;
@@ -19,6 +20,44 @@ pub fn map(path: &Path) -> Result<Mmap> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
     // SAFETY: the map is only read, and whatever wrote the file has ended.
     Ok(unsafe { Mmap::map(&File::open(path)?)? })
+}
+
+/// A link has thousands of small inputs, and mapping one costs more than reading it.
+fn read_if_small(path: &Path) -> Option<Vec<u8>> {
+    let file = path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 16)?;
+    let mut data = vec![0; file.len() as usize];
+    File::open(path).ok()?.read_exact(&mut data).ok().map(|()| data)
+}
+
+/// Small files that were read before they were needed, while there was nothing else to do.
+#[derive(Default)]
+pub struct ReadAhead(HashMap<OsString, Vec<u8>>);
+
+impl ReadAhead {
+    const MAX_BYTES: usize = 16 << 20;
+
+    pub fn of(paths: &[PathBuf]) -> Self {
+        let mut bytes = 0;
+        let files = paths.iter().filter_map(|path| Some((path.into(), read_if_small(path)?)));
+        let has_room = |(_, data): &(_, Vec<u8>)| {
+            bytes += data.len();
+            bytes <= Self::MAX_BYTES
+        };
+        Self(files.take_while(has_room).collect())
+    }
+
+    /// As [`for_each_object`], and for any file.
+    pub fn for_each_object(
+        &self,
+        path: &Path,
+        wanted: impl FnMut(&str) -> bool,
+        visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        match self.0.get(path.as_os_str()) {
+            Some(data) => visit_objects(path, data, wanted, visit),
+            None => for_each_object(path, wanted, visit),
+        }
+    }
 }
 
 fn is_archive(data: &[u8]) -> bool {
@@ -72,12 +111,21 @@ pub fn member_names(path: &Path) -> HashSet<String> {
 /// Gives `visit` the file itself, or each member of an archive whose name is `wanted`.
 pub fn for_each_object(
     path: &Path,
+    wanted: impl FnMut(&str) -> bool,
+    visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
+) -> Result<()> {
+    match read_if_small(path) {
+        Some(data) => visit_objects(path, &data, wanted, visit),
+        None => visit_objects(path, &map(path)?, wanted, visit),
+    }
+}
+
+fn visit_objects(
+    path: &Path,
+    data: &[u8],
     mut wanted: impl FnMut(&str) -> bool,
     mut visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    // A link has thousands of small inputs, and mapping one costs more than reading it.
-    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 16);
-    let data: &[u8] = if is_small { &std::fs::read(path)? } else { &map(path)? };
     if !is_archive(data) {
         return visit(None, data);
     }

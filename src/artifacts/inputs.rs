@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::contents::{Contents, Kind, Origin};
+use super::file::ReadAhead;
 use super::image::{Image, ImageSymbol};
 use super::link_map::{LinkMap, Placement, split_member};
 use super::merged::Pool;
-use super::{file, lto, section_names};
+use super::{lto, section_names};
 use crate::support::real_paths::RealPaths;
 
 /// A link that has just ended. Its inputs are still there.
@@ -18,6 +19,8 @@ pub struct Link<'l> {
     pub map: &'l str,
     /// The files on its command line.
     pub inputs: &'l [PathBuf],
+    /// Some of those files.
+    pub read_ahead: &'l ReadAhead,
     /// Inputs that are older were not built by this build.
     pub build_start: SystemTime,
     /// Holds the inputs that the linker itself has made and deleted, under their file names.
@@ -158,7 +161,7 @@ impl<'m> Inputs<'m> {
                 }
                 Ok(())
             };
-            let _ = file::for_each_object(
+            let _ = link.read_ahead.for_each_object(
                 &path,
                 |name| members.contains_key(&Some(name.to_owned())),
                 visit,

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use super::inputs::{self, RecordOptions};
 use crate::record::merge::Merged;
 use crate::record::supervisor::{self, Build};
-use crate::recording::Update;
 use crate::recording::parts::Parts;
+use crate::recording::{Recording, Update};
 use crate::support::figures::counted;
 use crate::support::{message, status};
 use crate::views::verdict::Verdict;
@@ -26,8 +26,8 @@ pub enum Updated {
 }
 
 pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Result<Updated> {
-    let update =
-        Update::begin(folder).with_context(|| format!("cannot update {}", folder.display()))?;
+    let cannot_update = || format!("cannot update {}", folder.display());
+    let update = Update::begin(folder).with_context(cannot_update)?;
     let (settings, timeout) = (&options.settings, options.timeout);
     let build = Build { program: None, command, settings, timeout, adjust: &|_| {} };
     let read_earlier = || {
@@ -48,9 +48,7 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         Updated::No(status)
     };
     if recorded.status != status::SUCCESS {
-        match Parts::read(&recorded.folder)
-            .and_then(|parts| Parts::selection([&parts], &Default::default(), false))
-        {
+        match Parts::read(&recorded.folder).and_then(|parts| parts.contents()) {
             Ok(recording) if recorded.was_interrupted => {
                 recording.is_complete().and_then(|_| problems::print(&recording))?
             }
@@ -75,17 +73,19 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         inputs::explain_emptiness(&recorded)?;
     }
     merged.add_unknown_objects();
-    let (gaps, report) = thread::scope(|scope| {
-        let report = scope.spawn(|| update.has_recording.then(|| describe(&merged)).transpose());
-        (merged.write(&update.staging), report.join().expect("comparing does not panic"))
-    });
-    let gaps = gaps.with_context(|| format!("cannot update {}", folder.display()))?;
-    update.commit().with_context(|| format!("cannot update {}", folder.display()))?;
-    // Both take a while in a large build.
-    thread::scope(|scope| {
+    let gaps = merged.write(&update.staging).with_context(cannot_update)?;
+    let (modules, has_compiled) = (merged.modules(), merged.has_compiled());
+    let aside = update.aside().with_context(cannot_update)?;
+    let changes = update.has_recording.then(|| merged.take_changes(aside.path()));
+    update.commit().with_context(cannot_update)?;
+    let report = thread::scope(|scope| {
+        // Deleting the earlier state takes as long as describing the change.
         scope.spawn(|| drop(update));
-        drop(merged);
+        changes.map(|changes| describe(changes?, modules, has_compiled)).transpose()
     });
+    // A large build's steps take a while to free. Only the repeats have folders to remove.
+    merged.repeats.clear();
+    std::mem::forget(merged);
     let Some(report) = report? else { return Ok(Updated::First) };
     io::stderr().write_all(&report)?;
     gaps.iter().for_each(|gap| {
@@ -97,10 +97,10 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     Ok(Updated::Yes)
 }
 
-fn describe(merged: &Merged) -> Result<Vec<u8>> {
-    let [old, new] = merged.changes()?;
+/// `modules` is the number that the recording has now.
+fn describe([old, new]: [Recording; 2], modules: usize, has_compiled: bool) -> Result<Vec<u8>> {
     let [gone, added] = [&old, &new].map(|side| counted(side.modules().len() as u64, "module"));
-    if !merged.has_compiled() {
+    if !has_compiled {
         let dropped = if old.modules().is_empty() {
             String::new()
         } else {
@@ -108,7 +108,7 @@ fn describe(merged: &Merged) -> Result<Vec<u8>> {
         };
         return Ok(format!("passdelta: nothing was compiled{dropped}\n").into());
     }
-    let kept = counted((merged.modules() - new.modules().len()) as u64, "module");
+    let kept = counted((modules - new.modules().len()) as u64, "module");
     let mut text = format!("passdelta: {added} replaced {gone}, and {kept} stayed, which the instructions below leave out\n\n").into_bytes();
     let options = diff::Options {
         format: diff::Format::Text,

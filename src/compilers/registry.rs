@@ -138,10 +138,10 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
 }
 
 /// What the call does, with the call as its program reads it. `None` unless it is a part of the
-/// build that compiles, links or archives.
-pub fn work_of(call: &Call, session: &Session) -> Option<(Call, Work)> {
+/// build that compiles, links or archives. `link` is what [`link_of`] gave.
+pub fn work_of(call: &Call, link: Option<&LinkCommand>, session: &Session) -> Option<(Call, Work)> {
     if let Some(compile) = build_tools::behind_launcher(call) {
-        return work_of(&compile, session);
+        return work_of(&compile, None, session);
     }
     let compiler = compiler_at(&call.program, &session.settings.compilers);
     let driver = driver_at(&call.program);
@@ -149,10 +149,11 @@ pub fn work_of(call: &Call, session: &Session) -> Option<(Call, Work)> {
     let syntax =
         compiler.map(Compiler::syntax).or(driver.map(|at| at.dialect().syntax)).unwrap_or(of_tool);
     let call = call.clone().with_syntax(syntax);
-    let work = match (compiler, driver) {
-        (Some(compiler), _) => compiler.work(&call),
-        (None, Some(driver)) => driver.work(&call.arguments),
-        (None, None) => linker::work(&call),
+    let work = match (link, compiler, driver) {
+        (Some(link), ..) => Some(link.work()),
+        (None, Some(compiler), _) => compiler.work(&call),
+        (None, None, Some(driver)) => driver.work(&call.arguments),
+        (None, None, None) => linker::work(&call),
     };
     let work = work.filter(|_| !call.arguments.has("--print -### --version"));
     work.filter(|_| !build_tools::is_left_out(&call, session)).map(|work| (call, work))

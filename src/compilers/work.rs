@@ -14,6 +14,8 @@ pub struct Work {
     pub phase: Phase,
     /// Object code, and no sources.
     pub inputs: Vec<PathBuf>,
+    /// The inputs are known by their real paths already.
+    pub are_inputs_real: bool,
     /// Some may never be written.
     pub outputs: Vec<PathBuf>,
 }
@@ -37,6 +39,7 @@ impl Work {
                 (format!("{} and {} more", text(first), more.len()), Phase::FrontEnd)
             }
         };
-        Some(Self { name, phase, inputs: inputs.into_iter().map(Into::into).collect(), outputs })
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        Some(Self { name, phase, inputs, are_inputs_real: false, outputs })
     }
 }

@@ -10,6 +10,7 @@ use std::process::{self, Command};
 
 use rustix::process::{Resource, getrlimit};
 
+use crate::artifacts::file::ReadAhead;
 use crate::artifacts::measure::Link;
 use crate::compilers::call::Call;
 use crate::compilers::provenance;
@@ -26,6 +27,7 @@ pub struct ObservedLink {
     _own_map: Option<File>,
     /// Holds a link to that map, and the inputs that the linker deletes.
     folder: PathBuf,
+    read_ahead: ReadAhead,
 }
 
 #[cfg(target_os = "linux")]
@@ -60,11 +62,16 @@ impl ObservedLink {
             MapFile::Users(path) => Some(path.clone()),
             MapFile::Unused | MapFile::Unavailable => own_path,
         };
-        Self { command, map, _own_map: own_map, folder }
+        Self { command, map, _own_map: own_map, folder, read_ahead: ReadAhead::default() }
     }
 
     pub fn prepare(&self, linker: &mut Command) {
         linker.env(RESCUE_VARIABLE, &self.folder);
+    }
+
+    /// While the linker runs.
+    pub fn read_inputs(&mut self) {
+        self.read_ahead = ReadAhead::of(&self.command.inputs);
     }
 
     /// After the link has succeeded.
@@ -86,6 +93,7 @@ impl ObservedLink {
         let link = Link {
             map: &String::from_utf8_lossy(&map),
             inputs: &self.command.inputs,
+            read_ahead: &self.read_ahead,
             build_start: session.start_time()?,
             rescued: &self.folder,
         };

@@ -1,6 +1,7 @@
 //! Puts the bytes of what a build leaves into the recording: all that it linked, and the objects
 //! and libraries that nothing else took in.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
@@ -81,10 +82,10 @@ impl Products<'_> {
     fn unlinked(&self, links: &BTreeMap<&Path, &Linked>) -> BTreeMap<PathBuf, &Writes> {
         let linked_inputs =
             self.reports.links.iter().flat_map(|link| &link.measurement.header.inputs);
-        let taken_in: HashSet<_> = linked_inputs
-            .map(PathBuf::from)
-            .chain(self.reports.writes.iter().flat_map(real_inputs))
-            .collect();
+        let linked: HashSet<_> = linked_inputs.map(OsStr::new).collect();
+        // Most objects are linked, and then these thousands of paths need not be resolved.
+        let taken_in: LazyCell<HashSet<_>, _> =
+            LazyCell::new(|| self.reports.writes.iter().flat_map(real_inputs).collect());
         let is_new = |path: &PathBuf| {
             let file = path.metadata().ok().filter(fs::Metadata::is_file);
             file.and_then(|file| file.modified().ok()).is_some_and(|time| time >= self.build_start)
@@ -101,7 +102,8 @@ impl Products<'_> {
                 outputs.retain(|path| has_ending(path, &["a"]));
             }
             outputs.retain(|path| {
-                !taken_in.contains(path)
+                !linked.contains(path.as_os_str())
+                    && !taken_in.contains(path)
                     && (has_ending(path, &OBJECT_ENDINGS) || file::holds_object_code(path))
             });
             found.extend(outputs.into_iter().map(|path| (path, writes)));

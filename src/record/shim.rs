@@ -22,10 +22,10 @@ pub fn main() -> ExitCode {
         return status::WRONG_USAGE.into();
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
-    let timed =
-        registry::work_of(&call, &session).map(|(call, work)| Timed::new(&call, work, &session));
-    let link =
-        registry::link_of(&call, &session).map(|link| ObservedLink::new(link, &mut call, &session));
+    let link = registry::link_of(&call, &session);
+    let mut timed = registry::work_of(&call, link.as_ref(), &session)
+        .map(|(call, work)| Timed::new(&call, work, &session));
+    let mut link = link.map(|link| ObservedLink::new(link, &mut call, &session));
     let exit = match registry::observe(call.clone(), &session) {
         Decision::Ran(exit) => exit,
         Decision::Exec(mut command) if link.is_none() && timed.is_none() => {
@@ -33,10 +33,13 @@ pub fn main() -> ExitCode {
         }
         Decision::Exec(mut command) => {
             link.iter().for_each(|link| link.prepare(&mut command));
-            match child::run(&mut command) {
-                Ok(exit) => exit,
+            let running = match child::spawn(&mut command) {
+                Ok(running) => running,
                 Err(error) => return cannot_run(&call, &error),
-            }
+            };
+            timed.iter_mut().for_each(Timed::resolve_inputs);
+            link.iter_mut().for_each(ObservedLink::read_inputs);
+            child::wait(running)
         }
     };
     let measure =

@@ -34,9 +34,20 @@ impl Timed {
         Self { work, id, parent, facts }
     }
 
+    /// While the child runs. With cargo's pipelining an input may not be there yet.
+    pub fn resolve_inputs(&mut self) {
+        let (Work { inputs, are_inputs_real, .. }, mut known) =
+            (&mut self.work, RealPaths::default());
+        if !*are_inputs_real && let Some(real) = inputs.iter().map(|path| known.get(path)).collect()
+        {
+            (*inputs, *are_inputs_real) = (real, true);
+        }
+    }
+
     /// Calls `finish`, whose time is passdelta's own, before it reports.
     pub fn end(self, exit: ExitStatus, session: &Session, finish: impl FnOnce()) {
-        let Self { work: Work { name, phase, inputs, mut outputs }, id, parent, facts } = self;
+        let Self { work, id, parent, facts } = self;
+        let Work { name, phase, inputs, are_inputs_real, mut outputs } = work;
         let (now, (cpu, peak_memory)) = (clock::now(), clock::usage_of_children());
         let start = child::first_start().unwrap_or(now);
         let wall = now - start;
@@ -66,7 +77,10 @@ impl Timed {
             job: session.job.get(),
             was_skipped: session.has_skipped.get(),
             overhead: clock::own_cpu(),
-            inputs: real(inputs),
+            inputs: match are_inputs_real {
+                true => inputs.into_iter().map(Into::into).collect(),
+                false => real(inputs),
+            },
             outputs: real(outputs),
             alias: provenance::folder_alias(),
             facts,

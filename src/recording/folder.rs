@@ -74,7 +74,7 @@ pub fn list(path: &Path) -> Result<Listing> {
     let Listing { traces, artifacts, incomplete, times, steps, manifests, .. } = &mut listing;
     [traces, artifacts, incomplete, times, steps, manifests]
         .into_iter()
-        .for_each(|files| files.sort());
+        .for_each(|files| files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str())));
     Ok(listing)
 }
 

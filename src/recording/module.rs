@@ -1,5 +1,6 @@
 //! One trace of a recording, and its replay.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Read};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{MAX_TRACE_BYTES, TraceError, TraceReader, hash_of_sizes};
 use passdelta::engine::tracker::{Ending, Step, Tracker};
+use zstd::zstd_safe::DCtx;
 
 use super::folder::has_generated_name;
 use super::packed::max_decompressed_bytes;
@@ -44,8 +46,13 @@ pub struct Module {
 pub const FACTS_FOR_RERUNS: [&str; 4] =
     [fact::ARGUMENT, fact::ENVIRONMENT, fact::SOURCE, fact::SIGNATURE];
 
-type Text = BufReader<Box<dyn Read>>;
-type Reader = TraceReader<Text>;
+type Text<'c> = BufReader<Box<dyn Read + 'c>>;
+type Reader<'c> = TraceReader<Text<'c>>;
+
+thread_local! {
+    /// Making one costs more than reading a header: it runs CPUID, which a virtual machine traps.
+    static HEADER_CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+}
 
 /// How many compressed bytes are taken at a time, and so decompressed whether needed or not.
 #[derive(Clone, Copy)]
@@ -55,20 +62,44 @@ enum Extent {
 }
 
 /// A trace's text, and how much of it may be read.
-fn open_text(path: &Path, extent: Extent) -> io::Result<(Text, u64)> {
+fn open_text<'c>(
+    path: &Path,
+    extent: Extent,
+    context: &'c mut DCtx<'static>,
+) -> io::Result<(Text<'c>, u64)> {
     let file = File::open(path)?;
     let (max_bytes, input): (_, Box<dyn Read>) = match is_compressed(path) {
         true => (
             max_decompressed_bytes(file.metadata()?.len()),
-            Box::new(zstd::Decoder::with_buffer(BufReader::with_capacity(extent as usize, file))?),
+            Box::new(zstd::Decoder::with_context(
+                BufReader::with_capacity(extent as usize, file),
+                context,
+            )),
         ),
         false => (MAX_TRACE_BYTES, Box::new(file)),
     };
     Ok((BufReader::with_capacity(1 << 14, input), max_bytes))
 }
 
-fn open_trace(path: &Path, extent: Extent) -> io::Result<Result<(ModuleInfo, Reader), TraceError>> {
-    open_text(path, extent).map(|(text, max_bytes)| TraceReader::open_with_limit(text, max_bytes))
+fn open_trace<'c>(
+    path: &Path,
+    extent: Extent,
+    context: &'c mut DCtx<'static>,
+) -> io::Result<Result<(ModuleInfo, Reader<'c>), TraceError>> {
+    let (text, max_bytes) = open_text(path, extent, context)?;
+    Ok(TraceReader::open_with_limit(text, max_bytes))
+}
+
+fn read_header(path: &Path) -> io::Result<Result<ModuleInfo, TraceError>> {
+    HEADER_CONTEXT.with_borrow_mut(|context| {
+        Ok(open_trace(path, Extent::Header, context)?.map(|(info, _)| info))
+    })
+}
+
+/// For a trace whose header has been read before.
+fn reopened<T>(path: &Path, opened: io::Result<Result<T, TraceError>>) -> Result<T> {
+    let opened = opened.map_err(anyhow::Error::from).and_then(|opened| Ok(opened?));
+    opened.with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn is_compressed(path: &Path) -> bool {
@@ -94,10 +125,10 @@ pub(super) fn command_hash(info: &ModuleInfo) -> u64 {
 impl Module {
     /// The inner error describes a header that is too damaged to use.
     pub(super) fn open(path: &Path) -> Result<Result<Self, String>> {
-        let opened = open_trace(path, Extent::Header)
-            .with_context(|| format!("cannot read {}", path.display()))?;
+        let opened =
+            read_header(path).with_context(|| format!("cannot read {}", path.display()))?;
         let mut info = match opened {
-            Ok((info, _)) => info,
+            Ok(info) => info,
             Err(error) => return describe_damage(path, &error).map(Err),
         };
         let command_hash = command_hash(&info);
@@ -115,16 +146,9 @@ impl Module {
         }))
     }
 
-    fn reader(&self, extent: Extent) -> Result<(ModuleInfo, Reader)> {
-        let opened = open_trace(&self.path, extent)
-            .map_err(anyhow::Error::from)
-            .and_then(|opened| Ok(opened?));
-        opened.with_context(|| format!("cannot read {}", self.path.display()))
-    }
-
     /// Every fact in the trace's header.
     pub fn whole_info(&self) -> Result<ModuleInfo> {
-        let mut info = self.reader(Extent::Header)?.0;
+        let mut info = reopened(&self.path, read_header(&self.path))?;
         info.facts.extend(self.shared_facts.iter().flat_map(|shared| shared.facts.clone()));
         Ok(info)
     }
@@ -155,7 +179,8 @@ impl Module {
 
     /// The same in every run of one compile.
     pub(super) fn content_hash(&self) -> u64 {
-        let text = open_text(&self.path, Extent::Whole);
+        let mut context = DCtx::create();
+        let text = open_text(&self.path, Extent::Whole, &mut context);
         text.map_or(0, |(text, max_bytes)| hash_of_sizes(text.take(max_bytes)))
     }
 
@@ -170,7 +195,9 @@ impl Module {
 
     /// The same, until `on_step` fails.
     pub fn try_replay(&self, mut on_step: impl FnMut(&Step) -> Result<()>) -> Result<Tracker> {
-        let (_, mut reader) = self.reader(Extent::Whole)?;
+        let mut context = DCtx::create();
+        let (_, mut reader) =
+            reopened(&self.path, open_trace(&self.path, Extent::Whole, &mut context))?;
         let mut tracker = Tracker::default();
         let outcome = loop {
             match reader.next_event() {
@@ -203,11 +230,15 @@ impl Module {
 
 /// Whether a file starts as a trace of any version does. Other tools also write `.trace` files.
 pub(super) fn has_trace_signature(path: &Path) -> Result<bool> {
-    Ok(match open_trace(path, Extent::Header)? {
+    Ok(match read_header(path)? {
         // A small compressed trace that is cut off gives no line at all.
         Err(TraceError::Damaged { line: 1, .. } | TraceError::Unreadable { line: 1, .. }) => {
             has_generated_name(path)
-                && open_text(path, Extent::Header)?.0.read(&mut [0]).unwrap_or(0) == 0
+                && open_text(path, Extent::Header, &mut DCtx::create())?
+                    .0
+                    .read(&mut [0])
+                    .unwrap_or(0)
+                    == 0
         }
         _ => true,
     })

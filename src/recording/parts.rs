@@ -37,12 +37,12 @@ impl Dropped {
 }
 
 /// A recording's files are never changed in place, so two may share them.
-fn link(file: &Path, folder: &Path) -> io::Result<()> {
+fn link(file: &Path, folder: &Path) -> io::Result<PathBuf> {
     let to = folder.join(file.file_name().unwrap_or_default());
-    match fs::hard_link(file, &to) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => fs::copy(file, to).map(drop),
-        _ => Ok(()),
+    if fs::hard_link(file, &to).is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+        fs::copy(file, &to)?;
     }
+    Ok(to)
 }
 
 impl Parts {
@@ -74,7 +74,7 @@ impl Parts {
     }
 
     pub fn link_into(&self, folder: &Path) -> io::Result<()> {
-        self.files(&Dropped::default()).try_for_each(|(file, _)| link(file, folder))
+        self.files(&Dropped::default()).try_for_each(|(file, _)| link(file, folder).map(drop))
     }
 
     /// After [`Self::link_into`]. Neither steps nor gaps are written.
@@ -103,35 +103,45 @@ impl Parts {
         Ok(())
     }
 
-    /// What an update has taken out of this, and what it has put in from the `later` runs.
-    pub fn changes(&self, later: &[Self], dropped: &Dropped) -> Result<[Recording; 2]> {
-        let kept = self.modules().iter().filter(|module| !dropped.has_module(module));
-        let unchanged: Arc<[_]> = kept.cloned().collect();
-        let sides =
-            [Self::selection([self], dropped, true)?, Self::selection(later, dropped, false)?];
+    /// What an update has taken out of this, and what it has put in from the `later` runs. The
+    /// first is linked into `aside`, so that both can be read after this one's folder has gone.
+    /// This gives up the modules that stay.
+    pub fn changes(
+        &mut self,
+        later: &[Self],
+        dropped: &Dropped,
+        aside: &Path,
+    ) -> Result<[Recording; 2]> {
+        let mut old = Vec::new();
+        for (file, _) in self.files(dropped).filter(|(_, is_dropped)| *is_dropped) {
+            old.push(link(file, aside)?);
+        }
+        let new =
+            later.iter().flat_map(|run| run.files(dropped)).filter(|(_, is_dropped)| !is_dropped);
+        let sides = [recording_of(&old)?, recording_of(new.map(|(file, _)| file))?];
+        let kept = self.recording.modules.extract_if(.., |module| !dropped.has_module(module));
+        let unchanged: Arc<[_]> = kept.collect();
         Ok(sides.map(|side| Recording { unchanged: unchanged.clone(), ..side }))
     }
 
-    /// The files of several that are, or are not, dropped.
-    pub fn selection<'p>(
-        all: impl IntoIterator<Item = &'p Self>,
-        dropped: &Dropped,
-        is_dropped: bool,
-    ) -> Result<Recording> {
-        let mut recording = Recording::default();
-        for parts in all {
-            for (file, _) in parts.files(dropped).filter(|&(_, is)| is == is_dropped) {
-                match super::is_trace_file(file) {
-                    true => recording.modules.extend(Module::open(file)?),
-                    false => recording.artifacts.extend(Artifact::open(file)?),
-                }
-            }
-        }
-        labels::sort_and_label(&mut recording.modules)?;
-        super::artifact::drop_linked_objects(&mut recording.artifacts);
-        super::artifact::sort_and_label(&mut recording.artifacts);
-        Ok(recording)
+    /// Its traces and artifacts alone.
+    pub fn contents(&self) -> Result<Recording> {
+        recording_of(self.files(&Dropped::default()).map(|(file, _)| file))
     }
+}
+
+fn recording_of<'f>(files: impl IntoIterator<Item = &'f PathBuf>) -> Result<Recording> {
+    let mut recording = Recording::default();
+    for file in files {
+        match super::is_trace_file(file) {
+            true => recording.modules.extend(Module::open(file)?),
+            false => recording.artifacts.extend(Artifact::open(file)?),
+        }
+    }
+    labels::sort_and_label(&mut recording.modules)?;
+    super::artifact::drop_linked_objects(&mut recording.artifacts);
+    super::artifact::sort_and_label(&mut recording.artifacts);
+    Ok(recording)
 }
 
 /// `None` if no process is left.

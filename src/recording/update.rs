@@ -55,6 +55,11 @@ impl Update {
         Ok(Self { folder, has_recording, staging, _scratch, _lock })
     }
 
+    /// For files of the earlier state that are still needed when that is gone.
+    pub fn aside(&self) -> Result<Scratch> {
+        Scratch::inside(output::parent(&self.folder))
+    }
+
     pub fn commit(&self) -> Result<()> {
         move_litter(&self.folder, &self.staging)?;
         #[cfg(target_os = "linux")]

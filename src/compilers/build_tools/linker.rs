@@ -46,6 +46,13 @@ pub struct LinkCommand {
     pub map: MapFile,
 }
 
+impl LinkCommand {
+    /// As [`work`] gives it, without looking for thousands of inputs again.
+    pub fn work(&self) -> Work {
+        linking(self.output.clone(), self.inputs.clone(), true)
+    }
+}
+
 pub enum MapFile {
     Users(PathBuf),
     /// `-Map` may be added.
@@ -163,13 +170,18 @@ fn redirect_archiver(
 
 /// For a linker or an archiver.
 pub fn work(call: &Call) -> Option<Work> {
-    let (output, inputs) = match is_linker(call) {
+    let is_link = is_linker(call);
+    let (output, inputs) = match is_link {
         true => {
             let arguments = call.clone().with_syntax(&SYNTAX).arguments;
             (arguments.path("-o --output").unwrap_or("a.out".into()), inputs(&arguments))
         }
         false => archive_of(call)?,
     };
+    (!inputs.is_empty()).then(|| linking(output, inputs, is_link))
+}
+
+fn linking(output: PathBuf, inputs: Vec<PathBuf>, are_inputs_real: bool) -> Work {
     let name = as_text(output.as_os_str());
-    (!inputs.is_empty()).then(|| Work { name, phase: Phase::Link, inputs, outputs: vec![output] })
+    Work { name, phase: Phase::Link, inputs, are_inputs_real, outputs: vec![output] }
 }

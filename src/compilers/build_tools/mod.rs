@@ -6,6 +6,7 @@ mod configure;
 pub mod linker;
 pub mod prebuilt;
 
+use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::Result;
@@ -61,8 +62,15 @@ pub fn is_doubtful(call: &Call) -> bool {
 
 /// Says which files to measure after the build, unless something else takes them in.
 pub fn report_writes(outputs: Vec<PathBuf>, inputs: Vec<PathBuf>, session: &Session) {
-    let absolute =
-        |paths: Vec<PathBuf>| paths.into_iter().flat_map(path::absolute).map(Into::into).collect();
+    // `path::absolute` would ask for the folder once for each of a link's inputs.
+    let folder = env::current_dir().unwrap_or_default();
+    let absolute = |paths: Vec<PathBuf>| {
+        paths
+            .into_iter()
+            .flat_map(|path| path::absolute(folder.join(path)))
+            .map(Into::into)
+            .collect()
+    };
     if !outputs.is_empty() && !is_in_build_script() {
         let alias = provenance::folder_alias();
         session.writes(Writes { outputs: absolute(outputs), inputs: absolute(inputs), alias });
