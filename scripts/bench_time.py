@@ -93,7 +93,7 @@ def update_row(name: str, folder: str, build: Command, edit: Callable[[int], obj
     update = observed(build, ["--record", "kept", "--update"])
     run(update)
     walls: list[list[float]] = [[], []]
-    for version in range(9):
+    for version in range(61):
         # The update that follows replaces all that the plain build has made.
         for side, command in enumerate((build, update)):
             edit(2 * version + side)
@@ -113,7 +113,7 @@ def updates() -> None:
     calls = "".join(f'print!("{{}}", part{at}::words(VERSION));' for at in range(50))
     dependencies = "".join(f'part{at} = {{ path = "part{at}" }}\n' for at in range(50))
     main = f"fn main() {{ {calls} }}"
-    write_crate("many_crates", main.replace("VERSION", "99"), dependencies)
+    write_crate("many_crates", main.replace("VERSION", "999"), dependencies)
 
     Path("many_files").mkdir()
     function = "int f{0}(int *p, int n) {{ int s = 0; while (n--) s += p[n] * {1}; return s; }}"

@@ -73,21 +73,22 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         inputs::explain_emptiness(&recorded)?;
     }
     merged.add_unknown_objects();
-    let gaps = merged.write(&update.staging).with_context(cannot_update)?;
     let (modules, has_compiled) = (merged.modules(), merged.has_compiled());
     let aside = update.aside().with_context(cannot_update)?;
     let changes = update.has_recording.then(|| merged.take_changes(aside.path()));
-    update.commit().with_context(cannot_update)?;
-    let report = thread::scope(|scope| {
-        // Deleting the earlier state takes as long as describing the change.
-        scope.spawn(|| drop(update));
-        changes.map(|changes| describe(changes?, modules, has_compiled)).transpose()
+    let (gaps, report) = thread::scope(|scope| {
+        // It takes as long as writing the new state and deleting the earlier one.
+        let report = changes.map(|at| scope.spawn(move || describe(at?, modules, has_compiled)));
+        let gaps = merged.write(&update.staging).and_then(|gaps| update.commit().map(|()| gaps));
+        drop(update);
+        (gaps, report.map(|report| report.join().expect("describing does not panic")))
     });
+    let gaps = gaps.with_context(cannot_update)?;
     // A large build's steps take a while to free. Only the repeats have folders to remove.
     merged.repeats.clear();
     std::mem::forget(merged);
-    let Some(report) = report? else { return Ok(Updated::First) };
-    io::stderr().write_all(&report)?;
+    let Some(report) = report else { return Ok(Updated::First) };
+    io::stderr().write_all(&report?)?;
     gaps.iter().for_each(|gap| {
         message::warn(format_args!(
             "the recording is incomplete: {}",

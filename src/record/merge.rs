@@ -98,7 +98,7 @@ impl Merged {
             .any(|run| !run.modules().is_empty() || !run.artifacts().is_empty())
     }
 
-    /// What an update has taken out, and what it has put in. It comes after [`Self::write`].
+    /// What an update has taken out, and what it has put in. It comes after [`Self::modules`].
     pub fn take_changes(&mut self, aside: &Path) -> Result<[Recording; 2]> {
         let (earlier, later) = self.runs.split_at_mut(1);
         earlier[0].changes(later, &self.current.dropped, aside)
