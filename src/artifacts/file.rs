@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use memmap2::Mmap;
@@ -22,28 +23,39 @@ pub fn map(path: &Path) -> Result<Mmap> {
     Ok(unsafe { Mmap::map(&File::open(path)?)? })
 }
 
+struct SmallFile {
+    data: Vec<u8>,
+    modified: SystemTime,
+}
+
 /// A link has thousands of small inputs, and mapping one costs more than reading it.
-fn read_if_small(path: &Path) -> Option<Vec<u8>> {
+fn read_if_small(path: &Path) -> Option<SmallFile> {
     let file = path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 16)?;
     let mut data = vec![0; file.len() as usize];
-    File::open(path).ok()?.read_exact(&mut data).ok().map(|()| data)
+    File::open(path).ok()?.read_exact(&mut data).ok()?;
+    Some(SmallFile { data, modified: file.modified().ok()? })
 }
 
 /// Small files that were read before they were needed, while there was nothing else to do.
 #[derive(Default)]
-pub struct ReadAhead(HashMap<OsString, Vec<u8>>);
+pub struct ReadAhead(HashMap<OsString, SmallFile>);
 
 impl ReadAhead {
     const MAX_BYTES: usize = 16 << 20;
 
+    /// The paths are real ones.
     pub fn of(paths: &[PathBuf]) -> Self {
         let mut bytes = 0;
         let files = paths.iter().filter_map(|path| Some((path.into(), read_if_small(path)?)));
-        let has_room = |(_, data): &(_, Vec<u8>)| {
-            bytes += data.len();
+        let has_room = |(_, file): &(_, SmallFile)| {
+            bytes += file.data.len();
             bytes <= Self::MAX_BYTES
         };
         Self(files.take_while(has_room).collect())
+    }
+
+    pub fn modified(&self, path: &Path) -> Option<SystemTime> {
+        Some(self.0.get(path.as_os_str())?.modified)
     }
 
     /// As [`for_each_object`], and for any file.
@@ -54,7 +66,7 @@ impl ReadAhead {
         visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
     ) -> Result<()> {
         match self.0.get(path.as_os_str()) {
-            Some(data) => visit_objects(path, data, wanted, visit),
+            Some(file) => visit_objects(path, &file.data, wanted, visit),
             None => for_each_object(path, wanted, visit),
         }
     }
@@ -115,7 +127,7 @@ pub fn for_each_object(
     visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
 ) -> Result<()> {
     match read_if_small(path) {
-        Some(data) => visit_objects(path, &data, wanted, visit),
+        Some(file) => visit_objects(path, &file.data, wanted, visit),
         None => visit_objects(path, &map(path)?, wanted, visit),
     }
 }

@@ -49,9 +49,19 @@ pub struct Inputs<'m> {
 }
 
 impl Link<'_> {
+    /// An input's real path, and when it was written.
+    fn find(&self, path: &Path, real: &mut RealPaths) -> Option<(PathBuf, SystemTime)> {
+        let likely = real.in_real_folder(path)?;
+        match self.read_ahead.modified(&likely) {
+            Some(modified) => Some((likely, modified)),
+            None => {
+                real.with_metadata(path).and_then(|(at, file)| Some((at, file.modified().ok()?)))
+            }
+        }
+    }
+
     fn origin(&self, path: &str, member: Option<&str>, real: &mut RealPaths) -> Origin {
-        let (real, metadata) = real.with_metadata(Path::new(path)).unzip();
-        let modified = metadata.and_then(|file| file.modified().ok());
+        let (real, modified) = self.find(Path::new(path), real).unzip();
         let mut origin = Origin {
             path: real.map_or(path.to_owned(), |real| real.to_string_lossy().into_owned()),
             member: member.map(str::to_owned),

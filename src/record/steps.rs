@@ -52,7 +52,7 @@ pub fn steps(
             name: ended.process.name.clone(),
             cpu: ended.process.cpu,
             start: ended.process.start.saturating_add(epoch),
-            facts: ended.facts.clone(),
+            facts: ended.facts.clone().into(),
             inputs: gather(|at| &at.inputs)
                 .into_iter()
                 .filter(|at| own_inputs.contains(at) || at.exists())

@@ -230,11 +230,11 @@ impl Recording {
 
     /// Those of all its runs, in the order in which they started.
     pub fn steps(&self) -> Result<Vec<steps::Step>> {
-        let mut runs = Vec::new();
+        let mut steps = Vec::new();
         for file in &self.step_files {
-            runs.push(steps::FORMAT.read::<Vec<steps::Step>>(file)?.map_err(anyhow::Error::msg)?);
+            steps
+                .extend(steps::FORMAT.read::<Vec<steps::Step>>(file)?.map_err(anyhow::Error::msg)?);
         }
-        let mut steps = runs.concat();
         steps.sort_by_key(|step| step.start);
         Ok(steps)
     }

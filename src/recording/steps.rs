@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,8 @@ pub struct Step {
     pub cpu: u64,
     /// By the calendar, since an update may follow a restart.
     pub start: u64,
-    /// Its command, as in a trace.
-    pub facts: Vec<(String, String)>,
+    /// Its command, as in a trace. Shared, since an update copies thousands of steps.
+    pub facts: Arc<[(String, String)]>,
     /// The object code that it read. All paths are real ones.
     pub inputs: Vec<String>,
     pub outputs: Vec<Output>,

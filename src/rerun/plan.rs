@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
             .collect();
         let (mut tasks, mut commands, mut writers) = (Vec::new(), Vec::new(), HashMap::new());
         for step in leading_to(artifacts.iter().map(|at| &at.header.path), &steps) {
-            let info = ModuleInfo { facts: step.facts.clone() };
+            let info = ModuleInfo { facts: step.facts.to_vec() };
             let compile = compile::recorded(&info)?;
             let dialect = registry::dialect_at(&compile.program).with_context(|| {
                 format!("passdelta cannot run {} again", compile.program.display())

@@ -12,14 +12,18 @@ impl RealPaths {
     /// `None` if there is no such file.
     pub fn with_metadata(&mut self, path: &Path) -> Option<(PathBuf, Metadata)> {
         let metadata = path.symlink_metadata().ok()?;
-        let (true, Some(folder), Some(name)) =
-            (metadata.is_file(), path.parent(), path.file_name())
-        else {
-            return Some((fs::canonicalize(path).ok()?, path.metadata().ok()?));
-        };
+        match metadata.is_file() {
+            true => Some((self.in_real_folder(path)?, metadata)),
+            false => Some((fs::canonicalize(path).ok()?, path.metadata().ok()?)),
+        }
+    }
+
+    /// Does not look at the file itself, which may be a link or absent.
+    pub fn in_real_folder(&mut self, path: &Path) -> Option<PathBuf> {
+        let (folder, name) = (path.parent()?, path.file_name()?);
         let resolve = |folder: &PathBuf| fs::canonicalize(Path::new(".").join(folder)).ok();
         let real = self.0.entry(folder.to_owned()).or_insert_with_key(resolve).as_ref()?;
-        Some((real.join(name), metadata))
+        Some(real.join(name))
     }
 
     pub fn get(&mut self, path: &Path) -> Option<PathBuf> {
