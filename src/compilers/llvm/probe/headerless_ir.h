@@ -68,8 +68,9 @@ static void forEachCaller(const IrFunction *function, void (*visit)(void *, cons
   }
 }
 
-static inline unsigned placeOf(const InstructionLayout *instruction) {
-  unsigned char *known = &subclassPlaces[instruction->value[subclassIdOffset(majorVersion)]];
+static inline unsigned histogramCode(const void *instruction) {
+  const InstructionLayout *layout = instruction;
+  unsigned char *known = &subclassPlaces[layout->value[subclassIdOffset(majorVersion)]];
   unsigned char place = __atomic_load_n(known, __ATOMIC_RELAXED);
   if (place == 0) {
     place = opcodePlaces[LLVMGetInstructionOpcode(instruction) & 255];
@@ -79,73 +80,30 @@ static inline unsigned placeOf(const InstructionLayout *instruction) {
 }
 
 // Before LLVM 21, debug records can be calls in the instruction list.
-static inline bool isDebugRecord(Ref instruction, unsigned place) {
-  return majorVersion < 21 && place == opcodePlaces[CallOpcode] &&
-         LLVMIsADbgInfoIntrinsic(instruction);
+static inline bool isCounted(const void *instruction, unsigned code) {
+  return majorVersion >= 21 || code != opcodePlaces[CallOpcode] ||
+         !LLVMIsADbgInfoIntrinsic(instruction);
 }
 
 static void forEachInstruction(const IrFunction *function, void (*visit)(void *, const void *),
                                void *context) {
   for (Ref block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
     for (Ref next = LLVMGetFirstInstruction(block); next; next = LLVMGetNextInstruction(next))
-      if (!isDebugRecord(next, placeOf(next)))
+      if (isCounted(next, histogramCode(next)))
         visit(context, next);
 }
 
-static Text opcodeName(unsigned place) { return textOf(Opcodes[place].name); }
+static Text opcodeName(unsigned code) { return textOf(Opcodes[code].name); }
 
-// What is left of one block.
-typedef struct Walk {
-  const InstructionLayout *first, *last;
-} Walk;
+static const void *nextBlock(const void *block) { return LLVMGetNextBasicBlock(block); }
 
-static inline Walk prefetched(Walk walk) {
-  prefetchValue(walk.first, sizeof *walk.first);
-  prefetchValue(walk.last, sizeof *walk.last);
-  return walk;
+static inline InstructionRange instructionsOf(const void *block) {
+  return (InstructionRange){LLVMGetFirstInstruction(block), LLVMGetLastInstruction(block)};
 }
 
-// As in counting.h: a step from both ends of each of several blocks, so that none waits for memory.
-static uint32_t finishWalks(Walk *walks, size_t active, Histogram *histogram) {
-  uint32_t instructions = 0;
-  while (active > 0) {
-    size_t kept = 0;
-    for (size_t index = 0; index < active; ++index) {
-      const InstructionLayout *first = walks[index].first, *last = walks[index].last;
-      const unsigned firstPlace = placeOf(first), lastPlace = placeOf(last);
-      const bool areTwo = first != last;
-      const uint32_t countsFirst = !isDebugRecord(first, firstPlace);
-      const uint32_t countsLast = areTwo & !isDebugRecord(last, lastPlace);
-      histogram->byCode[firstPlace] += countsFirst;
-      histogram->byCode[lastPlace] += countsLast;
-      instructions += countsFirst + countsLast;
-      const Walk rest =
-          prefetched((Walk){instructionAt(first->next), instructionAt(last->previous)});
-      walks[kept] = rest;
-      kept += areTwo & (rest.first != last);
-    }
-    active = kept;
-  }
-  return instructions;
-}
-
-static const Sizes *countFunction(const IrFunction *function, BlockTrail *trail,
-                                  Histogram *histogram, Trace *trace) {
-  Walk walks[BlocksAtOnce];
-  size_t started = 0;
-  uint32_t blocks = 0, instructions = 0;
-  for (Ref block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
-    followTrail(trail, block, blocks++);
-    walks[started] =
-        prefetched((Walk){LLVMGetFirstInstruction(block), LLVMGetLastInstruction(block)});
-    started += walks[started].first != NULL;
-    if (started == BlocksAtOnce) {
-      instructions += finishWalks(walks, started, histogram);
-      started = 0;
-    }
-  }
-  instructions += finishWalks(walks, started, histogram);
-  return histogramTake(histogram, blocks, instructions, trace, opcodeName);
+static inline InstructionRange withoutEnds(InstructionRange range) {
+  const InstructionLayout *first = range.first, *last = range.last;
+  return (InstructionRange){instructionAt(first->next), instructionAt(last->previous)};
 }
 
 static void ignoreEvent(Handle *handle) { (void)handle; }

@@ -1,7 +1,7 @@
 // ir.h by LLVM's headers.
 #pragma once
 
-#include "counting.h"
+#include "ir.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -81,6 +81,34 @@ static void forEachCaller(const IrFunction *function, void (*visit)(void *, cons
       if (const llvm::Function *caller = call->getFunction())
         visit(context, caller);
 }
+
+static const void *nextBlock(const void *block) {
+  return static_cast<const llvm::BasicBlock *>(block)->getNextNode();
+}
+
+static inline InstructionRange instructionsOf(const void *block) {
+  const auto &list = *static_cast<const llvm::BasicBlock *>(block);
+  return list.empty() ? InstructionRange{} : InstructionRange{&list.front(), &list.back()};
+}
+
+static inline const llvm::Instruction &asInstruction(const void *instruction) {
+  return *static_cast<const llvm::Instruction *>(instruction);
+}
+
+static inline InstructionRange withoutEnds(InstructionRange range) {
+  return {&*std::next(asInstruction(range.first).getIterator()),
+          &*std::prev(asInstruction(range.last).getIterator())};
+}
+
+static inline unsigned histogramCode(const void *instruction) {
+  return passdelta::codeOf(asInstruction(instruction));
+}
+
+static inline bool isCounted(const void *instruction, unsigned /*code*/) {
+  return !passdelta::isDebugRecord(asInstruction(instruction));
+}
+
+static Text opcodeName(unsigned code) { return textOf(llvm::Instruction::getOpcodeName(code)); }
 
 static void forEachInstruction(const IrFunction *function, void (*visit)(void *, const void *),
                                void *context) {

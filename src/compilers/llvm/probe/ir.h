@@ -27,6 +27,7 @@ static const IrFunction *previousFunction(const IrFunction *function);
 static const IrFunction *functionNamed(const IrModule *module, const char *name);
 static const IrModule *moduleOf(const IrFunction *function);
 static const void *entryBlockOf(const IrFunction *function);
+static const void *nextBlock(const void *block);
 static Text functionName(const IrFunction *function);
 
 static void forEachCaller(const IrFunction *function, void (*visit)(void *, const IrFunction *),
@@ -60,9 +61,17 @@ static inline void followTrail(BlockTrail *trail, const void *block, size_t posi
     APPEND(*trail, block);
 }
 
-// The cost is in waiting for memory, not in counting: a function is a linked list of linked lists.
-static const Sizes *countFunction(const IrFunction *function, BlockTrail *trail,
-                                  Histogram *histogram, Trace *trace);
+// Both ends belong to it. They are null in an empty block.
+typedef struct InstructionRange {
+  const void *first, *last;
+} InstructionRange;
+
+static inline InstructionRange instructionsOf(const void *block);
+static inline InstructionRange withoutEnds(InstructionRange range);
+static inline unsigned histogramCode(const void *instruction);
+// All but debug records are.
+static inline bool isCounted(const void *instruction, unsigned code);
+static Text opcodeName(unsigned code);
 
 // Hears of a value's deletion. Zeroed, it watches nothing.
 typedef struct Watch {

@@ -4,7 +4,7 @@
 // Functions are held by value handles, since passes free them and their addresses get reused.
 #pragma once
 
-#include "ir.h"
+#include "counting.h"
 
 // What the trace last said about one name.
 typedef struct Symbol {
