@@ -73,12 +73,12 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         inputs::explain_emptiness(&recorded)?;
     }
     merged.add_unknown_objects();
-    let (modules, has_compiled) = (merged.modules(), merged.has_compiled());
+    let has_compiled = merged.has_compiled();
     let aside = update.aside().with_context(cannot_update)?;
     let changes = update.has_recording.then(|| merged.take_changes(aside.path()));
     let (gaps, report) = thread::scope(|scope| {
         // It takes as long as writing the new state and deleting the earlier one.
-        let report = changes.map(|at| scope.spawn(move || describe(at?, modules, has_compiled)));
+        let report = changes.map(|at| scope.spawn(move || describe(at?, has_compiled)));
         let gaps = merged.write(&update.staging).and_then(|gaps| update.commit().map(|()| gaps));
         drop(update);
         (gaps, report.map(|report| report.join().expect("describing does not panic")))
@@ -98,8 +98,7 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     Ok(Updated::Yes)
 }
 
-/// `modules` is the number that the recording has now.
-fn describe([old, new]: [Recording; 2], modules: usize, has_compiled: bool) -> Result<Vec<u8>> {
+fn describe([old, new]: [Recording; 2], has_compiled: bool) -> Result<Vec<u8>> {
     let [gone, added] = [&old, &new].map(|side| counted(side.modules().len() as u64, "module"));
     if !has_compiled {
         let dropped = if old.modules().is_empty() {
@@ -109,7 +108,7 @@ fn describe([old, new]: [Recording; 2], modules: usize, has_compiled: bool) -> R
         };
         return Ok(format!("passdelta: nothing was compiled{dropped}\n").into());
     }
-    let kept = counted((modules - new.modules().len()) as u64, "module");
+    let kept = counted((new.source_modules().count() - new.modules().len()) as u64, "module");
     let mut text = format!("passdelta: {added} replaced {gone}, and {kept} stayed, which the instructions below leave out\n\n").into_bytes();
     let options = diff::Options {
         format: diff::Format::Text,

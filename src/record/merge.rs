@@ -98,10 +98,10 @@ impl Merged {
             .any(|run| !run.modules().is_empty() || !run.artifacts().is_empty())
     }
 
-    /// What an update has taken out, and what it has put in. It comes after [`Self::modules`].
+    /// What an update has taken out, and what it has put in. The modules that stay go with both.
     pub fn take_changes(&mut self, aside: &Path) -> Result<[Recording; 2]> {
         let (earlier, later) = self.runs.split_at_mut(1);
-        earlier[0].changes(later, &self.current.dropped, aside)
+        earlier[0].take_changes(later, &self.current.dropped, aside)
     }
 
     pub fn add_unknown_objects(&mut self) {

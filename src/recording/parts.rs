@@ -106,7 +106,7 @@ impl Parts {
     /// What an update has taken out of this, and what it has put in from the `later` runs. The
     /// first is linked into `aside`, so that both can be read after this one's folder has gone.
     /// This gives up the modules that stay.
-    pub fn changes(
+    pub fn take_changes(
         &mut self,
         later: &[Self],
         dropped: &Dropped,
