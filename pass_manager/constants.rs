@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
 use crate::engine::event::{Event, EventSink};
-use crate::engine::module_info::Unit;
+use crate::engine::module_info::IrKind;
 use crate::engine::names::as_given;
 use crate::engine::rows::NameFilter;
 use crate::engine::tables::{Collector, Topic};
@@ -154,7 +154,8 @@ impl Display for ConstantPool {
         for event in events.into_sink().into_iter().chain([Event::ModuleEnd]) {
             tracker.apply(event);
         }
-        let tally = Collector::new("", Unit(""), NameFilter::default(), as_given).finish(&tracker);
+        let tally =
+            Collector::new("", IrKind(""), NameFilter::default(), as_given).finish(&tracker);
         crate::report::write_topic(&tally, Topic::Constants, out)
     }
 }

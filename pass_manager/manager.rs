@@ -12,10 +12,10 @@ type ModulePass<'a, I> = dyn FnMut(&mut I, &mut Pass<I>) -> Result<bool, PassErr
 type FunctionPass<'a, I> =
     dyn FnMut(&mut I, &<I as Ir>::Id, &mut Pass<I>) -> Result<bool, PassError> + 'a;
 
-enum Step<'a, I: Ir> {
+enum Entry<'a, I: Ir> {
     Module { stage: String, name: String, run: Box<ModulePass<'a, I>> },
     Function { stage: String, name: String, run: Box<FunctionPass<'a, I>> },
-    Repeat { max_rounds: u32, steps: Vec<Step<'a, I>> },
+    Repeat { max_rounds: u32, entries: Vec<Entry<'a, I>> },
 }
 
 /// Runs passes in stages, and tells an [`Analysis`] of every run.
@@ -24,7 +24,7 @@ enum Step<'a, I: Ir> {
 /// `true`. That is all that the statistics need. To save recounting, a module pass can name the
 /// functions that it changed: see [`Pass`]. The [front page](crate) has an example.
 pub struct PassManager<'a, I: Ir> {
-    steps: Vec<Step<'a, I>>,
+    entries: Vec<Entry<'a, I>>,
     stage: String,
     last_pass: Option<u64>,
     /// The functions that the running function pass has still to visit.
@@ -34,7 +34,7 @@ pub struct PassManager<'a, I: Ir> {
 impl<'a, I: Ir> PassManager<'a, I> {
     /// An empty pipeline, in a stage called `main`.
     pub fn new() -> Self {
-        Self { steps: Vec::new(), stage: "main".into(), last_pass: None, worklist: Vec::new() }
+        Self { entries: Vec::new(), stage: "main".into(), last_pass: None, worklist: Vec::new() }
     }
 
     /// Starts a stage, to which the passes that follow belong.
@@ -50,7 +50,7 @@ impl<'a, I: Ir> PassManager<'a, I> {
         run: impl FnMut(&mut I, &mut Pass<I>) -> Result<bool, PassError> + 'a,
     ) -> &mut Self {
         let (stage, name) = (self.stage.clone(), name.into());
-        self.steps.push(Step::Module { stage, name, run: Box::new(run) });
+        self.entries.push(Entry::Module { stage, name, run: Box::new(run) });
         self
     }
 
@@ -64,16 +64,16 @@ impl<'a, I: Ir> PassManager<'a, I> {
         run: impl FnMut(&mut I, &I::Id, &mut Pass<I>) -> Result<bool, PassError> + 'a,
     ) -> &mut Self {
         let (stage, name) = (self.stage.clone(), name.into());
-        self.steps.push(Step::Function { stage, name, run: Box::new(run) });
+        self.entries.push(Entry::Function { stage, name, run: Box::new(run) });
         self
     }
 
     /// Repeats the passes that `add` adds until a round changes nothing, or `max_rounds` have run.
     pub fn repeat(&mut self, max_rounds: u32, add: impl FnOnce(&mut Self)) -> &mut Self {
-        let earlier = std::mem::take(&mut self.steps);
+        let earlier = std::mem::take(&mut self.entries);
         add(self);
-        let steps = std::mem::replace(&mut self.steps, earlier);
-        self.steps.push(Step::Repeat { max_rounds, steps });
+        let entries = std::mem::replace(&mut self.entries, earlier);
+        self.entries.push(Entry::Repeat { max_rounds, entries });
         self
     }
 
@@ -94,7 +94,7 @@ impl<'a, I: Ir> PassManager<'a, I> {
     pub fn run(&mut self, ir: &mut I, analysis: &mut Analysis<I>) -> Result<bool, Error> {
         let last_pass = self.last_pass.unwrap_or(u64::MAX);
         let mut run = Run { ir, analysis, last_pass, worklist: &mut self.worklist, changes: 0 };
-        match run.steps(&mut self.steps) {
+        match run.run_entries(&mut self.entries) {
             ControlFlow::Break(Some(error)) => Err(error),
             _ => Ok(run.changes > 0),
         }
@@ -114,11 +114,11 @@ struct Run<'r, I: Ir> {
 type Flow = ControlFlow<Option<Error>>;
 
 impl<I: Ir> Run<'_, I> {
-    fn steps(&mut self, steps: &mut [Step<I>]) -> Flow {
-        for step in steps {
-            match step {
-                Step::Module { stage, name, run } => self.pass(stage, name, None, run)?,
-                Step::Function { stage, name, run } => {
+    fn run_entries(&mut self, entries: &mut [Entry<I>]) -> Flow {
+        for entry in entries {
+            match entry {
+                Entry::Module { stage, name, run } => self.pass(stage, name, None, run)?,
+                Entry::Function { stage, name, run } => {
                     self.worklist.clear();
                     self.worklist.extend(self.ir.functions());
                     self.worklist.reverse();
@@ -126,10 +126,10 @@ impl<I: Ir> Run<'_, I> {
                         self.pass(stage, name, Some(function), |ir, pass| run(ir, function, pass))?;
                     }
                 }
-                Step::Repeat { max_rounds, steps } => {
+                Entry::Repeat { max_rounds, entries } => {
                     for _ in 0..*max_rounds {
                         let earlier = self.changes;
-                        self.steps(steps)?;
+                        self.run_entries(entries)?;
                         if self.changes == earlier {
                             break;
                         }

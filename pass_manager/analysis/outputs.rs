@@ -53,7 +53,12 @@ impl Outputs {
             options: options.rows.clone(),
             topics: Topic::ALL.into_iter().filter(is_wanted).collect(),
             tracker: Tracker::default(),
-            tables: Collector::new(info.name(), info.unit(), options.rows.filter.clone(), as_given),
+            tables: Collector::new(
+                info.name(),
+                info.ir_kind(),
+                options.rows.filter.clone(),
+                as_given,
+            ),
             rows,
             row_count: 0,
             trace,
@@ -80,10 +85,10 @@ impl EventSink for Outputs {
         if let Some((folder, trace)) = &mut self.trace {
             trace.accept(event.clone()).map_err(cannot_write(folder))?;
         }
-        let Some(step) = self.tracker.apply(event) else { return Ok(()) };
-        self.tables.step(&step);
+        let Some(finished) = self.tracker.apply(event) else { return Ok(()) };
+        self.tables.add_pass(&finished);
         let Some((maker, csv)) = &mut self.rows else { return Ok(()) };
-        maker.rows(&step, |row| {
+        maker.rows(&finished, |row| {
             self.row_count += 1;
             csv.row(&self.module, row)
         })

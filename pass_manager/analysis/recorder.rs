@@ -12,7 +12,7 @@ use crate::engine::capture::Capture;
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
 use crate::engine::event::{Event, INPUT, PassRun};
-use crate::engine::module_info::{ModuleInfo, Route, Unit};
+use crate::engine::module_info::{IrKind, ModuleInfo, Route};
 use crate::error::Error;
 use crate::ir::Ir;
 use crate::options::Options;
@@ -42,7 +42,7 @@ pub struct Recorder<I: Ir> {
 impl<I: Ir> Recorder<I> {
     pub fn open(options: &Options, module: &str) -> io::Result<Self> {
         let always = [Capture::Opcodes, Capture::Times, Capture::Memory];
-        let info = ModuleInfo::new(module, Unit(I::UNIT)).with_route(Route::Library);
+        let info = ModuleInfo::new(module, IrKind(I::UNIT)).with_route(Route::Library);
         let info = info.with_captures(always.iter().chain(&options.captures).copied());
         Ok(Self {
             out: Emitter::new(Outputs::open(options, &info)?),

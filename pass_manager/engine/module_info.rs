@@ -8,7 +8,7 @@ use super::capture::Capture;
 pub mod fact {
     /// The source file or codegen unit.
     pub const NAME: &str = "name";
-    /// The [`Unit`](super::Unit).
+    /// The [`IrKind`](super::IrKind).
     pub const UNIT: &str = "unit";
     /// A [`Capture`](super::Capture)'s name. Repeats.
     pub const CAPTURE: &str = "capture";
@@ -53,11 +53,11 @@ pub mod fact {
 }
 
 /// What a module's instructions are, such as those of LLVM IR. Each producer names its own, and
-/// counts of different units are never added together.
+/// counts of different kinds are never added together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Unit<'a>(pub &'a str);
+pub struct IrKind<'a>(pub &'a str);
 
-impl fmt::Display for Unit<'_> {
+impl fmt::Display for IrKind<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.0)
     }
@@ -121,7 +121,7 @@ pub struct ModuleInfo {
 
 impl ModuleInfo {
     /// A header with the two facts that every module has.
-    pub fn new(name: &str, unit: Unit) -> Self {
+    pub fn new(name: &str, unit: IrKind) -> Self {
         Self::default().with(fact::NAME, name).with(fact::UNIT, unit.0)
     }
 
@@ -168,8 +168,8 @@ impl ModuleInfo {
     }
 
     /// What the instructions are.
-    pub fn unit(&self) -> Unit<'_> {
-        Unit(self.get(fact::UNIT).unwrap_or("instructions"))
+    pub fn ir_kind(&self) -> IrKind<'_> {
+        IrKind(self.get(fact::UNIT).unwrap_or("instructions"))
     }
 
     /// How the compiler was observed.

@@ -42,7 +42,7 @@ impl FunctionChange {
 }
 
 /// One finished pass run and all that it changed.
-pub struct Step<'a> {
+pub struct FinishedPass<'a> {
     /// The pass.
     pub run: PassRun,
     /// Whether this is the count taken before the first pass.
@@ -61,7 +61,7 @@ pub struct Step<'a> {
     pub tracker: &'a Tracker,
 }
 
-impl<'a> Step<'a> {
+impl<'a> FinishedPass<'a> {
     /// The pass's counters of one kind.
     pub fn counters_of(&self, kind: CounterKind) -> impl Iterator<Item = &'a Counter> + use<'a> {
         let names = self.names;
@@ -104,9 +104,9 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// Takes the next event, whose ids must be defined. The end of a pass gives its step.
+    /// Takes the next event, whose ids must be defined. At the end of a pass, says what it did.
     #[inline(always)]
-    pub fn apply(&mut self, event: Event) -> Option<Step<'_>> {
+    pub fn apply(&mut self, event: Event) -> Option<FinishedPass<'_>> {
         if mem::take(&mut self.holds_finished_pass) {
             self.changes.clear();
             self.counters.clear();
@@ -149,13 +149,13 @@ impl Tracker {
     }
 
     #[inline(always)]
-    fn finish_pass(&mut self, run: PassRun) -> Step<'_> {
+    fn finish_pass(&mut self, run: PassRun) -> FinishedPass<'_> {
         let old = self.totals;
         if !self.changes.is_empty() {
             self.commit_changes();
         }
         self.holds_finished_pass = true;
-        Step {
+        FinishedPass {
             run,
             is_baseline: !mem::replace(&mut self.has_baseline, true),
             old,

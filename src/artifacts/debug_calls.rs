@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use gimli::{AttributeValue, UnitOffset, UnitRef};
 
-use super::dwarf::{self, Reader, Unit, inherited};
+use super::dwarf::{self, CompileUnit, Reader, inherited};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Definition {
@@ -56,7 +56,7 @@ impl CallGraph {
         &mut self,
         unit: UnitRef<Reader<'d>>,
         shift: u64,
-        units: &[Unit<'d>],
+        units: &[CompileUnit<'d>],
     ) -> Result<()> {
         // The bodies so far, the open ones among them, and each call with the first that it can be in.
         let (mut bodies, mut open, mut calls) =
@@ -128,7 +128,11 @@ impl CallGraph {
     }
 }
 
-fn symbol_of<'d>(unit: UnitRef<Reader<'d>>, at: UnitOffset, units: &[Unit<'d>]) -> Option<String> {
+fn symbol_of<'d>(
+    unit: UnitRef<Reader<'d>>,
+    at: UnitOffset,
+    units: &[CompileUnit<'d>],
+) -> Option<String> {
     [gimli::DW_AT_linkage_name, gimli::DW_AT_name]
         .into_iter()
         .find_map(|name| dwarf::inherited_text(unit, at, units, name))
@@ -137,7 +141,7 @@ fn symbol_of<'d>(unit: UnitRef<Reader<'d>>, at: UnitOffset, units: &[Unit<'d>]) 
 fn definition_of<'d>(
     unit: UnitRef<Reader<'d>>,
     at: UnitOffset,
-    units: &[Unit<'d>],
+    units: &[CompileUnit<'d>],
 ) -> Option<Definition> {
     let (owner, AttributeValue::FileIndex(file)) =
         inherited(unit, at, units, gimli::DW_AT_decl_file)?

@@ -9,7 +9,9 @@ use gimli::{UnitOffset, UnitRef};
 
 use super::contents::Kind;
 use super::coverage::Coverage;
-use super::dwarf::{MAX_REFERENCES, Reader, Unit, declaration_of, file_path, for_each_dwarf};
+use super::dwarf::{
+    CompileUnit, MAX_REFERENCES, Reader, declaration_of, file_path, for_each_dwarf,
+};
 use super::image::Image;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +21,7 @@ pub enum Question {
     /// `FILE:LINE`.
     Line,
     /// The source file that was compiled.
-    Unit,
+    CompileUnit,
 }
 
 pub struct Span {
@@ -51,7 +53,7 @@ pub fn read(path: &Path, question: Question) -> Result<Answers> {
             match question {
                 Question::Function => walk.functions(unit, units)?,
                 Question::Line => walk.lines(unit)?,
-                Question::Unit => walk.unit(unit)?,
+                Question::CompileUnit => walk.unit(unit)?,
             }
         }
         Ok(())
@@ -136,7 +138,11 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn functions<'d>(&mut self, unit: UnitRef<Reader<'d>>, units: &[Unit<'d>]) -> Result<()> {
+    fn functions<'d>(
+        &mut self,
+        unit: UnitRef<Reader<'d>>,
+        units: &[CompileUnit<'d>],
+    ) -> Result<()> {
         // The functions around the current entry. Each claims when it ends, so after those within.
         let mut open: Vec<(isize, Option<u32>, Vec<Range<u64>>)> = Vec::new();
         let mut entries = unit.entries();
@@ -176,7 +182,7 @@ impl<'a> Walk<'a> {
         &mut self,
         unit: UnitRef<Reader<'d>>,
         offset: UnitOffset,
-        units: &[Unit<'d>],
+        units: &[CompileUnit<'d>],
         references_left: usize,
     ) -> Result<Option<u32>> {
         let key = (unit.header.offset().0, offset.0);

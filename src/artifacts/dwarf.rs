@@ -9,7 +9,7 @@ use super::image::Image;
 use super::{debug_sections, measure};
 
 pub type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
-pub type Unit<'d> = gimli::Unit<Reader<'d>>;
+pub type CompileUnit<'d> = gimli::Unit<Reader<'d>>;
 
 /// How many declarations lie between a function and its name at most.
 pub const MAX_REFERENCES: usize = 16;
@@ -17,7 +17,12 @@ pub const MAX_REFERENCES: usize = 16;
 /// Gives each object's DWARF, with what to add to its addresses. Returns the hash of the code.
 pub fn for_each_dwarf(
     path: &Path,
-    mut visit: impl for<'d> FnMut(&Image, u64, &gimli::Dwarf<Reader<'d>>, &[Unit<'d>]) -> Result<()>,
+    mut visit: impl for<'d> FnMut(
+        &Image,
+        u64,
+        &gimli::Dwarf<Reader<'d>>,
+        &[CompileUnit<'d>],
+    ) -> Result<()>,
 ) -> Result<String> {
     let (code_hash, _) = measure::for_each_image(path, |_, data, image| {
         let (sections, shift) = debug_sections::load(data, &image)?;
@@ -36,7 +41,7 @@ pub fn for_each_dwarf(
 pub fn declaration_of<'u, 'd>(
     unit: UnitRef<'u, Reader<'d>>,
     entry: &gimli::DebuggingInformationEntry<Reader<'d>>,
-    units: &'u [Unit<'d>],
+    units: &'u [CompileUnit<'d>],
 ) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
     let names = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
     entry_at(unit, names.iter().find_map(|&name| entry.attr_value(name))?, units)
@@ -45,7 +50,7 @@ pub fn declaration_of<'u, 'd>(
 pub fn entry_at<'u, 'd>(
     unit: UnitRef<'u, Reader<'d>>,
     reference: AttributeValue<Reader<'d>>,
-    units: &'u [Unit<'d>],
+    units: &'u [CompileUnit<'d>],
 ) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
     match reference {
         AttributeValue::UnitRef(offset) => Some((unit, offset)),
@@ -62,7 +67,7 @@ pub fn entry_at<'u, 'd>(
 pub fn inherited<'u, 'd>(
     mut unit: UnitRef<'u, Reader<'d>>,
     mut offset: UnitOffset,
-    units: &'u [Unit<'d>],
+    units: &'u [CompileUnit<'d>],
     name: gimli::DwAt,
 ) -> Option<(UnitRef<'u, Reader<'d>>, AttributeValue<Reader<'d>>)> {
     for _ in 0..MAX_REFERENCES {
@@ -78,7 +83,7 @@ pub fn inherited<'u, 'd>(
 pub fn inherited_text<'d>(
     unit: UnitRef<Reader<'d>>,
     offset: UnitOffset,
-    units: &[Unit<'d>],
+    units: &[CompileUnit<'d>],
     name: gimli::DwAt,
 ) -> Option<String> {
     let (unit, value) = inherited(unit, offset, units, name)?;

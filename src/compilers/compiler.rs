@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::{Route, Unit};
+use passdelta::engine::module_info::{IrKind, Route};
 
 use super::arguments::{Arguments, Syntax};
 use super::call::Call;
@@ -95,9 +95,9 @@ pub struct RouteSupport {
     pub title: &'static str,
     pub route: Route,
     /// Of its main modules.
-    pub unit: Unit<'static>,
+    pub unit: IrKind<'static>,
     /// Of the modules that [`Capture::Backend`] adds.
-    pub backend_unit: Option<Unit<'static>>,
+    pub backend_unit: Option<IrKind<'static>>,
     pub captures: &'static [Capture],
     /// Whether it knows functions by the symbols that the linker sees.
     pub has_linker_symbols: bool,

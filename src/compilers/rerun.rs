@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, anyhow};
 use passdelta::engine::event::{MERGED_LOOP_PASSES, UNATTRIBUTED};
-use passdelta::engine::module_info::Unit;
+use passdelta::engine::module_info::IrKind;
 
 use crate::session::toolchain::Toolchain;
 
@@ -74,7 +74,7 @@ pub struct Places {
 /// Which modules `explain` can show, and the words for that in messages.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct RerunScope {
-    pub unit: Unit<'static>,
+    pub unit: IrKind<'static>,
     pub ir: &'static str,
     pub tools: &'static str,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use passdelta::engine::event::FunctionId;
-use passdelta::engine::tracker::Step;
+use passdelta::engine::tracker::FinishedPass;
 
 use super::lookup;
 use crate::compilers::rerun::WantedChange;
@@ -22,14 +22,14 @@ pub struct Change {
 }
 
 impl Change {
-    fn of(step: &Step, function: FunctionId) -> Self {
-        let is_known = step.names.functions().len() > function.index();
-        let new = if is_known { step.tracker.counts(function).instructions } else { 0 };
-        let changed = step.changes.iter().find(|change| change.function == function);
+    fn of(finished: &FinishedPass, function: FunctionId) -> Self {
+        let is_known = finished.names.functions().len() > function.index();
+        let new = if is_known { finished.tracker.counts(function).instructions } else { 0 };
+        let changed = finished.changes.iter().find(|change| change.function == function);
         Self {
-            number: step.run.number,
-            pass: step.names.pass(step.run.pass).to_owned(),
-            stage: step.names.text(step.run.stage).to_owned(),
+            number: finished.run.number,
+            pass: finished.names.pass(finished.run.pass).to_owned(),
+            stage: finished.names.text(finished.run.stage).to_owned(),
             old: changed.map_or(new, |change| change.old.instructions),
             new,
         }
@@ -55,9 +55,11 @@ pub fn choose<'a>(
 ) -> Result<Chosen<'a>> {
     let mut passes = BTreeSet::new();
     for &(module, function) in found.iter().filter(|_| pass.is_some()) {
-        module.replay(|step| {
-            if !step.is_baseline && step.changes.iter().any(|change| change.function == function) {
-                passes.insert(step.names.pass(step.run.pass).to_owned());
+        module.replay(|finished| {
+            if !finished.is_baseline
+                && finished.changes.iter().any(|change| change.function == function)
+            {
+                passes.insert(finished.names.pass(finished.run.pass).to_owned());
             }
         })?;
     }
@@ -67,16 +69,16 @@ pub fn choose<'a>(
     let mut best: Option<Chosen> = None;
     for &(module, function) in found {
         let mut largest: Option<Change> = None;
-        let tracker = module.replay(|step| {
+        let tracker = module.replay(|finished| {
             let is_wanted = match number {
-                Some(number) => step.run.number == number,
-                None => step.changes.iter().any(|change| change.function == function),
+                Some(number) => finished.run.number == number,
+                None => finished.changes.iter().any(|change| change.function == function),
             };
             if is_wanted
-                && !step.is_baseline
-                && pass.is_none_or(|name| name == step.names.pass(step.run.pass))
+                && !finished.is_baseline
+                && pass.is_none_or(|name| name == finished.names.pass(finished.run.pass))
             {
-                let change = Change::of(step, function);
+                let change = Change::of(finished, function);
                 if largest.as_ref().is_none_or(|largest| change.interest() > largest.interest()) {
                     largest = Some(change);
                 }
@@ -116,14 +118,14 @@ impl Chosen<'_> {
             )
         };
         let mut nearest: Option<Change> = None;
-        rerun.replay(|step| {
-            let is_relevant = step.run.number == recorded.number
-                || step.changes.iter().any(|change| change.function == function);
+        rerun.replay(|finished| {
+            let is_relevant = finished.run.number == recorded.number
+                || finished.changes.iter().any(|change| change.function == function);
             if is_relevant
-                && self.wanted.may_be_by(step.names.pass(step.run.pass))
-                && !step.is_baseline
+                && self.wanted.may_be_by(finished.names.pass(finished.run.pass))
+                && !finished.is_baseline
             {
-                let candidate = Change::of(step, function);
+                let candidate = Change::of(finished, function);
                 if nearest.as_ref().is_none_or(|nearest| distance(&candidate) < distance(nearest)) {
                     nearest = Some(candidate);
                 }

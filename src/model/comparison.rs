@@ -6,14 +6,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::event::INPUT;
-use passdelta::engine::module_info::{Unit, fact};
+use passdelta::engine::module_info::{IrKind, fact};
 
 use super::bytes::comparison::ByteComparison;
 use super::contribution::{Contribution, contributions};
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
 use super::read::{self, SummaryQuery};
-use super::summary::{Summary, UnitSummary};
+use super::summary::{IrKindSummary, Summary};
 use super::time::build::TimeComparison;
 use super::totals::Size;
 use crate::recording::Recording;
@@ -46,11 +46,11 @@ type Namesakes<'a> = Vec<(&'a str, Function)>;
 pub struct Side<'a> {
     pub summary: Summary<'a>,
     /// By unit and name.
-    functions: BTreeMap<Unit<'a>, BTreeMap<String, Namesakes<'a>>>,
+    functions: BTreeMap<IrKind<'a>, BTreeMap<String, Namesakes<'a>>>,
     /// By unit and name: all instances of each generic.
-    generics: BTreeMap<Unit<'a>, BTreeMap<String, Function>>,
+    generics: BTreeMap<IrKind<'a>, BTreeMap<String, Function>>,
     /// By unit: the final instructions in further copies of functions that the linker merges.
-    repeated: BTreeMap<Unit<'a>, u64>,
+    repeated: BTreeMap<IrKind<'a>, u64>,
 }
 
 impl<'a> Side<'a> {
@@ -63,14 +63,14 @@ impl<'a> Side<'a> {
             let info = &summary.module.info;
             if summary.size.end > 0
                 && symbols::is_merged_by_linker(&summary.symbol)
-                && !merged.insert(hasher.hash_one((info.unit(), &summary.symbol)))
+                && !merged.insert(hasher.hash_one((info.ir_kind(), &summary.symbol)))
             {
-                *repeated.entry(info.unit()).or_default() += summary.size.end;
+                *repeated.entry(info.ir_kind()).or_default() += summary.size.end;
                 return Ok(());
             }
             if let Some(generic) = summary.generic.as_ref().filter(|_| summary.size.end > 0) {
                 generics
-                    .entry(info.unit())
+                    .entry(info.ir_kind())
                     .or_default()
                     .entry(symbols::without_clone_marks(generic).to_owned())
                     .or_default()
@@ -79,7 +79,7 @@ impl<'a> Side<'a> {
             let file = Path::new(info.name()).file_name().and_then(|name| name.to_str());
             let file = file.filter(|_| summary.name.full == summary.symbol).unwrap_or_default();
             let name = symbols::without_clone_marks(&summary.name.full).to_owned();
-            let namesakes = functions.entry(info.unit()).or_default().entry(name).or_default();
+            let namesakes = functions.entry(info.ir_kind()).or_default().entry(name).or_default();
             let place = namesakes.binary_search_by_key(&file, |(file, _)| file);
             if let Err(free) = place {
                 namesakes.reserve_exact(usize::from(namesakes.is_empty()));
@@ -93,7 +93,7 @@ impl<'a> Side<'a> {
         Ok(Self { summary, functions, generics, repeated })
     }
 
-    fn unit(&self, name: Unit) -> Option<&UnitSummary<'a>> {
+    fn unit(&self, name: IrKind) -> Option<&IrKindSummary<'a>> {
         self.summary.units.iter().find(|unit| unit.name == name)
     }
 }
@@ -128,8 +128,8 @@ impl FunctionDiff {
 
 /// A unit that both recordings have.
 pub struct UnitDiff<'a> {
-    pub old: &'a UnitSummary<'a>,
-    pub new: &'a UnitSummary<'a>,
+    pub old: &'a IrKindSummary<'a>,
+    pub new: &'a IrKindSummary<'a>,
     /// The old and new final sizes, with one copy of each function that the linker merges.
     pub counted_once: [u64; 2],
     /// Those that changed, by the size of the change. They add up to the change at the end.
@@ -150,8 +150,8 @@ pub struct Comparison<'a> {
     /// The main one first.
     pub units: Vec<UnitDiff<'a>>,
     /// Units that cannot be compared.
-    pub only_old: Vec<Unit<'a>>,
-    pub only_new: Vec<Unit<'a>>,
+    pub only_old: Vec<IrKind<'a>>,
+    pub only_new: Vec<IrKind<'a>>,
     pub old_is_complete: bool,
     pub new_is_complete: bool,
 }
@@ -162,7 +162,7 @@ impl<'a> Comparison<'a> {
             let names = side.summary.units.iter().map(|unit| unit.name);
             names.filter(|&name| other.unit(name).is_none()).collect()
         };
-        let compare = |new_unit: &'a UnitSummary| {
+        let compare = |new_unit: &'a IrKindSummary| {
             let (name, none) = (new_unit.name, BTreeMap::new());
             let old_unit = old.unit(name)?;
             let counted_once = [(old, old_unit), (new, new_unit)].map(|(side, unit)| {
@@ -175,7 +175,7 @@ impl<'a> Comparison<'a> {
                 is_across_versions,
             );
             let [old, new] = [old, new].map(|side| side.functions.get(&name).unwrap_or(&none));
-            let nets = |unit: &'a UnitSummary| {
+            let nets = |unit: &'a IrKindSummary| {
                 unit.passes.iter().map(|(pass, totals)| (pass, totals.lasting()))
             };
             Some(UnitDiff {
@@ -220,7 +220,7 @@ fn blamed<'u>(units: &'u [UnitDiff]) -> impl Fn(&str, i64) -> Option<Name> + use
     move |name, sign| passes.get(&(name, sign)).map(|&pass| pass.clone())
 }
 
-fn compilers<'a>(unit: &UnitSummary<'a>) -> BTreeSet<&'a str> {
+fn compilers<'a>(unit: &IrKindSummary<'a>) -> BTreeSet<&'a str> {
     unit.modules.iter().filter_map(|summary| summary.module.info.get(fact::COMPILER)).collect()
 }
 

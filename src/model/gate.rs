@@ -5,7 +5,7 @@ use std::fmt;
 use passdelta::engine::module_info::fact;
 
 use super::comparison::{Comparison, UnitDiff};
-use super::summary::UnitSummary;
+use super::summary::IrKindSummary;
 use crate::recording::Recording;
 use crate::support::figures;
 
@@ -140,6 +140,6 @@ impl Gates {
     }
 }
 
-fn lacks_functions(unit: &UnitSummary) -> bool {
+fn lacks_functions(unit: &IrKindSummary) -> bool {
     unit.modules.iter().any(|summary| summary.module.info.get(fact::SOME_FUNCTIONS).is_some())
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use passdelta::engine::event::{FunctionId, PassRun};
 use passdelta::engine::flow::Flow;
-use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
+use passdelta::engine::tracker::{FinishedPass, FunctionChange, Tracker};
 
 use super::callee::Callee;
 use super::growth::GrowthByPass;
@@ -47,18 +47,18 @@ pub struct Move {
 impl History {
     pub fn read(module: &Module, function: FunctionId) -> Result<Self> {
         let (mut reader, mut entries) = (ModuleReader::for_growth(module), Vec::new());
-        let tracker = module.replay(|step| {
-            reader.read(step);
-            let change = step.changes.iter().find(|change| change.function == function);
+        let tracker = module.replay(|finished| {
+            reader.read(finished);
+            let change = finished.changes.iter().find(|change| change.function == function);
             entries.extend(change.map(|change| Entry {
-                run: step.run,
-                is_baseline: step.is_baseline,
+                run: finished.run,
+                is_baseline: finished.is_baseline,
                 instructions: change.new.instructions,
                 growth: change.growth(),
                 blocks: change.new.blocks,
-                opcodes: run_details::opcode_changes(step, change),
-                moved: Move::of(step, change),
-                callees: run_details::callees_in(step, function),
+                opcodes: run_details::opcode_changes(finished, change),
+                moved: Move::of(finished, change),
+                callees: run_details::callees_in(finished, function),
             }));
         })?;
         let (size, growth_by_pass) = reader.function(function);
@@ -67,15 +67,19 @@ impl History {
 }
 
 impl Move {
-    fn of(step: &Step, change: &FunctionChange) -> Option<Self> {
-        let moved_in = Some(Flow::of(step.changes).moved_in(change)).filter(|&moved| moved != 0)?;
+    fn of(finished: &FinishedPass, change: &FunctionChange) -> Option<Self> {
+        let moved_in =
+            Some(Flow::of(finished.changes).moved_in(change)).filter(|&moved| moved != 0)?;
         let others =
-            step.changes.iter().filter(|other| other.growth().signum() == -moved_in.signum());
+            finished.changes.iter().filter(|other| other.growth().signum() == -moved_in.signum());
         Some(Self {
             moved_in,
             partner: others.clone().min_by_key(|other| -other.growth().abs())?.function,
             other_partners: others.count() as u64 - 1,
-            module_growth: figures::difference(step.old.instructions, step.new.instructions),
+            module_growth: figures::difference(
+                finished.old.instructions,
+                finished.new.instructions,
+            ),
         })
     }
 }

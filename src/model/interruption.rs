@@ -20,7 +20,7 @@ pub struct Interruption {
 impl Interruption {
     pub fn of(module: &Module) -> Result<Option<Self>> {
         let mut reader = ModuleReader::for_growth(module);
-        let tracker = module.replay(|step| reader.read(step))?;
+        let tracker = module.replay(|finished| reader.read(finished))?;
         let Ending::Interrupted(run) = tracker.ending() else { return Ok(None) };
         let of_function = run.function.map(|function| reader.function(function).1);
         let net = |(pass, totals): &(Name, PassTotals)| {

@@ -73,8 +73,8 @@ struct Search {
 
 fn search(module: &Module, query: &str) -> Result<Search> {
     let mut had_body = BTreeMap::new();
-    let tracker = module.replay(|step| {
-        let added = step.changes.iter().filter(|change| !change.old.is_defined());
+    let tracker = module.replay(|finished| {
+        let added = finished.changes.iter().filter(|change| !change.old.is_defined());
         had_body.extend(added.map(|change| (change.function, change.new.instructions)));
     })?;
     let (mut search, mut others) = (Search::default(), Vec::new());

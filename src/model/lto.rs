@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use passdelta::engine::module_info::{LtoPhase, Unit, fact};
+use passdelta::engine::module_info::{IrKind, LtoPhase, fact};
 use passdelta::engine::tables::LtoRole;
 
 use super::callee::Callee;
@@ -29,20 +29,20 @@ pub struct LtoLink {
 /// ThinLTO continues the modules of its own name. Full LTO continues the other pre-link ones,
 /// unless nothing linked them.
 pub fn plan(modules: &[Module]) -> Result<Vec<LtoLink>> {
-    fn namesakes(module: &Module) -> (Unit<'_>, &str, Option<&str>) {
-        (module.info.unit(), module.info.name(), module.info.get(fact::PART))
+    fn namesakes(module: &Module) -> (IrKind<'_>, &str, Option<&str>) {
+        (module.info.ir_kind(), module.info.name(), module.info.get(fact::PART))
     }
     let (mut thin, mut full, mut marked) = (HashMap::new(), HashMap::new(), HashMap::new());
     for (index, module) in modules.iter().enumerate() {
         match module.info.lto_phase() {
             LtoPhase::Thin => _ = thin.entry(namesakes(module)).or_insert(index),
-            LtoPhase::Full => _ = full.entry(module.info.unit()).or_insert(index),
+            LtoPhase::Full => _ = full.entry(module.info.ir_kind()).or_insert(index),
             LtoPhase::PreLink => _ = marked.insert(namesakes(module), index),
             LtoPhase::None => {}
         }
     }
     let link = |(index, module): (usize, &Module)| {
-        let (thin, full) = (thin.get(&namesakes(module)), full.get(&module.info.unit()));
+        let (thin, full) = (thin.get(&namesakes(module)), full.get(&module.info.ir_kind()));
         let phase = module.info.lto_phase();
         let group = match phase {
             LtoPhase::PreLink | LtoPhase::None if module.is_left_unlinked && thin.is_none() => None,
@@ -70,10 +70,10 @@ fn join_separate_steps(modules: &[Module], links: &mut [LtoLink]) {
     let mut members = vec![0; links.len()];
     links.iter().for_each(|link| members[link.group] += 1);
     let outputs =
-        modules.iter().filter_map(|at| Some(((at.output()?, at.info.unit()), at.position)));
+        modules.iter().filter_map(|at| Some(((at.output()?, at.info.ir_kind()), at.position)));
     let outputs: HashMap<_, _> = outputs.collect();
     for (index, module) in modules.iter().enumerate() {
-        let source = (module.in_directory(module.info.name()), module.info.unit());
+        let source = (module.in_directory(module.info.name()), module.info.ir_kind());
         if let Some(&earlier) = outputs.get(&source).filter(|&&earlier| earlier != index)
             && [index, earlier].iter().all(|&at| members[at] == 1 && links[at].group == at)
         {

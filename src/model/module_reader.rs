@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use passdelta::engine::event::{FunctionId, TextId};
 use passdelta::engine::flow::Flow;
 use passdelta::engine::names::Names;
-use passdelta::engine::tracker::{FunctionChange, Step, Tracker};
+use passdelta::engine::tracker::{FinishedPass, FunctionChange, Tracker};
 
 use super::callee::Callee;
 use super::curve::{Curve, Details, Point};
@@ -99,8 +99,8 @@ fn function_at(functions: &mut Vec<Function>, id: FunctionId) -> &mut Function {
 }
 
 /// Moved code takes its past along, or a loop unrolled in a callee would count against the inliner.
-fn inherit_blame(functions: &mut Vec<Function>, step: &Step, flow: Flow) {
-    let moves = step.changes.iter().map(|change| (change, flow.moved_in(change)));
+fn inherit_blame(functions: &mut Vec<Function>, finished: &FinishedPass, flow: Flow) {
+    let moves = finished.changes.iter().map(|change| (change, flow.moved_in(change)));
     let mut past = GrowthByPass::default();
     for (change, moved_in) in moves.clone().filter(|&(_, moved_in)| moved_in < 0) {
         let source = function_at(functions, change.function);
@@ -123,7 +123,7 @@ impl<'a> ModuleReader<'a> {
         Self {
             clock: Clock::Wall,
             is_translated: registry::routes()
-                .any(|route| route.backend_unit == Some(module.info.unit())),
+                .any(|route| route.backend_unit == Some(module.info.ir_kind())),
             detail,
             summary: ModuleSummary {
                 module,
@@ -166,43 +166,46 @@ impl<'a> ModuleReader<'a> {
     }
 
     #[inline]
-    pub fn read(&mut self, step: &Step) {
-        let Step { run, names, .. } = step;
+    pub fn read(&mut self, finished: &FinishedPass) {
+        let FinishedPass { run, names, .. } = finished;
         let pass = self.passes.position(run.pass.index(), || names.pass(run.pass));
         let stage = self.stages.position(run.stage.index(), || names.text(run.stage));
-        let flow = if step.is_baseline { Flow::default() } else { Flow::of(step.changes) };
-        if step.is_baseline {
-            let start = step.new.instructions;
+        let flow = if finished.is_baseline { Flow::default() } else { Flow::of(finished.changes) };
+        if finished.is_baseline {
+            let start = finished.new.instructions;
             self.summary.size = Size { start, peak: start, end: start };
         } else {
             self.has_every_run &= run.number <= self.last_number.saturating_add(1);
-            let time =
-                if self.clock == Clock::Cpu { run_details::cpu_time(step) } else { run.duration };
-            self.time_run(step, pass, time);
-            let idle_runs = u64::from(step.changes.is_empty());
+            let time = if self.clock == Clock::Cpu {
+                run_details::cpu_time(finished)
+            } else {
+                run.duration
+            };
+            self.time_run(finished, pass, time);
+            let idle_runs = u64::from(finished.changes.is_empty());
             let totals = PassTotals { runs: 1, idle_runs, flow, time, undone: 0 };
             self.passes.entries[pass].1.add(&totals);
             self.stages.entries[stage].1.add(&totals);
         }
         self.last_number = run.number;
-        for (caller, callee, added) in run_details::inlined_callees(step) {
+        for (caller, callee, added) in run_details::inlined_callees(finished) {
             let sum = function_at(&mut self.functions, caller).callees.entry(callee).or_default();
             *sum = sum.saturating_add(added);
         }
-        if !step.changes.is_empty() || self.detail == Detail::Timelines {
-            self.follow_sizes(step, flow, pass, stage);
-            self.follow_scaffolding(step, pass);
+        if !finished.changes.is_empty() || self.detail == Detail::Timelines {
+            self.follow_sizes(finished, flow, pass, stage);
+            self.follow_scaffolding(finished, pass);
         }
     }
 
     #[inline]
-    fn time_run(&mut self, step: &Step, pass: usize, time: Option<u64>) {
+    fn time_run(&mut self, finished: &FinishedPass, pass: usize, time: Option<u64>) {
         let Some(time) = time else { return };
-        if let Some(id) = step.run.function {
+        if let Some(id) = finished.run.function {
             add_time(&mut function_at(&mut self.functions, id).time, Some(time));
         }
         self.slowest.offer(time, || {
-            let ids = run_details::functions_of(&step.run, step.counters, step.names);
+            let ids = run_details::functions_of(&finished.run, finished.counters, finished.names);
             let (mut size, mut growth_by_pass) = (Size::default(), GrowthByPass::default());
             for function in ids.iter().filter_map(|id| self.functions.get(id.index())) {
                 size.add(function.size);
@@ -214,7 +217,7 @@ impl<'a> ModuleReader<'a> {
             };
             let run = SlowRun {
                 module: self.summary.module,
-                number: step.run.number,
+                number: finished.run.number,
                 pass: self.passes.entries[pass].0.clone(),
                 time,
                 functions: Vec::new(),
@@ -225,10 +228,12 @@ impl<'a> ModuleReader<'a> {
         });
     }
 
-    fn follow_scaffolding(&mut self, step: &Step, pass: usize) {
-        let (passes, is_scaffolding) =
-            (&mut self.passes.entries, registry::is_scaffolding(step.names.pass(step.run.pass)));
-        for change in step.changes {
+    fn follow_scaffolding(&mut self, finished: &FinishedPass, pass: usize) {
+        let (passes, is_scaffolding) = (
+            &mut self.passes.entries,
+            registry::is_scaffolding(finished.names.pass(finished.run.pass)),
+        );
+        for change in finished.changes {
             let Function { scaffolding, growth_by_pass, .. } =
                 function_at(&mut self.functions, change.function);
             scaffolding.take_down(change, |builder, removed| {
@@ -243,49 +248,49 @@ impl<'a> ModuleReader<'a> {
         }
     }
 
-    fn follow_sizes(&mut self, step: &Step, flow: Flow, pass: usize, stage: usize) {
+    fn follow_sizes(&mut self, finished: &FinishedPass, flow: Flow, pass: usize, stage: usize) {
         let (pass, stage) = (&self.passes.entries[pass].0, &self.stages.entries[stage].0);
         let point = |old, instructions| Point {
-            number: step.run.number,
+            number: finished.run.number,
             pass: pass.clone(),
             stage: stage.clone(),
             instructions,
-            growth: if step.is_baseline { 0 } else { figures::difference(old, instructions) },
+            growth: if finished.is_baseline { 0 } else { figures::difference(old, instructions) },
             moved_in: 0,
             details: None,
         };
         let size = &mut self.summary.size;
-        size.end = step.new.instructions;
+        size.end = finished.new.instructions;
         if size.end > size.peak {
             size.peak = size.end;
             self.summary.peak_pass = Some(pass.clone());
         }
         let has_timelines = self.detail == Detail::Timelines;
         if has_timelines {
-            self.curve.push(point(step.old.instructions, size.end));
+            self.curve.push(point(finished.old.instructions, size.end));
         }
         if flow.moved > 0 {
-            inherit_blame(&mut self.functions, step, flow);
+            inherit_blame(&mut self.functions, finished, flow);
         }
         // Where moved code went, and where it came from.
         let partners = [1, -1].map(|sign: i64| {
             let partner = (has_timelines && flow.moved > 0)
-                .then(|| step.changes.iter().max_by_key(|at| sign * at.growth()))??;
-            Some(Name::from(demangle::function(step.names, partner.function).short))
+                .then(|| finished.changes.iter().max_by_key(|at| sign * at.growth()))??;
+            Some(Name::from(demangle::function(finished.names, partner.function).short))
         });
-        for change in step.changes.iter().filter(|change| change.growth() != 0) {
+        for change in finished.changes.iter().filter(|change| change.growth() != 0) {
             let function = function_at(&mut self.functions, change.function);
             let moved_in = flow.moved_in(change);
-            let arrives = step.is_baseline || (self.is_translated && function.size.peak == 0);
+            let arrives = finished.is_baseline || (self.is_translated && function.size.peak == 0);
             function.resize(change, (!arrives).then_some(pass), moved_in);
             if has_timelines {
                 let point = point(change.old.instructions, change.new.instructions);
                 let details = Details {
                     blocks: change.new.blocks,
-                    time: step.run.duration,
-                    opcodes: run_details::opcode_changes(step, change),
+                    time: finished.run.duration,
+                    opcodes: run_details::opcode_changes(finished, change),
                     partner: partners[usize::from(moved_in > 0)].clone().filter(|_| moved_in != 0),
-                    callees: run_details::callees_in(step, change.function),
+                    callees: run_details::callees_in(finished, change.function),
                 };
                 function.timeline.push(Point { moved_in, details: Some(details.into()), ..point });
             }

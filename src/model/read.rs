@@ -93,15 +93,15 @@ pub fn model<'a>(
             let mut collector = filter.map(|filter| {
                 Collector::new(
                     &module.label,
-                    module.info.unit(),
+                    module.info.ir_kind(),
                     filter.clone(),
                     demangle::function,
                 )
                 .with_role(roles[module.position])
             });
-            let tracker = module.replay(|step| {
-                reader.iter_mut().for_each(|reader| reader.read(step));
-                collector.iter_mut().for_each(|collector| collector.step(step));
+            let tracker = module.replay(|finished| {
+                reader.iter_mut().for_each(|reader| reader.read(finished));
+                collector.iter_mut().for_each(|collector| collector.add_pass(finished));
             })?;
             let counters = collector.zip(filter).map(|(collector, filter)| Counters {
                 tally: collector.finish(&tracker),

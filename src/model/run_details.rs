@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::event::{Counter, FunctionId, PassRun, TextId};
 use passdelta::engine::names::Names;
-use passdelta::engine::tracker::{FunctionChange, Step};
+use passdelta::engine::tracker::{FinishedPass, FunctionChange};
 
 use super::callee::Callee;
 use crate::support::figures;
@@ -13,14 +13,14 @@ use crate::support::figures;
 const OPCODES_NAMED: usize = 3;
 
 /// Such as `call +23, add +22, br -2`: the opcodes that changed most. The baseline changes none.
-pub fn opcode_changes(step: &Step, change: &FunctionChange) -> String {
-    if step.is_baseline {
+pub fn opcode_changes(finished: &FinishedPass, change: &FunctionChange) -> String {
+    if finished.is_baseline {
         return String::new();
     }
     let mut changes: BTreeMap<&str, i64> = BTreeMap::new();
     for (counts, sign) in [(&change.old, -1), (&change.new, 1)] {
         for &(opcode, count) in &counts.opcodes {
-            *changes.entry(step.names.opcode(opcode)).or_default() += sign * count as i64;
+            *changes.entry(finished.names.opcode(opcode)).or_default() += sign * count as i64;
         }
     }
     let mut changes: Vec<_> = changes.into_iter().filter(|&(_, amount)| amount != 0).collect();
@@ -30,8 +30,8 @@ pub fn opcode_changes(step: &Step, change: &FunctionChange) -> String {
 }
 
 /// Each caller, the symbol of a callee that was inlined into it, and the instructions that added.
-pub fn inlined_callees(step: &Step) -> impl Iterator<Item = (FunctionId, TextId, i64)> {
-    let callees = step.counters_of(CounterKind::InlinedCallee);
+pub fn inlined_callees(finished: &FinishedPass) -> impl Iterator<Item = (FunctionId, TextId, i64)> {
+    let callees = finished.counters_of(CounterKind::InlinedCallee);
     callees.filter_map(|counter| {
         Some((counter.function?, *counter.keys.first()?, *counter.values.get(1)?))
     })
@@ -47,17 +47,17 @@ pub fn functions_of(run: &PassRun, counters: &[Counter], names: &Names) -> Vec<F
 }
 
 #[inline]
-pub fn cpu_time(step: &Step) -> Option<u64> {
-    let waits = step.counters_of(CounterKind::Waited).filter_map(|at| at.values.first());
-    Some(waits.fold(step.run.duration?, |left, wait| left.saturating_sub(wait.unsigned_abs())))
+pub fn cpu_time(finished: &FinishedPass) -> Option<u64> {
+    let waits = finished.counters_of(CounterKind::Waited).filter_map(|at| at.values.first());
+    Some(waits.fold(finished.run.duration?, |left, wait| left.saturating_sub(wait.unsigned_abs())))
 }
 
-pub fn callees_in(step: &Step, function: FunctionId) -> Vec<Callee> {
+pub fn callees_in(finished: &FinishedPass, function: FunctionId) -> Vec<Callee> {
     let mut sums: BTreeMap<TextId, i64> = BTreeMap::new();
-    let inlined = inlined_callees(step).filter(|&(caller, ..)| caller == function);
+    let inlined = inlined_callees(finished).filter(|&(caller, ..)| caller == function);
     for (_, callee, added) in inlined {
         let sum = sums.entry(callee).or_default();
         *sum = sum.saturating_add(added);
     }
-    Callee::named(sums, step.names)
+    Callee::named(sums, finished.names)
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use passdelta::engine::event::MERGED_LOOP_PASSES;
 use passdelta::engine::flow::Flow;
-use passdelta::engine::module_info::{Unit, fact};
+use passdelta::engine::module_info::{IrKind, fact};
 
 use super::bytes::join::Join;
 use super::bytes::program::Programs;
@@ -23,15 +23,15 @@ use super::totals::{PassTotals, Size};
 
 pub struct Summary<'a> {
     /// The main one first.
-    pub units: Vec<UnitSummary<'a>>,
+    pub units: Vec<IrKindSummary<'a>>,
     pub is_complete: bool,
     pub programs: Option<Programs<'a>>,
     pub time: Option<BuildTime<'a>>,
 }
 
 /// The modules that count one kind of instruction.
-pub struct UnitSummary<'a> {
-    pub name: Unit<'a>,
+pub struct IrKindSummary<'a> {
+    pub name: IrKind<'a>,
     pub modules: Vec<ModuleSummary<'a>>,
     /// The peak is the sum of the modules' own peaks.
     pub size: Size,
@@ -52,7 +52,7 @@ pub struct UnitSummary<'a> {
     pub has_every_run: bool,
 }
 
-impl UnitSummary<'_> {
+impl IrKindSummary<'_> {
     pub fn has_merged_loop_passes(&self) -> bool {
         self.passes.iter().any(|(pass, _)| &**pass == MERGED_LOOP_PASSES)
     }
@@ -70,7 +70,7 @@ pub struct SummaryBuilder<'a> {
     missing: Vec<usize>,
     /// By group: its pre-link and its post-link modules.
     waiting: HashMap<usize, [Vec<ModuleStats<'a>>; 2]>,
-    sums: BTreeMap<Unit<'a>, Sums<'a>>,
+    sums: BTreeMap<IrKind<'a>, Sums<'a>>,
     join: Option<Join<'a>>,
 }
 
@@ -89,7 +89,7 @@ impl<'a> SummaryBuilder<'a> {
 
     /// Returns the functions whose statistics are now final.
     pub fn add(&mut self, stats: ModuleStats<'a>, link: LtoLink) -> Vec<FunctionSummary<'a>> {
-        let unit = stats.summary.module.info.unit();
+        let unit = stats.summary.module.info.ir_kind();
         self.waiting.entry(link.group).or_default()[usize::from(link.continues)].push(stats);
         self.missing[link.group] -= 1;
         if self.missing[link.group] > 0 {
@@ -218,12 +218,12 @@ impl<'a> Sums<'a> {
         (size, functions)
     }
 
-    fn finish(self, name: Unit<'a>) -> UnitSummary<'a> {
+    fn finish(self, name: IrKind<'a>) -> IrKindSummary<'a> {
         let mut passes = self.passes.entries;
         passes.sort_by(|a, b| (Reverse(a.1.net()), &a.0).cmp(&(Reverse(b.1.net()), &b.0)));
         let mut totals = PassTotals::default();
         passes.iter().for_each(|(_, of_pass)| totals.add(of_pass));
-        UnitSummary {
+        IrKindSummary {
             name,
             modules: self.modules,
             size: self.size,

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, bail};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{MAX_TRACE_BYTES, TraceError, TraceReader, hash_of_sizes};
-use passdelta::engine::tracker::{Ending, Step, Tracker};
+use passdelta::engine::tracker::{Ending, FinishedPass, Tracker};
 use zstd::zstd_safe::DCtx;
 
 use super::folder::has_generated_name;
@@ -184,17 +184,20 @@ impl Module {
         text.map_or(0, |(text, max_bytes)| hash_of_sizes(text.take(max_bytes)))
     }
 
-    /// Gives every finished pass to `on_step`, and returns the module as it ended. A damaged trace
+    /// Gives every finished pass to `on_pass`, and returns the module as it ended. A damaged trace
     /// gives what can be read; `views::problems` tells the user afterwards.
-    pub fn replay(&self, mut on_step: impl FnMut(&Step)) -> Result<Tracker> {
-        self.try_replay(|step| {
-            on_step(step);
+    pub fn replay(&self, mut on_pass: impl FnMut(&FinishedPass)) -> Result<Tracker> {
+        self.try_replay(|finished| {
+            on_pass(finished);
             Ok(())
         })
     }
 
-    /// The same, until `on_step` fails.
-    pub fn try_replay(&self, mut on_step: impl FnMut(&Step) -> Result<()>) -> Result<Tracker> {
+    /// The same, until `on_pass` fails.
+    pub fn try_replay(
+        &self,
+        mut on_pass: impl FnMut(&FinishedPass) -> Result<()>,
+    ) -> Result<Tracker> {
         let mut context = DCtx::create();
         let (_, mut reader) =
             reopened(&self.path, open_trace(&self.path, Extent::Whole, &mut context))?;
@@ -202,8 +205,8 @@ impl Module {
         let outcome = loop {
             match reader.next_event() {
                 Ok(Some(event)) => {
-                    if let Some(step) = tracker.apply(event) {
-                        on_step(&step)?;
+                    if let Some(finished) = tracker.apply(event) {
+                        on_pass(&finished)?;
                     }
                 }
                 Ok(None) if tracker.ending() == Ending::Finished => break Outcome::Finished,

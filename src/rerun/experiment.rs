@@ -42,7 +42,7 @@ fn passes_by_module(recording: &Recording) -> Result<Vec<BTreeSet<String>>> {
     let mut all = Vec::new();
     let passes = |module: &Module| {
         let mut ids = BTreeSet::new();
-        let tracker = module.replay(|step| _ = ids.insert(step.run.pass))?;
+        let tracker = module.replay(|finished| _ = ids.insert(finished.run.pass))?;
         Ok(ids.into_iter().map(|id| tracker.names().pass(id).to_owned()).collect())
     };
     recording.for_each_module(passes, |_, names| {

@@ -61,9 +61,9 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
     let Some(capture) = topic.capture() else { return };
     let infos = || recording.modules().iter().map(|module| &module.info);
     let units: HashSet<_> =
-        infos().filter(|info| info.captured(capture)).map(|info| info.unit()).collect();
+        infos().filter(|info| info.captured(capture)).map(|info| info.ir_kind()).collect();
     let missing =
-        infos().filter(|info| units.contains(&info.unit()) && !info.captured(capture)).count();
+        infos().filter(|info| units.contains(&info.ir_kind()) && !info.captured(capture)).count();
     let is_unchecked = |info: &&ModuleInfo| {
         topic == Topic::Variables
             && info.route() == Some(Route::Probe)

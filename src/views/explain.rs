@@ -133,14 +133,14 @@ fn leading(sums: &BTreeMap<String, i64>, sign: i64) -> Option<String> {
 fn with_ir<'a>(found: &[(&'a Module, FunctionId)]) -> Result<Vec<(&'a Module, FunctionId)>> {
     let scopes = compile::scopes();
     let mut places = found.to_vec();
-    places.retain(|(module, _)| scopes.iter().any(|scope| scope.unit == module.info.unit()));
+    places.retain(|(module, _)| scopes.iter().any(|scope| scope.unit == module.info.ir_kind()));
     let shown: Vec<_> =
         scopes.iter().map(|scope| format!("{} from {}", scope.ir, scope.tools)).collect();
     ensure!(
         !places.is_empty(),
         "explain shows {}, but this function is counted in {}; `passdelta show` lists its changes",
         shown.join(", and "),
-        found[0].0.info.unit()
+        found[0].0.info.ir_kind()
     );
     Ok(places)
 }

@@ -4,7 +4,7 @@ use passdelta::engine::module_info::LtoPhase;
 
 use crate::model::callee::Callee;
 use crate::model::growth::PassGrowth;
-use crate::model::summary::UnitSummary;
+use crate::model::summary::IrKindSummary;
 use crate::recording::Module;
 use crate::support::{figures, shorten};
 
@@ -40,7 +40,7 @@ pub fn unit(functions: &[String], module: &str) -> String {
 }
 
 /// What the change between a compile and its link-time optimization is.
-pub fn linking(unit: &UnitSummary) -> &'static str {
+pub fn linking(unit: &IrKindSummary) -> &'static str {
     let full = unit
         .modules
         .iter()

@@ -131,8 +131,9 @@ fn note_omissions(recording: &Recording, options: &RowOptions) {
         }
     }
     let could_have_churn = |module: &Module| {
-        let is_its_route =
-            |route: &&RouteSupport| route.route == Route::Probe && route.unit == module.info.unit();
+        let is_its_route = |route: &&RouteSupport| {
+            route.route == Route::Probe && route.unit == module.info.ir_kind()
+        };
         module.info.route() == Some(Route::Probe)
             && registry::routes()
                 .find(is_its_route)
@@ -155,20 +156,22 @@ fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
     let (mut count, mut changes, mut written) = (0, 0, 0);
     let mut selection = Selection::new(options.filter.clone(), demangle::function);
     let is_filtered = !options.dump_all && !options.swift_compat && !options.history;
-    let tracker = module.try_replay(|step| {
-        if is_filtered && !step.is_baseline {
+    let tracker = module.try_replay(|finished| {
+        if is_filtered && !finished.is_baseline {
             let resized =
-                step.changes.iter().filter(|change| options.functions && change.growth() != 0);
+                finished.changes.iter().filter(|change| options.functions && change.growth() != 0);
             changes += resized
                 .filter(|at| {
-                    selection.is_everything() || selection.look_up(step.names, at.function).1
+                    selection.is_everything() || selection.look_up(finished.names, at.function).1
                 })
                 .count() as u64;
-            changes += u64::from(options.modules && step.old.instructions != step.new.instructions);
+            changes += u64::from(
+                options.modules && finished.old.instructions != finished.new.instructions,
+            );
         }
-        Ok(maker.rows(step, |row| {
+        Ok(maker.rows(finished, |row| {
             count += 1;
-            written += u64::from(row.counter == "inst" && !step.is_baseline);
+            written += u64::from(row.counter == "inst" && !finished.is_baseline);
             csv.row(&module.label, row)
         })?)
     })?;

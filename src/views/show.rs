@@ -54,7 +54,7 @@ fn describe(module: &Module, function: FunctionId, fate: Option<Fate>) -> Result
             "  no bytes: the linker dropped it, or kept another copy of its code\n".to_owned()
         }
     }));
-    let (unit, label) = (module.info.unit(), &module.label);
+    let (unit, label) = (module.info.ir_kind(), &module.label);
     text += &format!("  {}\n", printable(&format!("{unit} in {label}"), TITLE_CHARS));
     Ok(text + &overview(&history) + "\n" + &table(&history, names))
 }

@@ -19,18 +19,18 @@ pub fn check(recording: &Recording) -> Result<()> {
     );
     let (mut runs, mut differences) = (0, 0);
     for module in &verified {
-        module.replay(|step| {
-            runs += u64::from(!step.is_baseline);
-            let names = step.names;
-            for mismatch in step.counters_of(CounterKind::VerifyMismatch) {
+        module.replay(|finished| {
+            runs += u64::from(!finished.is_baseline);
+            let names = finished.names;
+            for mismatch in finished.counters_of(CounterKind::VerifyMismatch) {
                 differences += 1;
                 if differences <= SHOWN {
                     let value = |index| mismatch.values.get(index).copied().unwrap_or_default();
                     let text = format!(
                         "{} (pass {} of {}) changed the {} of {} without reporting it: \
                          cached {}, recounted {}",
-                        names.pass(step.run.pass),
-                        step.run.number,
+                        names.pass(finished.run.pass),
+                        finished.run.number,
                         module.label,
                         mismatch.keys.first().map_or("size", |&key| names.text(key)),
                         mismatch.function.map_or("the module", |function| names.symbol(function)),

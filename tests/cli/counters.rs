@@ -5,7 +5,7 @@ use std::fs::File;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::emitter::Emitter;
 use passdelta::engine::event::{Counts, Event};
-use passdelta::engine::module_info::{ModuleInfo, Unit, fact};
+use passdelta::engine::module_info::{IrKind, ModuleInfo, fact};
 use passdelta::engine::trace::TraceWriter;
 
 use crate::common::counter_tables::{lines, table};
@@ -48,7 +48,7 @@ impl Trace {
 }
 
 fn plain(sandbox: &Sandbox, name: &str) -> Trace {
-    Trace::new(sandbox, name, ModuleInfo::new(name, Unit("instructions")))
+    Trace::new(sandbox, name, ModuleInfo::new(name, IrKind("instructions")))
 }
 
 #[test]
@@ -95,7 +95,7 @@ count  pass    description
 fn units_are_never_added_together() {
     let sandbox = Sandbox::new();
     for unit in ["statements", "insns"] {
-        Trace::new(&sandbox, unit, ModuleInfo::new("a", Unit(unit)))
+        Trace::new(&sandbox, unit, ModuleInfo::new("a", IrKind(unit)))
             .pass("dce", Some("g"), &[])
             .end();
     }
@@ -109,7 +109,7 @@ fn a_continued_run_gives_the_start_and_its_continuation_the_end() {
     let sandbox = Sandbox::new();
     let runs = [("a", "pre-link", 7, 9), ("a", "thin", 2, 7), ("alone", "pre-link", 100, 200)];
     for (name, phase, uses, at_start) in runs {
-        let info = ModuleInfo::new(name, Unit("instructions")).with(fact::LTO, phase);
+        let info = ModuleInfo::new(name, IrKind("instructions")).with(fact::LTO, phase);
         Trace::new(&sandbox, &format!("{name}-{phase}"), info)
             .count(CounterKind::Constant, None, &["1", "i8"], &[uses, at_start])
             .count(CounterKind::Calls, Some("g"), &["inlined", "direct"], &[1])

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::emitter::Emitter;
 use passdelta::engine::event::{Counts, Event, EventSink, FunctionId, OpcodeId};
-use passdelta::engine::module_info::{ModuleInfo, Unit};
+use passdelta::engine::module_info::{IrKind, ModuleInfo};
 use passdelta::engine::trace::{TraceError, TraceReader, TraceWriter};
 use passdelta::engine::tracker::{Ending, Totals, Tracker};
 use proptest::collection::{btree_map, vec};
@@ -146,7 +146,7 @@ proptest! {
 
     #[test]
     fn a_trace_reads_back_as_written(passes in vec(pass(), 0..12), name in text(), buffer in 1..300usize) {
-        let (info, events) = (ModuleInfo::new(&name, Unit("things")), events(&passes));
+        let (info, events) = (ModuleInfo::new(&name, IrKind("things")), events(&passes));
         let trace = written(&info, &events);
         prop_assert_eq!(TraceReader::open(&trace[..]).unwrap().0, info);
         let (again, error) = read(BufReader::with_capacity(buffer, &trace[..]));
@@ -160,7 +160,7 @@ proptest! {
         damage in vec((any::<prop::sample::Index>(), prop::sample::select(&b"0123456789 \n-psdcguinmeFPOTN\xff"[..])), 1..5),
     ) {
         let events = events(&passes);
-        let mut trace = written(&ModuleInfo::new("m", Unit("things")), &events);
+        let mut trace = written(&ModuleInfo::new("m", IrKind("things")), &events);
         let mut first = usize::MAX;
         for (position, byte) in damage {
             let position = position.index(trace.len());
@@ -182,7 +182,7 @@ proptest! {
     #[test]
     fn truncation_at_any_byte_gives_a_prefix_and_names_the_line(passes in vec(pass(), 1..6)) {
         let events = events(&passes);
-        let trace = written(&ModuleInfo::new("m", Unit("things")), &events);
+        let trace = written(&ModuleInfo::new("m", IrKind("things")), &events);
         for length in 0..trace.len() {
             let (survivors, error) = read(&trace[..length]);
             prop_assert!(events.starts_with(&survivors));

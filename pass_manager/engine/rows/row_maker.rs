@@ -5,7 +5,7 @@ use super::row::Row;
 use super::rules::Rules;
 use super::swift::Source;
 use crate::engine::names::Demangler;
-use crate::engine::tracker::Step;
+use crate::engine::tracker::FinishedPass;
 
 /// Makes the rows of one module.
 pub struct RowMaker(Rules);
@@ -16,17 +16,20 @@ impl RowMaker {
         Self(Rules::new(options, demangler))
     }
 
-    /// Gives each row of this step to `write`, until that fails: the functions' rows first, then
+    /// Gives each row of this pass run to `write`, until that fails: the functions' rows first, then
     /// the module's.
     #[inline]
     pub fn rows<E>(
         &mut self,
-        step: &Step,
+        finished: &FinishedPass,
         mut write: impl FnMut(&Row) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut written = Ok(());
-        if !step.changes.is_empty() || !step.counters.is_empty() || step.run.memory.is_some() {
-            self.all_rows(step, &mut |row| {
+        if !finished.changes.is_empty()
+            || !finished.counters.is_empty()
+            || finished.run.memory.is_some()
+        {
+            self.all_rows(finished, &mut |row| {
                 if written.is_ok() {
                     written = write(row);
                 }
@@ -35,17 +38,17 @@ impl RowMaker {
         written
     }
 
-    fn all_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
+    fn all_rows(&mut self, finished: &FinishedPass, write: &mut dyn FnMut(&Row)) {
         let Self(rules) = self;
-        if step.is_baseline {
-            rules.source = Source::of(step);
+        if finished.is_baseline {
+            rules.source = Source::of(finished);
         }
         if rules.options.swift_compat && rules.source != Source::Other {
-            return rules.swift_rows(step, write);
+            return rules.swift_rows(finished, write);
         }
-        rules.tracked_rows(step, write);
+        rules.tracked_rows(finished, write);
         if rules.source == Source::FilteredSwift {
-            rules.converted_rows(step, write);
+            rules.converted_rows(finished, write);
         }
     }
 }

@@ -10,7 +10,7 @@ use super::thresholds::{Measure, Metric, OPCODE_PREFIX};
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::event::{FunctionId, OpcodeId};
 use crate::engine::names::{Demangler, Names};
-use crate::engine::tracker::{FunctionChange, Step};
+use crate::engine::tracker::{FinishedPass, FunctionChange};
 
 /// The options, and what one module has shown so far.
 pub(super) struct Rules {
@@ -38,19 +38,19 @@ impl Rules {
     }
 
     /// The rows of the functions, and then those of the module unless only Swift has them.
-    pub(super) fn tracked_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
-        self.learn_opcodes(step.names);
-        let mut lost = self.lost_variables(step);
-        for change in step.changes {
-            self.function_rows(step, change, write);
+    pub(super) fn tracked_rows(&mut self, finished: &FinishedPass, write: &mut dyn FnMut(&Row)) {
+        self.learn_opcodes(finished.names);
+        let mut lost = self.lost_variables(finished);
+        for change in finished.changes {
+            self.function_rows(finished, change, write);
             // In Swift's syntax they are part of the function's group.
             if self.options.swift_compat {
-                self.lost_variable_rows(step, lost.remove_entry(&change.function), write);
+                self.lost_variable_rows(finished, lost.remove_entry(&change.function), write);
             }
         }
-        self.lost_variable_rows(step, lost, write);
+        self.lost_variable_rows(finished, lost, write);
         if self.options.modules && self.source != Source::FilteredSwift {
-            self.module_rows(step, write);
+            self.module_rows(finished, write);
         }
     }
 
@@ -77,7 +77,7 @@ impl Rules {
 
     pub(super) fn row<'a>(
         &'a self,
-        step: &Step<'a>,
+        finished: &FinishedPass<'a>,
         kind: RowKind,
         function: Option<FunctionId>,
         (metric, old, new): Measure<'a>,
@@ -85,13 +85,13 @@ impl Rules {
         Row {
             kind,
             counter: metric.name(),
-            stage: step.names.text(step.run.stage),
-            transform: step.names.pass(step.run.pass),
-            run: step.run,
+            stage: finished.names.text(finished.run.stage),
+            transform: finished.names.pass(finished.run.pass),
+            run: finished.run,
             subpass: None,
             old,
             new,
-            symbol: function.map_or("", |id| step.names.symbol(id)),
+            symbol: function.map_or("", |id| finished.names.symbol(id)),
             name: function.and_then(|id| self.selection.known_name(id)).unwrap_or_default(),
         }
     }
@@ -116,11 +116,16 @@ impl Rules {
         measures
     }
 
-    fn function_rows(&mut self, step: &Step, change: &FunctionChange, write: &mut dyn FnMut(&Row)) {
+    fn function_rows(
+        &mut self,
+        finished: &FinishedPass,
+        change: &FunctionChange,
+        write: &mut dyn FnMut(&Row),
+    ) {
         let blocks = (Metric::Blocks, change.old.blocks, change.new.blocks);
         let instructions = (Metric::Instructions, change.old.instructions, change.new.instructions);
         let function = Some(change.function);
-        if self.has_history(step.names, change.function) {
+        if self.has_history(finished.names, change.function) {
             let is_swift = self.options.swift_compat;
             let mut measures = vec![blocks, instructions];
             let opcodes = self.opcode_measures(std::slice::from_ref(change)).into_iter();
@@ -128,24 +133,27 @@ impl Rules {
             measures.extend(opcodes.filter(|&(_, _, new)| new > 0 || !is_swift));
             if is_swift || measures.iter().any(|(_, old, new)| old != new) {
                 for measure in measures {
-                    write(&self.row(step, RowKind::FunctionHistory, function, measure));
+                    write(&self.row(finished, RowKind::FunctionHistory, function, measure));
                 }
             }
         }
         for measure in [blocks, instructions] {
-            if !step.is_baseline
+            if !finished.is_baseline
                 && self.options.exceeds_function_threshold(measure)
-                && self.is_selected(step.names, change.function)
+                && self.is_selected(finished.names, change.function)
             {
-                write(&self.row(step, RowKind::Function, function, measure));
+                write(&self.row(finished, RowKind::Function, function, measure));
             }
         }
     }
 
-    fn lost_variables(&self, step: &Step) -> BTreeMap<FunctionId, Vec<Measure<'static>>> {
+    fn lost_variables(
+        &self,
+        finished: &FinishedPass,
+    ) -> BTreeMap<FunctionId, Vec<Measure<'static>>> {
         let mut lost = BTreeMap::<_, Vec<_>>::new();
         for kind in CounterKind::VARIABLES.into_iter().filter(|_| self.options.lost_variables) {
-            for (function, count) in sums_by_function(step, kind) {
+            for (function, count) in sums_by_function(finished, kind) {
                 if let Some(function) = function {
                     lost.entry(function).or_default().push((Metric::Other(kind.name()), 0, count));
                 }
@@ -156,30 +164,30 @@ impl Rules {
 
     fn lost_variable_rows(
         &mut self,
-        step: &Step,
+        finished: &FinishedPass,
         lost: impl IntoIterator<Item = (FunctionId, Vec<Measure<'static>>)>,
         write: &mut dyn FnMut(&Row),
     ) {
         for (function, measures) in lost {
-            if self.is_selected(step.names, function) {
+            if self.is_selected(finished.names, function) {
                 for measure in measures {
-                    write(&self.row(step, RowKind::Function, Some(function), measure));
+                    write(&self.row(finished, RowKind::Function, Some(function), measure));
                 }
             }
         }
     }
 
-    fn module_rows(&mut self, step: &Step, write: &mut dyn FnMut(&Row)) {
+    fn module_rows(&mut self, finished: &FinishedPass, write: &mut dyn FnMut(&Row)) {
         let RowOptions { dump_all, swift_compat, .. } = self.options;
-        let (old, new) = (step.old, step.new);
+        let (old, new) = (finished.old, finished.new);
         let sizes = [
             (Metric::Blocks, old.blocks, new.blocks),
             (Metric::Instructions, old.instructions, new.instructions),
             (Metric::Functions, old.functions, new.functions),
         ];
-        let memory = step.run.memory.and_then(|new| {
-            let sampled = self.memory.replace(new).or(step.is_baseline.then_some(0));
-            Some((Metric::Memory, swift::memory_before(step).or(sampled)?, new))
+        let memory = finished.run.memory.and_then(|new| {
+            let sampled = self.memory.replace(new).or(finished.is_baseline.then_some(0));
+            Some((Metric::Memory, swift::memory_before(finished).or(sampled)?, new))
         });
         let large = sizes
             .into_iter()
@@ -191,22 +199,22 @@ impl Rules {
                 (CounterKind::CreatedInstructions, &mut self.created),
                 (CounterKind::DeletedInstructions, &mut self.deleted),
             ] {
-                if let Some(&more) = sums_by_function(step, kind).get(&None) {
+                if let Some(&more) = sums_by_function(finished, kind).get(&None) {
                     let old = std::mem::replace(total, total.saturating_add(more).min(MAX_SUM));
                     measures.push((Metric::Other(kind.name()), old, *total));
                 }
             }
         }
-        if dump_all || swift_compat || !step.is_baseline {
-            for (name, (opcode, before, after)) in self.opcode_measures(step.changes) {
+        if dump_all || swift_compat || !finished.is_baseline {
+            for (name, (opcode, before, after)) in self.opcode_measures(finished.changes) {
                 if before != after {
-                    let total = step.tracker.opcode_total(opcode);
+                    let total = finished.tracker.opcode_total(opcode);
                     measures.push((Metric::Opcode(name), total + before - after, total));
                 }
             }
         }
         for measure in measures {
-            write(&self.row(step, RowKind::Module, None, measure));
+            write(&self.row(finished, RowKind::Module, None, measure));
         }
     }
 }
@@ -214,10 +222,13 @@ impl Rules {
 /// Keeps [`Row::change`] in range whatever a trace holds.
 const MAX_SUM: u64 = i64::MAX as u64;
 
-/// The positive first values of a step's counters of one kind, added up.
-fn sums_by_function(step: &Step, kind: CounterKind) -> BTreeMap<Option<FunctionId>, u64> {
+/// The positive first values of a pass run's counters of one kind, added up.
+fn sums_by_function(
+    finished: &FinishedPass,
+    kind: CounterKind,
+) -> BTreeMap<Option<FunctionId>, u64> {
     let mut sums = BTreeMap::new();
-    for counter in step.counters_of(kind) {
+    for counter in finished.counters_of(kind) {
         if let Some(&value @ 1..) = counter.values.first() {
             let sum: &mut u64 = sums.entry(counter.function).or_default();
             *sum = (*sum + value as u64).min(MAX_SUM);

@@ -7,7 +7,7 @@
 use super::thresholds::{Measure, Metric};
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::event::Counter;
-use crate::engine::tracker::Step;
+use crate::engine::tracker::FinishedPass;
 
 /// The key of [`CounterKind::SwiftSource`] if the snapshots do not add up to the module.
 pub const FILTERED: &str = "filtered";
@@ -29,7 +29,7 @@ pub(super) enum Source {
 }
 
 impl Source {
-    pub(super) fn of(baseline: &Step) -> Self {
+    pub(super) fn of(baseline: &FinishedPass) -> Self {
         match baseline.counters_of(CounterKind::SwiftSource).next() {
             None => Self::Other,
             Some(source) if source.keys.is_empty() => Self::Swift,
@@ -39,9 +39,9 @@ impl Source {
 }
 
 /// Figures that Swift wrapped to a negative number keep their bits.
-pub(super) fn change<'a>(step: &Step<'a>, counter: &Counter) -> Option<Measure<'a>> {
+pub(super) fn change<'a>(finished: &FinishedPass<'a>, counter: &Counter) -> Option<Measure<'a>> {
     let (&[name], &[old, new]) = (&counter.keys[..], &counter.values[..]) else { return None };
-    Some((Metric::named(step.names.text(name)), old as u64, new as u64))
+    Some((Metric::named(finished.names.text(name)), old as u64, new as u64))
 }
 
 /// The least that a figure can have been before Swift cut it to 32 signed bits.
@@ -50,9 +50,10 @@ pub fn unwrapped(figure: i64) -> u64 {
 }
 
 /// Swift samples memory after every pass, but writes only the larger changes.
-pub(super) fn memory_before(step: &Step) -> Option<u64> {
-    let mut changes =
-        step.counters_of(CounterKind::SwiftChange).filter_map(|counter| change(step, counter));
+pub(super) fn memory_before(finished: &FinishedPass) -> Option<u64> {
+    let mut changes = finished
+        .counters_of(CounterKind::SwiftChange)
+        .filter_map(|counter| change(finished, counter));
     let (_, old, _) = changes.find(|&(metric, old, _)| metric == Metric::Memory && old != 0)?;
     Some(unwrapped(old as i64))
 }

@@ -10,10 +10,10 @@ use super::tally::{Tally, UnitTally};
 use super::variables::Loss;
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::event::{Counter, FunctionId, PassRun, UNATTRIBUTED};
-use crate::engine::module_info::Unit;
+use crate::engine::module_info::IrKind;
 use crate::engine::names::{Demangler, Names};
 use crate::engine::rows::{NameFilter, Selection};
-use crate::engine::tracker::{Step, Tracker};
+use crate::engine::tracker::{FinishedPass, Tracker};
 
 /// Link-time optimization runs twice over the same code. What passes did adds up over both runs,
 /// but the code's start and end must each be taken from one. The default is a run on its own.
@@ -79,7 +79,7 @@ pub struct Collector {
 
 impl Collector {
     /// Starts the module of this label, whose instructions are of this unit.
-    pub fn new(module: &str, unit: Unit, filter: NameFilter, demangler: Demangler) -> Self {
+    pub fn new(module: &str, unit: IrKind, filter: NameFilter, demangler: Demangler) -> Self {
         let selection = Selection::new(filter, demangler);
         Self {
             module: module.to_owned(),
@@ -98,14 +98,15 @@ impl Collector {
     }
 
     /// Takes the next pass, the baseline first.
-    pub fn step(&mut self, step: &Step) {
-        self.meter.step(step, |function| self.functions.selects(step.names, Some(function)));
-        for counter in step.counters {
-            self.count(counter, Some(step.run), step.names);
+    pub fn add_pass(&mut self, finished: &FinishedPass) {
+        self.meter
+            .add_pass(finished, |function| self.functions.selects(finished.names, Some(function)));
+        for counter in finished.counters {
+            self.count(counter, Some(finished.run), finished.names);
         }
-        for change in step.changes {
+        for change in finished.changes {
             for run in self.inliner_runs.get_mut(&Some(change.function)).into_iter().flatten() {
-                if run.number == Some(step.run.number) {
+                if run.number == Some(finished.run.number) {
                     run.before = change.old.instructions;
                 }
                 run.least = run.least.min(change.new.instructions);

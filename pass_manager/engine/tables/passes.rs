@@ -7,7 +7,7 @@ use super::table::{Cell, Layout};
 use crate::engine::event::{FunctionId, PassId};
 use crate::engine::flow::Flow;
 use crate::engine::names::Names;
-use crate::engine::tracker::Step;
+use crate::engine::tracker::FinishedPass;
 
 pub(super) const LAYOUT: Layout = Layout {
     name: "passes",
@@ -81,9 +81,13 @@ pub(super) struct PassMeter {
 }
 
 impl PassMeter {
-    pub(super) fn step(&mut self, step: &Step, mut selects: impl FnMut(FunctionId) -> bool) {
+    pub(super) fn add_pass(
+        &mut self,
+        finished: &FinishedPass,
+        mut selects: impl FnMut(FunctionId) -> bool,
+    ) {
         let mut largest = None;
-        let selected = step.changes.iter().filter(|change| selects(change.function));
+        let selected = finished.changes.iter().filter(|change| selects(change.function));
         let flow = Flow::of(selected.inspect(|change| {
             let (old, new) = (change.old.instructions, change.new.instructions);
             self.resize(old, new);
@@ -91,13 +95,15 @@ impl PassMeter {
         }));
         let (has_changed, added, removed) =
             (largest.is_some(), flow.added as i64, flow.removed as i64);
-        let seen = match step.run.function {
-            Some(function) => selects(function).then(|| step.tracker.counts(function).instructions),
+        let seen = match finished.run.function {
+            Some(function) => {
+                selects(function).then(|| finished.tracker.counts(function).instructions)
+            }
             None => self.sizes.keys().next_back().copied(),
         };
         // A pass that saw no selected function does not count.
-        let Some(largest) = largest.max(seen).filter(|_| !step.is_baseline) else { return };
-        let pass = step.run.pass.index();
+        let Some(largest) = largest.max(seen).filter(|_| !finished.is_baseline) else { return };
+        let pass = finished.run.pass.index();
         if self.by_pass.len() <= pass {
             self.by_pass.resize(pass + 1, Figures::default());
         }

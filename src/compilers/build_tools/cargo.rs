@@ -52,7 +52,7 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
 
 /// A crate that is compiled in one way, or a run of a build script.
 #[derive(Clone)]
-pub struct Unit {
+pub struct CargoUnit {
     /// The file by which cargo knows that it is fresh. It names the unit.
     pub fingerprint: String,
     /// It is in the names of the unit's files, except where a platform allows none.
@@ -61,7 +61,7 @@ pub struct Unit {
     profile: PathBuf,
 }
 
-impl Unit {
+impl CargoUnit {
     /// `PROFILE/.fingerprint/PACKAGE-HASH/FILE`, or `PROFILE/build/PACKAGE/HASH/fingerprint/FILE`.
     fn at(path: &Path, was_built: bool) -> Option<Self> {
         let (file, folder) = (as_text(path.file_name()?), path.parent()?);
@@ -93,7 +93,7 @@ impl Unit {
 /// What one cargo has done.
 pub struct CargoBuild {
     pub call: CargoCall,
-    pub units: Vec<Unit>,
+    pub units: Vec<CargoUnit>,
     /// Holds the profiles' folders.
     pub folder: PathBuf,
 }
@@ -151,7 +151,7 @@ impl CargoBuild {
             }
         }
         let units: Vec<_> =
-            files.iter().filter_map(|(path, &was_built)| Unit::at(path, was_built)).collect();
+            files.iter().filter_map(|(path, &was_built)| CargoUnit::at(path, was_built)).collect();
         // With --target, the profile's folder is one level down.
         let profile = &units.first()?.profile;
         let of_host = profile.ancestors().nth(2)?.join(profile.file_name()?);

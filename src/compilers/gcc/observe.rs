@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::{ModuleInfo, Route, Unit, fact};
+use passdelta::engine::module_info::{IrKind, ModuleInfo, Route, fact};
 
 use super::toolchain::attach;
 use crate::compilers::arguments::{Arguments, Syntax};
@@ -30,7 +30,7 @@ pub const SYNTAX: Syntax = Syntax {
 pub const PROBE: RouteSupport = RouteSupport {
     title: "GCC",
     route: Route::Probe,
-    unit: Unit("GIMPLE statements"),
+    unit: IrKind("GIMPLE statements"),
     // RTL is recorded whether or not it is asked for.
     backend_unit: None,
     has_linker_symbols: true,

@@ -3,11 +3,11 @@
 use passdelta::engine::capture::Capture::{
     Attributes, Backend, Churn, Constants, Inlining, Memory, Opcodes, Times, Variables, Verify,
 };
-use passdelta::engine::module_info::{Route, Unit};
+use passdelta::engine::module_info::{IrKind, Route};
 
 use crate::compilers::compiler::RouteSupport;
 
-pub const LLVM_IR: Unit = Unit("LLVM IR instructions");
+pub const LLVM_IR: IrKind = IrKind("LLVM IR instructions");
 
 pub const HEADERLESS: RouteSupport = RouteSupport {
     title: "the probe without headers",
@@ -20,7 +20,7 @@ pub const FROM_HEADERS: RouteSupport = RouteSupport {
     title: "the probe built from LLVM's headers",
     route: Route::Probe,
     unit: LLVM_IR,
-    backend_unit: Some(Unit("machine instructions")),
+    backend_unit: Some(IrKind("machine instructions")),
     has_linker_symbols: true,
     captures: &[
         Opcodes, Times, Memory, Churn, Verify, Variables, Attributes, Inlining, Constants, Backend,

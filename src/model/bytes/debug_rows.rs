@@ -87,7 +87,7 @@ fn group_program(program: &Program, answers: &Answers, question: Question) -> Gr
     let (contents, mut groups) = (&program.contents, Groups::default());
     let name = |name: &str| match question {
         Question::Function => rows::readable(symbols::base_name(name)).into_owned(),
-        Question::Line | Question::Unit => name.to_owned(),
+        Question::Line | Question::CompileUnit => name.to_owned(),
     };
     let mut sums = vec![(0, 0); answers.names.len()];
     let (mut free, mut instances) = (Coverage::new(0..u64::MAX), HashSet::new());
@@ -129,7 +129,7 @@ fn group_program(program: &Program, answers: &Answers, question: Question) -> Gr
 pub fn find_files(programs: &mut Programs) {
     for program in &mut programs.all {
         let has_map = program.contents.origins.iter().any(|origin| !origin.path.is_empty());
-        let Some(Ok(mut answers)) = (!has_map).then(|| read(program, Question::Unit)) else {
+        let Some(Ok(mut answers)) = (!has_map).then(|| read(program, Question::CompileUnit)) else {
             continue;
         };
         answers.spans.sort_unstable_by_key(|span| span.range.start);

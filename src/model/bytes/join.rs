@@ -120,7 +120,7 @@ impl<'a> Join<'a> {
 
     /// Takes the function's symbols. `None` if its fate cannot be known.
     pub fn add(&mut self, function: &FunctionSummary<'a>) -> Option<Fate> {
-        let (module, unit) = (function.module, function.module.info.unit());
+        let (module, unit) = (function.module, function.module.info.ir_kind());
         let route = registry::routes().find(|route| route.unit == unit);
         if route.is_some_and(|route| !route.has_linker_symbols) {
             return None;

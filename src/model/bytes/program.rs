@@ -72,7 +72,7 @@ impl<'a> Programs<'a> {
 }
 
 fn names_of_outputs(recording: &Recording) -> HashSet<String> {
-    let outputs = recording.steps().into_iter().flatten().flat_map(|step| step.outputs);
+    let outputs = recording.steps().into_iter().flatten().flat_map(|finished| finished.outputs);
     outputs.map(|output| source_name(&output.path).to_owned()).collect()
 }
 

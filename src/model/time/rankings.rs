@@ -144,7 +144,7 @@ impl Rankings {
         let read = |module| {
             let mut reader =
                 ModuleReader::new(module, Detail::EveryFunction, top, 0).with_clock(Clock::Cpu);
-            let tracker = module.replay(|step| reader.read(step))?;
+            let tracker = module.replay(|finished| reader.read(finished))?;
             Ok(reader.finish(&tracker))
         };
         recording.for_each_module(read, |module, stats: ModuleStats| {

@@ -1,6 +1,6 @@
 //! A comparison as JSON. docs/views.md lists the fields.
 
-use passdelta::engine::module_info::Unit;
+use passdelta::engine::module_info::IrKind;
 use serde_json::{Value, json};
 
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
@@ -11,7 +11,7 @@ use crate::support::figures;
 use crate::views::lazy_json::Json;
 
 pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> Json<'a> {
-    let names = |units: &[Unit]| units.iter().map(|unit| unit.0).collect::<Value>();
+    let names = |units: &[IrKind]| units.iter().map(|unit| unit.0).collect::<Value>();
     let mut fields = json!({
         "complete": comparison.old_is_complete && comparison.new_is_complete,
         "units_only_in_old": names(&comparison.only_old),

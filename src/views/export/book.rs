@@ -3,7 +3,7 @@
 use anyhow::Result;
 use passdelta::engine::rows::{COLUMNS, Row, RowMaker, RowOptions};
 use passdelta::engine::tables::Cell;
-use passdelta::engine::tracker::Step;
+use passdelta::engine::tracker::FinishedPass;
 
 use crate::recording::{Module, Recording};
 use crate::support::demangle;
@@ -64,13 +64,13 @@ pub fn row_cells(module: &Module, row: &Row) -> [Cell; 13] {
     ]
 }
 
-/// Every change, unless flags select rows. `on_step` gets each step after its rows.
+/// Every change, unless flags select rows. `on_pass` gets each pass run after its rows.
 pub fn for_each_row<B>(
     recording: &Recording,
     options: &RowOptions,
     book: &mut B,
     on_row: impl Fn(&mut B, &Module, &Row) -> Result<()>,
-    on_step: impl Fn(&mut B, &Module, &Step) -> Result<()>,
+    on_pass: impl Fn(&mut B, &Module, &FinishedPass) -> Result<()>,
 ) -> Result<()> {
     let mut options = options.clone();
     if !options.selects_rows() {
@@ -78,9 +78,9 @@ pub fn for_each_row<B>(
     }
     for module in recording.modules() {
         let mut maker = RowMaker::new(options.clone(), demangle::function);
-        module.try_replay(|step| {
-            maker.rows(step, |row| on_row(book, module, row))?;
-            on_step(book, module, step)
+        module.try_replay(|finished| {
+            maker.rows(finished, |row| on_row(book, module, row))?;
+            on_pass(book, module, finished)
         })?;
     }
     Ok(())

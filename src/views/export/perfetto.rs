@@ -11,7 +11,7 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::event::{Counter, TextId};
 use passdelta::engine::names::Names;
 use passdelta::engine::rows::{RowOptions, Selection};
-use passdelta::engine::tracker::Step;
+use passdelta::engine::tracker::FinishedPass;
 use serde_json::{Value, json};
 
 use super::contents;
@@ -139,22 +139,29 @@ impl Process<'_> {
         for (track, name) in TRACKS {
             events.add(&naming("thread_name", track, name))?;
         }
-        let tracker = self.module.try_replay(|step| Ok(self.add_step(step, events)?))?;
+        let tracker = self.module.try_replay(|finished| Ok(self.add_pass(finished, events)?))?;
         Ok(self.end_stage(tracker.names(), events)?)
     }
 
-    fn add_step(&mut self, step: &Step, events: &mut Events) -> io::Result<()> {
-        if !step.is_baseline {
-            self.add_run(step, events)?;
+    fn add_pass(&mut self, finished: &FinishedPass, events: &mut Events) -> io::Result<()> {
+        if !finished.is_baseline {
+            self.add_run(finished, events)?;
         }
-        if step.is_baseline || step.old.instructions != step.new.instructions {
-            events.add(&self.counter("size", self.module.info.unit().0, step.new.instructions))?;
+        if finished.is_baseline || finished.old.instructions != finished.new.instructions {
+            events.add(&self.counter(
+                "size",
+                self.module.info.ir_kind().0,
+                finished.new.instructions,
+            ))?;
         }
-        step.run.memory.map_or(Ok(()), |bytes| events.add(&self.counter("memory", "bytes", bytes)))
+        finished
+            .run
+            .memory
+            .map_or(Ok(()), |bytes| events.add(&self.counter("memory", "bytes", bytes)))
     }
 
-    fn add_run(&mut self, step: &Step, events: &mut Events) -> io::Result<()> {
-        let Step { run, names, .. } = step;
+    fn add_run(&mut self, finished: &FinishedPass, events: &mut Events) -> io::Result<()> {
+        let FinishedPass { run, names, .. } = finished;
         if self.stage.is_none_or(|(stage, _)| stage != run.stage) {
             self.end_stage(names, events)?;
             self.stage = Some((run.stage, self.now));
@@ -162,12 +169,14 @@ impl Process<'_> {
         let untimed = if self.module.info.captured(Capture::Times) { 0 } else { UNTIMED_SPAN };
         let began = self.now;
         self.now = began.saturating_add(run.duration.unwrap_or(untimed));
-        let change = figures::difference(step.old.instructions, step.new.instructions);
+        let change = figures::difference(finished.old.instructions, finished.new.instructions);
         let mut args = json!({ "pass_number": run.number, "change": change });
         if let Some(function) = run.function {
             let (name, true) = self.selection.look_up(names, function) else { return Ok(()) };
             args["function"] = json!(name);
-            if let cycle @ [_, _, ..] = &run_details::functions_of(run, step.counters, names)[..] {
+            if let cycle @ [_, _, ..] =
+                &run_details::functions_of(run, finished.counters, names)[..]
+            {
                 args["cycle"] =
                     cycle.iter().map(|&id| json!(self.selection.look_up(names, id).0)).collect();
             }

@@ -6,7 +6,7 @@ use std::io;
 use anyhow::Result;
 use passdelta::engine::rows::{Row, RowKind, RowOptions};
 use passdelta::engine::tables::Cell;
-use passdelta::engine::tracker::Step;
+use passdelta::engine::tracker::FinishedPass;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement, params_from_iter};
 
@@ -65,8 +65,8 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
         options,
         &mut book,
         |book, module, row| book.add_row(counters, &counter(module, row)),
-        |book, module, step| match runs.filter(|_| !step.is_baseline) {
-            Some(runs) => book.add_row(runs, &pass_run(module, step)),
+        |book, module, finished| match runs.filter(|_| !finished.is_baseline) {
+            Some(runs) => book.add_row(runs, &pass_run(module, finished)),
             None => Ok(()),
         },
     )?;
@@ -101,8 +101,8 @@ fn counter(module: &Module, row: &Row) -> [Cell; 14] {
     ]
 }
 
-fn pass_run(module: &Module, step: &Step) -> [Cell; 9] {
-    let Step { run, names, old, new, .. } = step;
+fn pass_run(module: &Module, finished: &FinishedPass) -> [Cell; 9] {
+    let FinishedPass { run, names, old, new, .. } = finished;
     [
         text(&module.label),
         integer(run.number),

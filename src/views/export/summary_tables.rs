@@ -10,7 +10,7 @@ use super::{byte_tables, contents, time_tables};
 use crate::model::function::{Detail, FunctionSummary};
 use crate::model::growth::{Name, PassGrowth};
 use crate::model::read::SummaryQuery;
-use crate::model::summary::{Summary, UnitSummary};
+use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::{PassTotals, Size};
 use crate::recording::Recording;
 use crate::support::message;
@@ -39,7 +39,7 @@ fn size(size: Size) -> Vec<Cell> {
     vec![integer(size.start), integer(size.peak), integer(size.end), Cell::Integer(size.growth())]
 }
 
-fn totals_cells(unit: &UnitSummary, totals: &PassTotals) -> Vec<Cell> {
+fn totals_cells(unit: &IrKindSummary, totals: &PassTotals) -> Vec<Cell> {
     vec![
         integer(totals.flow.added),
         integer(totals.flow.removed),
@@ -91,7 +91,7 @@ fn function(summary: &FunctionSummary, has_bytes: bool) -> Vec<Cell> {
         blame(summary.growth_by_pass.most_added()),
         vec![summary.origin().map_or(Cell::Empty, |origin| text(&origin.pass))],
         vec![callees, measured(summary.time), text(&summary.symbol), text(&module.label)],
-        vec![text(module.info.unit().0)],
+        vec![text(module.info.ir_kind().0)],
         match summary.fate {
             _ if !has_bytes => Vec::new(),
             Some(fate) => vec![text(fate.name()), integer(fate.bytes())],

@@ -6,7 +6,7 @@ use crate::model::function::FunctionSummary;
 use crate::model::generics::Generic;
 use crate::model::growth::Name;
 use crate::model::module::SlowRun;
-use crate::model::summary::{Summary, UnitSummary};
+use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::PassTotals;
 use crate::views::{byte_tables, phrases, time};
 
@@ -25,7 +25,7 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
     fields
 }
 
-fn unit(unit: &UnitSummary, top: usize) -> Value {
+fn unit(unit: &IrKindSummary, top: usize) -> Value {
     let totals_by_name = |key: &str, totals_by_name: &[(Name, PassTotals)]| -> Value {
         let named = |(name, sums): &(Name, PassTotals)| {
             let mut fields = totals(unit, sums);
@@ -54,7 +54,7 @@ fn unit(unit: &UnitSummary, top: usize) -> Value {
     })
 }
 
-fn totals(unit: &UnitSummary, totals: &PassTotals) -> Value {
+fn totals(unit: &IrKindSummary, totals: &PassTotals) -> Value {
     json!({
         "added": totals.flow.added,
         "removed": totals.flow.removed,

@@ -8,7 +8,7 @@ use crate::model::bytes::rows::Key;
 use crate::model::function::FunctionSummary;
 use crate::model::growth::{Name, PassGrowth};
 use crate::model::lto::LINKING;
-use crate::model::summary::{Summary, UnitSummary};
+use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::PassTotals;
 use crate::support::figures::{self, change, count, counted};
 use crate::support::message::{self, printable};
@@ -76,7 +76,7 @@ fn bytes(programs: &Programs, lines: usize) -> [String; 3] {
     ]
 }
 
-fn headline(unit: &UnitSummary) -> String {
+fn headline(unit: &IrKindSummary) -> String {
     let (size, totals) = (unit.size, &unit.totals);
     let (modules, peak_pass) = match &unit.modules[..] {
         [only] => (printable(&only.module.label, 60).into_owned(), only.peak_pass.as_ref()),
@@ -118,7 +118,7 @@ fn headline(unit: &UnitSummary) -> String {
     text
 }
 
-fn passes(unit: &UnitSummary, lines: usize) -> String {
+fn passes(unit: &IrKindSummary, lines: usize) -> String {
     let mut passes = unit.passes.clone();
     passes.sort_by_key(|(_, totals)| Reverse(totals.lasting()));
     let mut text = totals_by_name(unit, ("Pass", "other passes"), &passes, lines);
@@ -128,7 +128,7 @@ fn passes(unit: &UnitSummary, lines: usize) -> String {
     text
 }
 
-fn arrivals(unit: &UnitSummary, lines: usize) -> String {
+fn arrivals(unit: &IrKindSummary, lines: usize) -> String {
     let mut table = TextTable::new(&["Arrived large from the front end", ">start", ">end"]);
     let listed = &unit.arrivals[..lines.min(unit.arrivals.len())];
     for summary in listed.iter().filter(|summary| summary.size.end >= LARGE) {
@@ -141,7 +141,7 @@ fn arrivals(unit: &UnitSummary, lines: usize) -> String {
     table.text()
 }
 
-fn idle_share(unit: &UnitSummary, totals: &PassTotals) -> Option<String> {
+fn idle_share(unit: &IrKindSummary, totals: &PassTotals) -> Option<String> {
     // Rounded down, so that 100% means that no run changed anything.
     Some(format!("{}%", (100 * unit.idle_runs(totals)?).checked_div(totals.runs)?))
 }
@@ -173,7 +173,7 @@ fn notable(totals_by_name: &[(Name, PassTotals)], lines: usize, all_time: u64) -
 }
 
 fn totals_by_name(
-    unit: &UnitSummary,
+    unit: &IrKindSummary,
     titles: (&str, &str),
     totals_by_name: &[(Name, PassTotals)],
     lines: usize,
@@ -236,7 +236,7 @@ fn culprits(summary: &FunctionSummary) -> String {
     both.filter(|both| both.len() <= BLAME_CHARS).unwrap_or_else(|| phrases::growth(first))
 }
 
-fn functions(unit: &UnitSummary, lines: usize) -> String {
+fn functions(unit: &IrKindSummary, lines: usize) -> String {
     let mut table = TextTable::new(&[
         "Function that grew",
         ">start",
@@ -278,7 +278,7 @@ fn distinct_name(summary: &FunctionSummary, listed: &[FunctionSummary]) -> Strin
     }
 }
 
-fn generics(unit: &UnitSummary, lines: usize) -> String {
+fn generics(unit: &IrKindSummary, lines: usize) -> String {
     let mut table =
         TextTable::new(&["Generic or template", ">instances", ">start", ">end", "most to blame"]);
     for generic in unit.generics.iter().take(lines) {
@@ -293,7 +293,7 @@ fn generics(unit: &UnitSummary, lines: usize) -> String {
     table.text()
 }
 
-fn slowest(unit: &UnitSummary, lines: usize) -> String {
+fn slowest(unit: &IrKindSummary, lines: usize) -> String {
     let mut table = TextTable::new(&["Slowest run", ">time", "on", ">size", "grown to that by"]);
     for run in unit.slowest.iter().take(lines) {
         table.row([

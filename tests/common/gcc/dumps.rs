@@ -22,7 +22,7 @@ fn recorded_sizes(sandbox: &Sandbox) -> HashMap<(bool, String, String), Size> {
         let input =
             zstd::Decoder::new(File::open(sandbox.path("rec").join(name)).unwrap()).unwrap();
         let (info, mut reader) = TraceReader::open(BufReader::new(input)).unwrap();
-        let is_rtl = info.unit().0 == "RTL insns";
+        let is_rtl = info.ir_kind().0 == "RTL insns";
         let mut tracker = Tracker::default();
         while let Some(event) = reader.next_event().unwrap() {
             let Some(step) = tracker.apply(event) else { continue };

@@ -10,7 +10,7 @@ use std::path::Path;
 use passdelta::engine::capture::Capture;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::event::{Counts, Event, FunctionId, INPUT, PassRun};
-use passdelta::engine::module_info::{ModuleInfo, Unit, fact};
+use passdelta::engine::module_info::{IrKind, ModuleInfo, fact};
 
 use super::body::{Body, History, Run};
 use super::dumps::Dumps;
@@ -19,7 +19,7 @@ use super::names::Namer;
 use super::text::Size;
 use crate::recording::{TraceInProgress, TraceOutput};
 
-pub const UNIT: Unit = Unit("MIR statements");
+pub const UNIT: IrKind = IrKind("MIR statements");
 const PROMOTER: &str = "PromoteTemps";
 
 /// What is known of the compile that wrote the dumps.

@@ -6,14 +6,14 @@ use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::{ModuleInfo, Unit, fact};
+use passdelta::engine::module_info::{IrKind, ModuleInfo, fact};
 use passdelta::engine::rows::swift;
 
 use super::names;
 use super::runs::{Entry, MAX_HELD_BYTES, Run, Runs, TEXT_BYTES};
 use crate::support::message::printable;
 
-pub const UNIT: Unit = Unit("SIL instructions");
+pub const UNIT: IrKind = IrKind("SIL instructions");
 /// Swift writes no mark at the end of its file.
 const EARLY_STAGES: [&str; 7] = [
     "SILGen",

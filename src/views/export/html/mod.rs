@@ -72,7 +72,7 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
     let mut largest: BTreeMap<&str, (u64, TopList<FunctionSummary>)> = BTreeMap::new();
     let on_function = &mut |summary: FunctionSummary<'a>| {
         if options.filter.selects(&summary.symbol, &summary.name) {
-            let of_unit = largest.entry(summary.module.info.unit().0);
+            let of_unit = largest.entry(summary.module.info.ir_kind().0);
             let (all, top_list) = of_unit.or_insert_with(|| (0, TopList::new(FUNCTIONS)));
             *all += 1;
             top_list.offer(summary.size.peak, || summary);
