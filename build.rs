@@ -18,8 +18,6 @@ mod command {
         println!("cargo::rerun-if-changed=src/native");
         println!("cargo::rerun-if-changed={COMPILERS}");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        let own =
-            ["environment", "exec", "shell"].map(|at| format!("src/native/interposer/{at}.c"));
         let is = |name, value| env::var(name).is_ok_and(|found| found == value);
         // Elsewhere than on Linux passdelta only reads.
         let is_linux = is("CARGO_CFG_TARGET_OS", "linux");
@@ -27,15 +25,15 @@ mod command {
             && is("CARGO_CFG_TARGET_ENV", "gnu")
             && is("CARGO_CFG_TARGET_POINTER_WIDTH", "64");
         let mut interposer =
-            [own.map(PathBuf::from).into(), in_each_compiler("interposer.c")?].concat();
+            [c_files("src/native/interposer")?, in_each_compiler("interposer.c")?].concat();
         interposer.extend(in_each_compiler("sampler.c")?.into_iter().filter(|_| is_known));
         interposer.retain(|_| is_linux);
         build_library(interposer, &[], &out.join("interposer.so"))?;
         let probe = if is_known { in_each_compiler("probe/headerless.c")? } else { Vec::new() };
         build_library(probe, &["-fvisibility=hidden", "-fno-plt"], &out.join("headerless.so"))?;
-        let overlay = is_linux.then(|| PathBuf::from("src/native/overlay.c"));
-        build_library(overlay.into_iter().collect(), &[], &out.join("overlay.so"))?;
-        let watcher = in_each_compiler("cargo_watch.c")?.into_iter().filter(|_| is_linux);
+        let overlay = if is_linux { c_files("src/native/overlay")? } else { Vec::new() };
+        build_library(overlay, &["-fvisibility=hidden"], &out.join("overlay.so"))?;
+        let watcher = in_each_compiler("cargo/watch.c")?.into_iter().filter(|_| is_linux);
         build_library(watcher.collect(), &[], &out.join("cargo_watch.so"))?;
         link_at_a_fixed_address();
         fs::write(out.join("probe_sources.rs"), list_probe_sources()?)
@@ -45,6 +43,12 @@ mod command {
         let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
         let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
         paths.sort();
+        Ok(paths)
+    }
+
+    fn c_files(folder: &str) -> io::Result<Vec<PathBuf>> {
+        let mut paths = entries(folder)?;
+        paths.retain(|path| path.extension().is_some_and(|ending| ending == "c"));
         Ok(paths)
     }
 

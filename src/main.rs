@@ -15,7 +15,7 @@ mod views;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    match std::env::args_os().nth(1).is_some_and(|word| word == session::environment::SHIM_FLAG) {
+    match std::env::args_os().nth(1).is_some_and(|word| word == session::layout::SHIM_FLAG) {
         true => record::shim::main(),
         false => cli::dispatch::main(),
     }

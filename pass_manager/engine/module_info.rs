@@ -28,6 +28,8 @@ pub mod fact {
     pub const ARGUMENT: &str = "argument";
     /// `NAME=value` of a variable that the compile needs. Repeats.
     pub const ENVIRONMENT: &str = "environment";
+    /// In hexadecimal, an argument or the directory if it is not UTF-8. Repeats.
+    pub const EXACT_BYTES: &str = "exact-bytes";
     /// Present if changes are missing because the source was filtered. Says what is missing.
     pub const FILTERED: &str = "filtered";
     /// Present if only some of the module's functions were counted. Says why.

@@ -66,16 +66,6 @@ pub fn code_hash(path: &Path) -> Result<String> {
     Ok(for_each_image(path, |_, _, _| Ok(()))?.0)
 }
 
-/// The source files that an object, or the members of an archive, name.
-pub fn sources(path: &Path) -> Vec<String> {
-    let mut sources = Vec::new();
-    let _ = for_each_image(path, |_, _, mut image| {
-        sources.append(&mut image.sources);
-        Ok(())
-    });
-    sources
-}
-
 /// Without its link, a program's bytes have the origins that its symbol table gives.
 pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     let mut measured = Measured::default();

@@ -17,7 +17,7 @@ use super::inputs::{RecordOptions, Request};
 use super::main_job::MainJob;
 use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
-use crate::rerun::compile::RunOptions;
+use crate::rerun::excerpt::RunOptions;
 use crate::rerun::experiment::Change;
 use crate::session::settings::Settings;
 use crate::support::programs;
@@ -93,7 +93,8 @@ struct RecordFlags {
     /// Measure each loop pass alone, however many loops a function has
     #[arg(long, help_heading = RECORDING)]
     no_merge_loop_passes: bool,
-    /// Stop the build after this long, keep what was recorded, and name the running pass
+    /// Stop the build after this long, keep what was recorded, and name the running pass. For try,
+    /// advise and explain, the limit for each command that runs again
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true,
         help_heading = RECORDING)]
     timeout: Option<Duration>,
@@ -390,7 +391,7 @@ pub fn parse() -> Action {
     let mut captures = cli.stats.captures();
     captures.extend(cli.verify.then_some(Capture::Verify));
     let mut options = cli.recording.options(&captures, &rows.filter);
-    options.settings.is_one_step = cli.append;
+    options.settings.is_one_command = cli.append;
     Action::MainJob(Box::new(MainJob {
         command: cli.command,
         inputs: cli.inputs,
@@ -424,7 +425,8 @@ impl RecordFlags {
                 .collect(),
             no_merge_loop_passes: self.no_merge_loop_passes,
             mir: self.mir,
-            is_one_step: false,
+            is_one_command: false,
+            is_rerun: false,
             only_function: filter.exact.clone(),
             only_functions: filter.substring.clone(),
             only_functions_regex: filter.regex.as_ref().map(ToString::to_string),
@@ -505,7 +507,7 @@ impl Subcommands {
                 let Function { function, module } = function;
                 let RecordOptions { settings, timeout, .. } =
                     input.recording.options(&[], &NameFilter::default());
-                let run = RunOptions { settings, timeout };
+                let run = RunOptions { settings, timeout, has_agreed: yes };
                 let (extracts, save_before) =
                     (save_function.is_some(), save_before.or(save_function));
                 let options = explain::Options {
@@ -516,7 +518,6 @@ impl Subcommands {
                     full,
                     extracts,
                     save_before,
-                    yes,
                     run,
                 };
                 input.view(&[], View::Explain(options))
@@ -527,7 +528,8 @@ impl Subcommands {
                     noinline,
                     flags: flags.into_iter().flat_map(|words| words.0).collect(),
                 };
-                input.view(&[], View::Try(try_change::Options { change, yes, json, top }))
+                let timeout = input.recording.timeout;
+                input.view(&[], View::Try(try_change::Options { change, timeout, yes, json, top }))
             }
             Self::Advise {
                 input,
@@ -537,7 +539,7 @@ impl Subcommands {
                 no_settings,
                 answer: RerunFlags { yes, json, top },
             } => {
-                let with_settings = !no_settings;
+                let (with_settings, timeout) = (!no_settings, input.recording.timeout);
                 input.view(
                     &[],
                     View::Advise(advise::Options {
@@ -545,6 +547,7 @@ impl Subcommands {
                         keep,
                         patch,
                         with_settings,
+                        timeout,
                         yes,
                         json,
                         top,

@@ -167,8 +167,8 @@ impl Gathered {
         let build = Build { program: None, command, settings, timeout: *timeout, adjust };
         let mut recorded = supervisor::record(&build)?;
         if Merged::is_needed_for(&recorded) {
-            let (merged, folder) =
-                (Merged::of(None, &recorded, &build)?, recorded.scratch.path().join("merged"));
+            let (mut merged, folder) =
+                (Merged::new(None, &recorded, &build)?, recorded.scratch.path().join("merged"));
             fs::create_dir(&folder)?;
             merged.write(&folder)?;
             (recorded.modules, recorded.folder) = (merged.modules(), folder);

@@ -60,7 +60,7 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     if !recorded.losses.is_empty() {
         return Ok(stays(&recorded.losses.join("; "), status::FAILURE));
     }
-    let mut merged = Merged::of(earlier, &recorded, &build)?;
+    let mut merged = Merged::new(earlier, &recorded, &build)?;
     if let Some(repeat) =
         merged.repeats.iter().find(|repeat| repeat.was_interrupted || !repeat.losses.is_empty())
     {
@@ -72,19 +72,19 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     if !update.has_recording && merged.modules() == 0 {
         inputs::explain_emptiness(&recorded)?;
     }
-    merged.add_unknown_objects();
+    merged.find_untraced()?;
     let has_compiled = merged.has_compiled();
     let aside = update.aside().with_context(cannot_update)?;
     let changes = update.has_recording.then(|| merged.take_changes(aside.path()));
     let (gaps, report) = thread::scope(|scope| {
         // It takes as long as writing the new state and deleting the earlier one.
-        let report = changes.map(|at| scope.spawn(move || describe(at?, has_compiled)));
+        let report = changes.map(|sides| scope.spawn(move || describe(sides?, has_compiled)));
         let gaps = merged.write(&update.staging).and_then(|gaps| update.commit().map(|()| gaps));
         drop(update);
         (gaps, report.map(|report| report.join().expect("describing does not panic")))
     });
     let gaps = gaps.with_context(cannot_update)?;
-    // A large build's steps take a while to free. Only the repeats have folders to remove.
+    // A large build's commands take a while to free. Only the repeats have folders to remove.
     merged.repeats.clear();
     std::mem::forget(merged);
     let Some(report) = report else { return Ok(Updated::First) };

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use super::arguments::{Arguments, Syntax};
-use crate::session::environment;
+use crate::session::variables;
 
 #[derive(Clone)]
 pub struct Call {
@@ -85,9 +85,9 @@ impl Call {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         command.arg0(&self.name).args(&self.words).args(&self.unrecorded);
-        command.env(environment::HOST_VARIABLE, &self.program);
-        command.env_remove(environment::PROBE_VARIABLE).env_remove(environment::TRACE_VARIABLE);
-        command.env_remove(environment::SAMPLES_VARIABLE);
+        command.env(variables::HOST, &self.program);
+        command.env_remove(variables::PROBE).env_remove(variables::TRACE);
+        command.env_remove(variables::SAMPLES);
         command
     }
 

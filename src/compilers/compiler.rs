@@ -65,15 +65,15 @@ pub trait Compiler: Sync {
 
     /// What a call does. `None` if it only asks something.
     fn work(&self, call: &Call) -> Option<Work> {
-        Work::of(&call.arguments, self.outputs(&call.arguments))
+        Work::from_arguments(&call.arguments, self.outputs(&call.arguments))
     }
 
-    /// `None` if a step that it is the command of cannot be run again.
+    /// `None` if no flags can be tried in its commands.
     fn dialect(&self) -> Option<&'static Dialect> {
         None
     }
 
-    /// `None` if its compiles cannot be run again.
+    /// `None` if `explain` cannot show its IR.
     fn rerun(&self) -> Option<&dyn Rerunner> {
         None
     }

@@ -1,25 +1,24 @@
-//! What passdelta needs from a compiler, linker or archiver to run a whole step of a build again,
-//! with a change.
+//! What passdelta needs to know about a compiler's flags to run its commands again with a change.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-
-use super::arguments::{Argument, Arguments, Syntax, as_text, is_listed};
-use super::rerun::Compile;
-
-/// Gives the place in a temporary folder for a path that a command would write.
-pub type Mirror<'a> = &'a dyn Fn(&Path) -> PathBuf;
+use super::arguments::{Arguments, Syntax};
 
 pub struct Dialect {
-    /// Steps of one name take the same flags.
+    /// Commands of one name take the same flags.
     pub name: &'static str,
     pub syntax: &'static Syntax,
-    /// The arguments with which it writes only through the mirror. It may add to the environment.
-    pub redirect: fn(Arguments, &mut Compile, Mirror) -> Result<Vec<OsString>>,
-    /// For a C driver: which inputs could be compiled one at a time.
-    pub is_source: fn(&Path) -> bool,
+    /// This goes with any added flags, since compiles and their link get the same ones.
+    pub tolerant_flag: Option<&'static str>,
+    /// The folders in which it would find code that it had optimized before.
+    pub caches: fn(&Arguments) -> Vec<PathBuf>,
+    /// The variables that a compile is known to have read, for when its whole environment is not.
+    pub listed_variables: fn(&Arguments, &Path) -> Vec<(String, String)>,
+    /// What it has printed, as a person would read it.
+    pub readable_messages: fn(&str) -> String,
+    /// The options that a survey leaves out: they would strip its result, fail it, or change the
+    /// paths in debug info and the form of remarks.
+    pub against_survey: &'static str,
     /// Flags for DWARF that has inlined functions and calls, for remarks on loops, and for keeping
     /// hot functions in sections of their own.
     pub survey: fn(&Arguments) -> &'static str,
@@ -43,18 +42,19 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub const fn of(flags: &'static str) -> Self {
+    pub const fn plain(flags: &'static str) -> Self {
         Self { title: flags, flags, passes: "", caveat: None }
     }
 
     pub const fn against(flags: &'static str, passes: &'static str) -> Self {
-        Self { passes, ..Self::of(flags) }
+        Self { passes, ..Self::plain(flags) }
     }
 
-    pub const GC_SECTIONS: Self = Self::of("-ffunction-sections -fdata-sections -Wl,--gc-sections");
+    pub const GC_SECTIONS: Self =
+        Self::plain("-ffunction-sections -fdata-sections -Wl,--gc-sections");
     pub const NO_UNWIND_TABLES: Self = Self {
         caveat: Some("backtraces and profilers cannot walk through C code"),
-        ..Self::of("-fno-asynchronous-unwind-tables")
+        ..Self::plain("-fno-asynchronous-unwind-tables")
     };
 }
 
@@ -64,8 +64,11 @@ impl Dialect {
         Self {
             name: "",
             syntax,
-            redirect: |arguments, _, mirror| redirect_output(&arguments, mirror),
-            is_source: |_| false,
+            tolerant_flag: None,
+            caches: |_| Vec::new(),
+            listed_variables: |_, _| Vec::new(),
+            readable_messages: str::to_owned,
+            against_survey: "",
             survey: |_| "",
             profiled_loops: |_| None,
             loop_pragma: |_| None,
@@ -74,59 +77,7 @@ impl Dialect {
     }
 }
 
-/// Options that make a tool write, beside its sources or in its build.
-const WRITING_OPTIONS: &str = "-o --output -MD -MMD -MP -MF -MJ -MQ -MT -Wp,-MD* -Wp,-MMD* \
-    --serialize-diagnostics -serialize-diagnostics -foptimization-record-file \
-    -fcrash-diagnostics-dir -save-temps --save-temps -ftime-trace* -fmodule-output \
-    -fproc-stat-report -fthin-link-bitcode --out-dir --error-format --json -Map --Map \
-    --dependency-file --reproduce --opt-remarks-filename --thinlto-cache-dir --out-implib \
-    -pass-remarks-output --pass-remarks-output -aux-info -dumpdir -dumpbase -fdump-* -fopt-info* \
-    -fdeps-* -flto-incremental -dependency-file -Wa,-a*";
-
-pub fn writes(argument: &Argument) -> bool {
-    let forwarded = argument.value.as_deref().filter(|_| argument.is("-Xclang -mllvm"));
-    // A forwarded option's separate value is forwarded apart, and must not be left alone.
-    let forwarded = forwarded.and_then(|option| Some(option.split_once('=')?.0));
-    argument.is(WRITING_OPTIONS) || forwarded.is_some_and(|name| is_listed(WRITING_OPTIONS, name))
-}
-
-/// Sends the files that a linker is told of through `-Wl,` or `-Xlinker` to the mirror.
-#[derive(Default)]
-pub struct LinkerWords {
-    awaits_path: bool,
-}
-
-impl LinkerWords {
-    pub fn redirect(&mut self, word: &str, mirror: Mirror) -> String {
-        let mirrored = |path: &str| as_text(mirror(Path::new(path)).as_os_str());
-        let is_writing = |name: &str| is_listed(WRITING_OPTIONS, name);
-        if let Some(list) = word.strip_prefix("-Wl,") {
-            let parts: Vec<_> = list.split(',').map(|part| self.redirect(part, mirror)).collect();
-            return format!("-Wl,{}", parts.join(","));
-        }
-        match (std::mem::replace(&mut self.awaits_path, is_writing(word)), word.split_once('=')) {
-            (true, _) => mirrored(word),
-            (false, Some((name, path))) if is_writing(name) => format!("{name}={}", mirrored(path)),
-            _ => word.to_owned(),
-        }
-    }
-}
-
-/// For a program whose output is named by `-o`.
-pub fn redirect_output(arguments: &Arguments, mirror: Mirror) -> Result<Vec<OsString>> {
-    if let Some(file) = arguments.unread_file() {
-        bail!("it read {file}, which is gone");
-    }
-    ensure!(arguments.inputs().all(|input| input != "-"), "it read its standard input");
-    let output = mirror(&arguments.path("-o --output").unwrap_or("a.out".into()));
-    let (mut words, mut linker) = (vec!["-o".into(), output.into()], LinkerWords::default());
-    for argument in arguments.all.iter().filter(|argument| !writes(argument)) {
-        let (last, first) = argument.words.split_last().expect("an argument has a word");
-        words.extend_from_slice(first);
-        words.push(match argument.is("-Wl,* -Xlinker") {
-            true => linker.redirect(&as_text(last), mirror).into(),
-            false => last.clone(),
-        });
-    }
-    Ok(words)
-}
+/// [`Dialect::against_survey`] for the compilers that take GCC's flags.
+pub const AGAINST_SURVEY_IN_C: &str = "-s -Wl,-s -Wl,-S -Wl,--strip-* -Werror -ffile-prefix-map \
+    -fdebug-prefix-map -ffile-compilation-dir -fdebug-compilation-dir -fdiagnostics-format \
+    -fmessage-length -fno-show-column -fno-show-source-location -fopt-info*";

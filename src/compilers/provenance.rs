@@ -1,60 +1,62 @@
-//! The facts that let `explain` run a compile again.
+//! The facts that let a command run again.
 
 use std::env;
+use std::ffi::OsStr;
+use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use passdelta::engine::module_info::{ModuleInfo, Route, fact};
+use sha2::{Digest, Sha256};
 
-use super::arguments::as_text;
+use super::arguments::{as_text, is_listed};
+use super::build_tools::cargo;
 use super::call::Call;
-use crate::recording::signature::content_hash;
-use crate::session::protocol::FolderAlias;
 
-const STAND_IN_VARIABLE: &str = "PASSDELTA_STAND_IN";
-const STANDS_FOR_VARIABLE: &str = "PASSDELTA_STANDS_FOR";
+/// A recording holds these as text, for a user who cannot unseal the whole environment.
+const PUBLIC_VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH OBJC_INCLUDE_PATH \
+    LIBRARY_PATH SDKROOT SOURCE_DATE_EPOCH RUSTC_BOOTSTRAP";
 
-/// Recordings get shared, so they keep only variables that compilers and crates commonly read.
-const NEEDED_VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH OBJC_INCLUDE_PATH SDKROOT \
-    SOURCE_DATE_EPOCH RUSTC_BOOTSTRAP OUT_DIR CARGO_BIN_NAME CARGO_CRATE_NAME CARGO_MANIFEST_DIR \
-    CARGO_MANIFEST_PATH CARGO_PKG_NAME CARGO_PKG_VERSION CARGO_PKG_VERSION_MAJOR \
-    CARGO_PKG_VERSION_MINOR CARGO_PKG_VERSION_PATCH CARGO_PKG_VERSION_PRE";
-
-pub fn is_needed_variable(name: &str) -> bool {
-    NEEDED_VARIABLES.split(' ').any(|needed| needed == name)
+pub fn is_public_variable(name: &str) -> bool {
+    is_listed(PUBLIC_VARIABLES, name) || is_listed(cargo::PUBLIC_VARIABLES, name)
 }
 
-/// Has compiles under `command` recorded as if they had used `real` where they use `stand_in`,
-/// which will be gone by the time that anyone runs them again.
-pub(super) fn alias_folder(command: &mut Command, stand_in: &Path, real: &Path) {
-    command.env(STAND_IN_VARIABLE, stand_in).env(STANDS_FOR_VARIABLE, real);
+/// The first part of a [`fact::SOURCE`].
+pub fn content_hash(path: &Path) -> Option<String> {
+    let content = fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
+    Some(hex::encode(&Sha256::digest(content)[..8]))
 }
 
-pub fn folder_alias() -> Option<FolderAlias> {
-    let (stand_in, real) = (env::var(STAND_IN_VARIABLE).ok()?, env::var(STANDS_FOR_VARIABLE).ok()?);
-    Some(FolderAlias { stand_in, real })
+/// A fact is text, so a word that is not UTF-8 needs a second one.
+fn with_word(facts: ModuleInfo, key: &str, word: &OsStr) -> ModuleInfo {
+    let facts = facts.with(key, as_text(word));
+    match word.to_str() {
+        Some(_) => facts,
+        None => facts.with(fact::EXACT_BYTES, hex::encode(word.as_encoded_bytes())),
+    }
 }
 
 /// What it takes to run a call again.
 pub fn command_facts(call: &Call) -> ModuleInfo {
-    let mut facts = ModuleInfo::default()
-        .with(fact::DIRECTORY, as_text(env::current_dir().unwrap_or_default().as_os_str()))
-        .with(fact::PROGRAM, as_text(call.program.as_os_str()))
-        .with(fact::ARGUMENT, as_text(&call.name));
-    for word in &call.words {
-        facts = facts.with(fact::ARGUMENT, as_text(word));
+    let directory = env::current_dir().unwrap_or_default();
+    let mut facts = with_word(ModuleInfo::default(), fact::DIRECTORY, directory.as_os_str());
+    facts = with_word(facts, fact::PROGRAM, call.program.as_os_str());
+    for word in [&call.name].into_iter().chain(&call.words) {
+        facts = with_word(facts, fact::ARGUMENT, word);
     }
-    for name in NEEDED_VARIABLES.split(' ') {
-        if let Some(value) = env::var_os(name) {
-            facts = facts.with(fact::ENVIRONMENT, format!("{name}={}", as_text(&value)));
-        }
+    let mut variables: Vec<_> =
+        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_public_variable)).collect();
+    variables.sort();
+    for (name, value) in variables {
+        facts = facts.with(fact::ENVIRONMENT, format!("{}={}", as_text(&name), as_text(&value)));
     }
     unaliased(facts)
 }
 
 fn unaliased(mut facts: ModuleInfo) -> ModuleInfo {
-    if let Some(alias) = folder_alias() {
-        facts.facts.iter_mut().for_each(|(_, text)| *text = alias.apply(text));
+    if let Some(alias) = cargo::folder_alias() {
+        for (_, text) in &mut facts.facts {
+            *text = alias.apply(text);
+        }
     }
     facts
 }

@@ -7,9 +7,9 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::arguments::Arguments;
-pub use super::build_tools::cargo::CargoBuild;
+pub use super::build_tools::cargo;
 pub use super::build_tools::linker::{LinkCommand, MapFile};
-use super::build_tools::{linker, prebuilt};
+use super::build_tools::{linker, object_tools};
 use super::call::Call;
 use super::compiler::{Compiler, Driver, RouteSupport};
 use super::decision::Decision;
@@ -36,10 +36,10 @@ fn driver_at(program: &Path) -> Option<&'static dyn Driver> {
     named.filter(|_| executable::is_real(program))
 }
 
-/// `program` has its links resolved.
+/// `None` for a program in which nothing can be tried. `program` has its links resolved.
 pub fn dialect_at(program: &Path) -> Option<&'static Dialect> {
     let of_compiler = || compiler_at(program, &[program.to_owned()])?.dialect();
-    linker::dialect_at(program).or(driver_at(program).map(Driver::dialect)).or_else(of_compiler)
+    driver_at(program).map(Driver::dialect).or_else(of_compiler)
 }
 
 pub fn importers() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
@@ -80,7 +80,7 @@ pub fn interposed_names(chosen: &[PathBuf]) -> OsString {
     let tools = [
         &build_tools::EXECUTABLES[..],
         &linker::EXECUTABLES,
-        &prebuilt::EXECUTABLES,
+        &object_tools::EXECUTABLES,
         &unobservable::EXECUTABLES,
     ];
     let of_drivers = drivers().flat_map(|driver| driver.executables().iter().copied());
@@ -99,7 +99,7 @@ pub fn compiler_at(program: &Path, chosen: &[PathBuf]) -> Option<&'static dyn Co
 
 /// Whether a command of this name is a compiler or its driver, for any target and version.
 pub fn is_driver(name: &str) -> bool {
-    let known = compilers().map(|at| at.command()).chain(source_commands().map(|at| at.compiler));
+    let known = compilers().map(Compiler::command).chain(source_commands().map(|way| way.compiler));
     known.chain(["cc", "c++"]).any(|known| name.split('-').any(|part| part == known))
 }
 
@@ -120,7 +120,7 @@ pub fn asks_for_lto(info: &ModuleInfo) -> bool {
 /// The link whose output is to be measured as it ends, if the call is one.
 pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
     let call = linker::is_linker(call).then(|| call.clone().with_syntax(&linker::SYNTAX))?;
-    if build_tools::is_left_out(&call, session) || build_tools::is_in_build_script() {
+    if build_tools::is_left_out(&call, session) || cargo::is_in_build_script() {
         return None;
     }
     let link = linker::link_of(&call)?;
@@ -129,12 +129,7 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
             "LLVM's LTO inside GNU ld, gold or mold is not observed; link with -fuse-ld=lld",
         );
     }
-    if link.is_partial {
-        prebuilt::report(&call, true, session);
-        build_tools::report_writes(vec![link.output], link.inputs, session);
-        return None;
-    }
-    Some(link)
+    (!link.is_partial).then_some(link)
 }
 
 /// What the call does, with the call as its program reads it. `None` unless it is a part of the
@@ -146,14 +141,16 @@ pub fn work_of(call: &Call, link: Option<&LinkCommand>, session: &Session) -> Op
     let compiler = compiler_at(&call.program, &session.settings.compilers);
     let driver = driver_at(&call.program);
     let of_tool = if linker::is_linker(call) { &linker::SYNTAX } else { &linker::ARCHIVER };
-    let syntax =
-        compiler.map(Compiler::syntax).or(driver.map(|at| at.dialect().syntax)).unwrap_or(of_tool);
+    let syntax = compiler
+        .map(Compiler::syntax)
+        .or(driver.map(|driver| driver.dialect().syntax))
+        .unwrap_or(of_tool);
     let call = call.clone().with_syntax(syntax);
     let work = match (link, compiler, driver) {
         (Some(link), ..) => Some(link.work()),
         (None, Some(compiler), _) => compiler.work(&call),
         (None, None, Some(driver)) => driver.work(&call.arguments),
-        (None, None, None) => linker::work(&call),
+        (None, None, None) => linker::work(&call).or_else(|| object_tools::work(&call)),
     };
     let work = work.filter(|_| !call.arguments.has("--print -### --version"));
     work.filter(|_| !build_tools::is_left_out(&call, session)).map(|work| (call, work))
@@ -173,13 +170,8 @@ pub fn observe(call: Call, session: &Session) -> Decision {
         }
         Some(compiler) => {
             let call = call.clone().with_syntax(compiler.syntax());
-            let is_left_out = build_tools::is_left_out(&call, session);
-            if !is_left_out || build_tools::is_doubtful(&call) {
-                let inputs = call.arguments.inputs().map(Path::to_owned).collect();
-                build_tools::report_writes(compiler.outputs(&call.arguments), inputs, session);
-                prebuilt::report(&call, false, session);
-            }
-            if is_left_out {
+            if build_tools::is_left_out(&call, session) {
+                build_tools::report_if_doubtful(&call, compiler.outputs(&call.arguments), session);
                 Ok(Decision::unobserved(&call))
             } else {
                 compiler.observe(&call, session)

@@ -1,26 +1,27 @@
-//! What passdelta needs from a compiler to run one of its compiles again.
+//! What `explain` needs from a compiler to show the IR around one of its passes.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::io;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Result, anyhow};
 use passdelta::engine::event::{MERGED_LOOP_PASSES, UNATTRIBUTED};
 use passdelta::engine::module_info::IrKind;
 
+use super::invocation::Invocation;
 use crate::session::toolchain::Toolchain;
 
 pub trait Rerunner {
     fn scope(&self) -> RerunScope;
 
-    /// Changes a compile so that it makes only `module`, and writes only into `outputs`.
-    fn redirect(&self, compile: &mut Compile, module: &str, outputs: &Path) -> Result<()>;
+    /// Changes a command that compiles several sources, or that links too, to make only `module`.
+    fn narrow(&self, compile: &mut Invocation, module: &str);
 
     /// For a compiler that has no probe. `None` if the pass no longer changes the function.
     fn excerpt_from_dumps(
         &self,
-        compile: &Compile,
+        run: RunCompile,
         wanted: &WantedChange,
         toolchain: &Toolchain,
         needs_module: bool,
@@ -32,7 +33,7 @@ pub trait Rerunner {
     /// Looks for the command that repeats the excerpt's pass on its saved module.
     fn reproduce(
         &self,
-        compile: &Compile,
+        compile: &Invocation,
         major: u32,
         excerpt: &Excerpt,
         symbol: &str,
@@ -42,7 +43,7 @@ pub trait Rerunner {
     /// The saved module, cut down to the function.
     fn extract(
         &self,
-        compile: &Compile,
+        compile: &Invocation,
         major: u32,
         excerpt: &Excerpt,
         symbol: &str,
@@ -79,22 +80,9 @@ pub struct RerunScope {
     pub tools: &'static str,
 }
 
-#[derive(Clone)]
-pub struct Compile {
-    pub program: PathBuf,
-    pub directory: PathBuf,
-    /// From `argv[0]` on.
-    pub words: Vec<OsString>,
-    pub environment: Vec<(String, String)>,
-}
-
-impl Compile {
-    /// Gives a command the folder and the environment of the compile.
-    pub fn set_up(&self, command: &mut Command) {
-        command.current_dir(&self.directory).envs(self.environment.iter().cloned());
-        command.stdin(Stdio::null()).stdout(Stdio::null());
-    }
-}
+/// Runs the compile again with more flags, after the given function has adjusted its command.
+pub type RunCompile<'a> =
+    &'a dyn Fn(&[String], &mut dyn FnMut(&mut Command) -> io::Result<()>) -> Result<ExitStatus>;
 
 pub fn compile_fails(stderr: &str) -> anyhow::Error {
     anyhow!("the compile fails now:\n{}", stderr.trim_end())

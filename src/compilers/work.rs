@@ -12,11 +12,9 @@ pub struct Work {
     pub name: String,
     /// What its time counts as, outside the optimizer and the processes that it starts.
     pub phase: Phase,
-    /// Object code, and no sources.
+    /// The object code that it names. This is used only if its reads cannot be observed.
     pub inputs: Vec<PathBuf>,
-    /// The inputs are known by their real paths already.
-    pub are_inputs_real: bool,
-    /// Some may never be written.
+    /// What it is told to write. Some may never be written.
     pub outputs: Vec<PathBuf>,
 }
 
@@ -27,19 +25,22 @@ fn is_compiled(input: &Path) -> bool {
 
 impl Work {
     /// `None` for a call without inputs, which only asks something.
-    pub fn of(arguments: &Arguments, outputs: Vec<PathBuf>) -> Option<Self> {
-        let (inputs, sources): (Vec<_>, Vec<_>) =
-            arguments.inputs().partition(|at| is_compiled(at));
+    pub fn from_arguments(arguments: &Arguments, outputs: Vec<PathBuf>) -> Option<Self> {
+        let (inputs, mut sources): (Vec<_>, Vec<_>) =
+            arguments.inputs().partition(|input| is_compiled(input));
+        // The value of an option that is not known looks like an input, but is no file.
+        let is_there = |source: &&Path| *source == "-" || source.is_file();
+        if !inputs.is_empty() || sources.iter().any(is_there) {
+            sources.retain(is_there);
+        }
         let text = |path: &Path| as_text(path.as_os_str());
-        let (name, phase) = match &sources[..] {
+        let name = match &sources[..] {
             [] if inputs.is_empty() => return None,
-            [] => (outputs.first().map_or("a.out".to_owned(), |at| text(at)), Phase::Link),
-            [only] => (text(only), Phase::FrontEnd),
-            [first, more @ ..] => {
-                (format!("{} and {} more", text(first), more.len()), Phase::FrontEnd)
-            }
+            [] => outputs.first().map_or("a.out".to_owned(), |output| text(output)),
+            [only] => text(only),
+            [first, more @ ..] => format!("{} and {} more", text(first), more.len()),
         };
-        let inputs = inputs.into_iter().map(Into::into).collect();
-        Some(Self { name, phase, inputs, are_inputs_real: false, outputs })
+        let phase = if sources.is_empty() { Phase::Link } else { Phase::FrontEnd };
+        Some(Self { name, phase, inputs: inputs.into_iter().map(Into::into).collect(), outputs })
     }
 }

@@ -2,6 +2,7 @@
 //! be able to write there.
 
 use std::env;
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, Permissions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -13,13 +14,13 @@ use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
 
 use super::embedded::{CARGO_WATCHER, HEADERLESS_PROBE, INTERPOSER, OVERLAY, PROBE_SOURCES};
-use crate::session::environment::PRELOAD_VARIABLE;
 use crate::session::toolchain::Toolchain;
+use crate::session::variables;
 use crate::support::scratch::Scratch;
 use crate::support::{message, output};
 
 /// The environment variables that choose how probes are built.
-const BUILD_SETTINGS: [&str; 2] = ["PASSDELTA_CXX", "PASSDELTA_LLVM_INCLUDE"];
+const BUILD_SETTINGS: [&str; 2] = [variables::CXX, variables::LLVM_INCLUDE];
 
 pub struct Cache {
     folder: PathBuf,
@@ -68,16 +69,18 @@ impl Cache {
         install(output::parent(&self.interposer_copies()?[0]), "cargo-watch", CARGO_WATCHER)
     }
 
-    /// Adds the interposer to `LD_PRELOAD`, in place of an outer passdelta's. It sees to
-    /// `ASAN_OPTIONS` itself, and to keeping its variables in place.
+    /// Adds the interposer to this process's `LD_PRELOAD`, for a command.
     pub fn preload_into(&self, command: &mut Command) -> Result<()> {
+        self.preload_after(&env::var_os("LD_PRELOAD").unwrap_or_default(), command)
+    }
+
+    /// Adds the interposer to these libraries, in place of an outer passdelta's. It sees to
+    /// `ASAN_OPTIONS` itself, and to keeping its variables in place.
+    pub fn preload_after(&self, preloaded: &OsStr, command: &mut Command) -> Result<()> {
         let copies = self.interposer_copies()?;
-        let outer = env::var_os(PRELOAD_VARIABLE).unwrap_or_default();
-        let users = env::var_os("LD_PRELOAD").filter(|list| !list.is_empty());
-        let mut preload: Vec<_> = users.iter().flat_map(env::split_paths).collect();
-        preload.retain(|library| env::split_paths(&outer).all(|copy| copy != *library));
+        let preload = without_interposer(preloaded);
         command.env("LD_PRELOAD", env::join_paths(preload.iter().chain(copies.first()))?);
-        command.env(PRELOAD_VARIABLE, env::join_paths(copies)?);
+        command.env(variables::PRELOAD, env::join_paths(copies)?);
         Ok(())
     }
 
@@ -157,6 +160,15 @@ impl Cache {
     }
 }
 
+/// The libraries in a value of `LD_PRELOAD`, other than the interposer that this process has.
+pub fn without_interposer(preloaded: &OsStr) -> Vec<PathBuf> {
+    let copies = env::var_os(variables::PRELOAD).unwrap_or_default();
+    let is_users = |library: &PathBuf| {
+        !library.as_os_str().is_empty() && env::split_paths(&copies).all(|copy| copy != *library)
+    };
+    env::split_paths(preloaded).filter(is_users).collect()
+}
+
 fn install(folder: &Path, name: &str, library: &[u8]) -> Result<PathBuf> {
     let path = folder.join(format!("{name}-{}.so", key(library)));
     if !fs::read(&path).is_ok_and(|bytes| bytes == library) {
@@ -177,14 +189,14 @@ fn can_execute(folder: &Path) -> bool {
 fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(output::parent(path))?;
     file.write_all(bytes)?;
-    // Readable, so that a step of the build that runs as another user is at worst unobserved.
+    // Readable, so that a command of the build that runs as another user is at worst unobserved.
     file.as_file().set_permissions(Permissions::from_mode(0o644))?;
     file.persist(path)?;
     Ok(())
 }
 
 fn private_folder() -> Result<PathBuf> {
-    let folder = match env::var_os("PASSDELTA_CACHE_DIR").filter(|path| !path.is_empty()) {
+    let folder = match env::var_os(variables::CACHE_DIR).filter(|path| !path.is_empty()) {
         Some(path) => PathBuf::from(path),
         None => etcetera::choose_base_strategy()?.cache_dir().join("passdelta"),
     };

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use super::cache::{self, Cache};
 use super::embedded::PROBE_SOURCES;
 use crate::recording::DONE;
-use crate::session::environment;
+use crate::session::variables;
 use crate::support::{message, output};
 
 /// rustc refuses a plugin with RTTI, and the compiler itself supplies every symbol. Hiding inline
@@ -37,7 +37,7 @@ impl ProbeBuild<'_> {
             path.starts_with("native/") || Path::new(path).starts_with(&folder)
         };
         let sources: Vec<_> = PROBE_SOURCES.iter().filter(is_needed).collect();
-        let compiler = env::var_os("PASSDELTA_CXX");
+        let compiler = env::var_os(variables::CXX);
         let key = cache::key((&sources, self.include, self.version, FLAGS, compiler));
         let library = cache.folder().join(format!("{}-probe-{key}.so", self.kind));
         let lock = File::create(library.with_extension("lock"))?;
@@ -78,7 +78,7 @@ impl ProbeBuild<'_> {
 
 /// Runs a trial compile in an empty folder, and tells whether its probe finished a trace.
 pub fn writes_a_trace(command: &mut Command, folder: &Path) -> Result<bool> {
-    command.current_dir(folder).env(environment::TRACE_VARIABLE, folder.join("trace"));
+    command.current_dir(folder).env(variables::TRACE, folder.join("trace"));
     let succeeded = command.output()?.status.success();
     let mut files = fs::read_dir(folder)?.flatten();
     Ok(succeeded && files.any(|file| file.path().extension().is_some_and(|ending| ending == DONE)))
@@ -87,12 +87,12 @@ pub fn writes_a_trace(command: &mut Command, folder: &Path) -> Result<bool> {
 /// A command that no session observes, not even one that this process is itself a part of.
 pub fn unobserved(program: impl Into<OsString>) -> Command {
     let mut command = Command::new(program.into());
-    command.env(environment::SHIM_VARIABLE, "").env("LC_ALL", "C").stdin(Stdio::null());
+    command.env(variables::SHIM, "").env("LC_ALL", "C").stdin(Stdio::null());
     command
 }
 
 pub fn cxx_compiler() -> Result<PathBuf> {
-    if let Some(chosen) = env::var_os("PASSDELTA_CXX") {
+    if let Some(chosen) = env::var_os(variables::CXX) {
         let missing = || format!("PASSDELTA_CXX names {}, which is not found", chosen.display());
         return which::which(&chosen).with_context(missing);
     }

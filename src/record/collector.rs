@@ -10,10 +10,11 @@ use passdelta::engine::trace::{gather_late_inputs, runs_only};
 
 use super::live_file::{LIVE, LiveFile};
 use super::server::Server;
-use super::{build_time_jobs, lost_variables, samples};
+use super::{lost_variables, samples};
 use crate::artifacts::debug_variables::{self, Located};
+use crate::compilers::registry::cargo;
 use crate::recording::{DONE, FACTS_FOR_RERUNS, PART, RunWriter, WrittenTrace};
-use crate::session::environment::{HEALTH_FILE, TRACES_FOLDER};
+use crate::session::layout::{HEALTH_FILE, TRACES_FOLDER};
 use crate::session::protocol::Job;
 use crate::support::{clock, demangle, message};
 use passdelta::engine::capture::Capture;
@@ -187,7 +188,7 @@ impl<'a> Collector<'a> {
             },
             Err(error) => self.lose(&error),
         }
-        let is_host_only = build_time_jobs::host_only_jobs(&self.server.reports().jobs);
+        let is_host_only = cargo::host_only_jobs(&self.server.reports().jobs);
         if is_host_only.contains(&true) {
             let reason = "the compiler built only build scripts and proc macros, which do not ship";
             self.server.reports().idle.insert(reason.to_owned());

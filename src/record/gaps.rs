@@ -1,103 +1,152 @@
-//! Checks a recording against what the build has made: code that is new must have a trace.
+//! Checks a recording against what the build has made: code that it compiled must have a trace.
+//!
+//! An object names its source. It is a gap if, in the build graph, it comes from something that
+//! read a file of that name and was not observed, or if nothing was seen to make it. Code that the
+//! build only copied, unpacked or assembled has no such reader.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use passdelta::engine::module_info::fact;
 
-use super::server::ShimReports;
+use super::products::NewObjects;
+use super::run_graph::RunGraph;
 use crate::artifacts::contents::Origin;
 use crate::compilers::arguments::is_listed;
 use crate::recording;
+use crate::recording::graph::{CommandId, CommandKind};
 use crate::support::figures::count;
 
 const NAMED: usize = 5;
 /// What assemblers and linkers put where compilers name their source.
 const NO_SOURCES: &str = "s S sx asm nasm o obj";
+/// A codegen unit is not named after a file, so any Rust source stands for it.
+const RUST_SOURCE: &str = ".rs";
 
-/// What an object and its module have in common, even if the compiler was given preprocessed
-/// source. Of a crate, not every codegen unit is optimized.
-fn key(source: &str) -> &str {
-    let name = source.rsplit('/').next().unwrap_or(source);
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+/// The name of the file that its compiler must have read. `None` if no compiler made it.
+fn source_name(object: &Origin) -> Option<&OsStr> {
+    let source = object.source.as_deref()?;
+    if object.member.as_ref().unwrap_or(&object.path).ends_with(".rcgu.o") {
+        return source.contains("-cgu.").then_some(RUST_SOURCE.as_ref());
+    }
+    let (_, ending) = source.rsplit_once('.')?;
+    Path::new(source).file_name().filter(|_| !is_listed(NO_SOURCES, ending))
 }
 
-/// For each archive that the build wrote, the names of the files that it was told to put in.
-type Archives<'r> = HashMap<PathBuf, HashSet<&'r OsStr>>;
+struct UnexplainedRead<'a> {
+    path: &'a Path,
+    reader: CommandId,
+}
 
-fn archives(reports: &ShimReports) -> Archives<'_> {
-    let mut archives = Archives::new();
-    for writes in &reports.writes {
-        for path in writes.outputs.iter().filter_map(|path| std::fs::canonicalize(path).ok()) {
-            let names = writes.inputs.iter().filter_map(|input| Path::new(input).file_name());
-            archives.entry(path).or_default().extend(names);
+struct Check<'a> {
+    run: &'a RunGraph,
+    /// By the name of a file: the commands that read it, and in which no compiler was observed.
+    unobserved_readers: HashMap<&'a OsStr, Vec<CommandId>>,
+    /// By its name: each new file that nothing was seen to make.
+    unexplained: HashMap<&'a OsStr, Vec<UnexplainedRead<'a>>>,
+}
+
+impl<'a> Check<'a> {
+    fn new(run: &'a RunGraph, folder: &Path) -> Result<Self> {
+        let RunGraph { graph, edges, .. } = run;
+        let modules = recording::modules_in(folder)?;
+        let modules = modules.iter().filter(|module| module.info.get(fact::PART).is_none());
+        // A passdelta inside the build has a graph of its own, but its traces are here.
+        let traced = modules.map(|module| module.object());
+        let traced: HashSet<_> =
+            traced.map(|object| object.canonicalize().unwrap_or(object)).collect();
+        let mut check =
+            Self { run, unobserved_readers: HashMap::new(), unexplained: HashMap::new() };
+        for command in graph.command_ids() {
+            let is_other = graph[command].kind == CommandKind::Other;
+            for file in graph[command].reads.iter().filter(|_| !run.observed.contains(&command)) {
+                let is_rust = is_other && graph[*file].has_ending("rs");
+                let name = if is_rust {
+                    Some(RUST_SOURCE.as_ref())
+                } else {
+                    graph[*file].path.file_name()
+                };
+                check.unobserved_readers.entry(name.unwrap_or_default()).or_default().push(command);
+            }
+            for file in edges.sources(graph, command) {
+                let is_new =
+                    graph[file].stamp().is_some_and(|stamp| stamp.modified >= run.build_start);
+                let path = &*graph[file].path;
+                if is_new && run.are_logs_whole && !traced.contains(path) {
+                    let reads = check.unexplained.entry(path.file_name().unwrap_or_default());
+                    reads.or_default().push(UnexplainedRead { path, reader: command });
+                }
+            }
         }
+        Ok(check)
     }
-    archives
-}
 
-/// rustc copies std and all other crates that a static library needs into it.
-fn is_bundled(object: &Origin, codegen_unit: &str) -> bool {
-    let name = object.path.rsplit('/').next().unwrap_or_default();
-    let library = name.strip_suffix(".a").map(|name| name.strip_prefix("lib").unwrap_or(name));
-    library.is_some_and(|library| library.split('-').next() != codegen_unit.split('.').next())
-}
+    /// Whether what `from` wrote reaches `to` without going through an observed compiler.
+    fn flows(&self, from: CommandId, to: CommandId) -> bool {
+        let RunGraph { graph, edges, observed, .. } = self.run;
+        let (mut seen, mut open) = (HashSet::from([from]), vec![from]);
+        while let Some(command) = open.pop() {
+            if command == to {
+                return true;
+            }
+            let readers = graph.outputs_of(command).flat_map(|output| edges.readers(output));
+            open.extend(
+                readers.filter(|reader| !observed.contains(reader) && seen.insert(**reader)),
+            );
+        }
+        false
+    }
 
-/// Whether a compiler has made it in this build, as far as its kind and place tell.
-fn was_compiled(object: &Origin, source: &str, archives: &Archives) -> bool {
-    let was_added = |member: &String| {
-        let added = archives.get(Path::new(&object.path)).zip(Path::new(member).file_name());
-        added.is_some_and(|(added, name)| added.contains(name))
-    };
-    let is_rust = object.member.as_ref().unwrap_or(&object.path).ends_with(".rcgu.o");
-    match source.rsplit_once('.') {
-        _ if is_rust => source.contains("-cgu.") && !is_bundled(object, source),
-        // Any other member may be a copy, as is the C runtime in rustc's static libraries.
-        _ if !object.member.iter().all(was_added) => false,
-        Some((_, ending)) => !is_listed(NO_SOURCES, ending),
-        None => false,
+    /// If the object is a gap, the command that is to blame. `producers` has the command that made
+    /// each input of the artifact's own command.
+    fn culprit(
+        &self,
+        object: &Origin,
+        artifact: CommandId,
+        producers: &HashMap<&Path, CommandId>,
+    ) -> Option<CommandId> {
+        let source = source_name(object)?;
+        let path = Path::new(&object.path);
+        let producer = producers.get(path).copied().unwrap_or(artifact);
+        let mut readers = self.unobserved_readers.get(source).into_iter().flatten().copied();
+        let name = object.member.as_ref().map_or(path, Path::new).file_name()?;
+        let is_the_object = |read: &&UnexplainedRead| match object.member {
+            Some(_) => self.flows(read.reader, producer),
+            None => read.path == path,
+        };
+        let unexplained = || Some(self.unexplained.get(name)?.iter().find(is_the_object)?.reader);
+        readers.find(|&reader| self.flows(reader, producer)).or_else(unexplained)
     }
 }
 
-/// `products` has the new objects of each artifact.
-pub fn find(
-    products: &[Vec<Origin>],
-    reports: &ShimReports,
-    folder: &Path,
-) -> Result<Option<String>> {
-    if products.iter().all(Vec::is_empty) {
+/// Also marks the commands that are to blame, so that an update remembers the gap.
+pub fn find(artifacts: &[NewObjects], run: &mut RunGraph, folder: &Path) -> Result<Option<String>> {
+    if artifacts.iter().all(|artifact| artifact.objects.is_empty()) {
         return Ok(None);
     }
-    let mut outputs_by_key: HashMap<String, Vec<PathBuf>> = HashMap::new();
-    for module in recording::modules_in(folder)? {
-        let output = module.object();
-        let outputs = outputs_by_key.entry(key(module.info.name()).to_owned()).or_default();
-        if module.info.get(fact::PART).is_none() {
-            outputs.push(output.canonicalize().unwrap_or(output));
+    let check = Check::new(run, folder)?;
+    let (mut untraced, mut culprits) = (BTreeSet::new(), Vec::new());
+    for NewObjects { command, objects } in artifacts {
+        let inputs = run.edges.inputs(*command).iter();
+        let producers = inputs.map(|input| (&*run.graph[input.file].path, input.producer.command));
+        let producers = producers.collect();
+        for object in objects {
+            if let Some(culprit) = check.culprit(object, *command, &producers) {
+                let member = object.member.as_ref().map(|member| format!("({member})"));
+                let source = object.source.as_deref().unwrap_or_default();
+                untraced.insert(format!(
+                    "{}{} from {source}",
+                    object.path,
+                    member.unwrap_or_default()
+                ));
+                culprits.push(culprit);
+            }
         }
     }
-    let traced: HashSet<_> = outputs_by_key.values().flatten().map(PathBuf::as_path).collect();
-    let prebuilt: HashSet<_> = reports.prebuilt_sources.iter().map(|source| key(source)).collect();
-    let archives = archives(reports);
-    let paths: HashSet<_> = products.iter().flatten().map(|at| Path::new(&at.path)).collect();
-
-    let mut untraced = BTreeSet::new();
-    for object in products.iter().flatten() {
-        let Some(source) = object.source.as_deref() else { continue };
-        // The output of a namesake may have been moved, or put into an archive.
-        let has_namesake = outputs_by_key
-            .get(key(source))
-            .is_some_and(|outputs| outputs.iter().any(|output| !paths.contains(&**output)));
-        if was_compiled(object, source, &archives)
-            && !traced.contains(Path::new(&object.path))
-            && !has_namesake
-            && !prebuilt.contains(key(source))
-        {
-            let member = object.member.as_ref().map(|member| format!("({member})"));
-            untraced.insert(format!("{}{} from {source}", object.path, member.unwrap_or_default()));
-        }
+    for culprit in culprits {
+        run.graph[culprit].was_skipped = true;
     }
     let more = untraced.len().saturating_sub(NAMED) as u64;
     let mut names: Vec<_> = untraced.into_iter().take(NAMED).collect();

@@ -2,23 +2,23 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{self, Command};
+use std::{env, io};
 
 use rustix::process::{Resource, getrlimit};
 
 use crate::artifacts::file::ReadAhead;
 use crate::artifacts::measure::Link;
 use crate::compilers::call::Call;
-use crate::compilers::provenance;
 use crate::compilers::registry::{LinkCommand, MapFile};
 use crate::recording::Measurement;
+use crate::recording::graph::Stamp;
 use crate::session::client::Session;
-use crate::session::environment::RESCUE_VARIABLE;
-use crate::session::protocol::{FileStamp, Linked};
+use crate::session::protocol::Linked;
+use crate::session::variables;
 
 pub struct ObservedLink {
     command: LinkCommand,
@@ -66,7 +66,7 @@ impl ObservedLink {
     }
 
     pub fn prepare(&self, linker: &mut Command) {
-        linker.env(RESCUE_VARIABLE, &self.folder);
+        linker.env(variables::RESCUE, &self.folder);
     }
 
     /// While the linker runs.
@@ -101,8 +101,8 @@ impl ObservedLink {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         measurement.header.inputs = link.inputs.iter().map(text).collect();
         session.linked(Linked {
-            stamp: FileStamp::of(Path::new(&output))?,
-            alias: provenance::folder_alias(),
+            stamp: Stamp::from(&output.metadata()?),
+            process: env::var(variables::PARENT).ok().and_then(|id| id.parse().ok()),
             path: output.into(),
             measurement,
         });

@@ -1,14 +1,18 @@
 //! Makes one recording of a run, of what cargo had hidden from it, and of an earlier recording.
 
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use passdelta::engine::module_info::fact;
 
-use super::currency::Current;
+use super::freshness::{Current, TraceFiles};
 use super::supervisor::{self, Build, Recorded};
-use crate::compilers::registry::CargoBuild;
+use super::{unlinked, untraced};
+use crate::compilers::registry::cargo::{self, CargoBuild, StandIn};
+use crate::recording::graph::{BuildGraph, CommandKind, Edges, OutputId};
 use crate::recording::parts::Parts;
-use crate::recording::{Recording, RunWriter};
+use crate::recording::{Measurement, Recording, RunWriter};
 use crate::support::figures::{count, counted};
 use crate::support::scratch::Scratch;
 use crate::support::{message, status};
@@ -20,6 +24,10 @@ pub struct Merged {
     runs: Vec<Parts>,
     is_update: bool,
     current: Current,
+    /// The results whose bytes no run has.
+    unmeasured: BTreeSet<OutputId>,
+    /// Files of the build that no trace is known to be of.
+    untraced: BTreeSet<PathBuf>,
     gaps: Vec<String>,
     /// The further runs of cargo.
     pub repeats: Vec<Recorded>,
@@ -34,15 +42,46 @@ impl Merged {
         recorded.cargo.iter().any(is_warm)
     }
 
-    pub fn of(earlier: Option<Parts>, recorded: &Recorded, build: &Build) -> Result<Self> {
-        let is_update = earlier.is_some();
-        let runs: Vec<_> = earlier.into_iter().chain([Parts::read(&recorded.folder)?]).collect();
-        let current = Current::of(&runs, is_update, &recorded.cargo);
-        let mut merged = Self { runs, is_update, current, gaps: Vec::new(), repeats: Vec::new() };
+    pub fn new(earlier: Option<Parts>, recorded: &Recorded, build: &Build) -> Result<Self> {
+        let mut merged = Self {
+            is_update: earlier.is_some(),
+            runs: earlier.into_iter().chain([Parts::read(&recorded.folder)?]).collect(),
+            current: Current::default(),
+            unmeasured: BTreeSet::new(),
+            untraced: BTreeSet::new(),
+            gaps: Vec::new(),
+            repeats: Vec::new(),
+        };
+        merged.find_current(&recorded.cargo);
         for cargo in &recorded.cargo {
             merged.add_hidden_units(cargo, recorded, build)?;
         }
+        merged.unmeasured = merged.current.reconsider_results();
+        merged.drop_stray_artifacts();
         Ok(merged)
+    }
+
+    fn find_current(&mut self, cargo_builds: &[CargoBuild]) {
+        let mut traces = HashMap::new();
+        for module in self.runs.iter().flat_map(Parts::modules) {
+            let name = module.info.name().to_owned();
+            let files =
+                TraceFiles { source: module.in_directory(&name), object: module.object(), name };
+            traces.extend(module.info.get(fact::PART_OF).map(|part| (part, files)));
+        }
+        let graphs: Vec<_> = self.runs.iter().map(|run| &run.graph).collect();
+        let (earlier, later) = graphs.split_at(usize::from(self.is_update));
+        self.current = Current::new(earlier.first().copied(), later, &traces, cargo_builds);
+    }
+
+    /// Nothing tells whether an earlier artifact that belongs to no command is up to date.
+    fn drop_stray_artifacts(&mut self) {
+        let Current { graph, dropped, .. } = &mut self.current;
+        let owned: HashSet<_> =
+            graph.output_ids().filter_map(|id| graph[id].artifact.as_ref()).collect();
+        let earlier = self.runs[..usize::from(self.is_update)].iter().flat_map(Parts::artifacts);
+        let parts = earlier.filter_map(|artifact| artifact.header.part_of.as_ref());
+        dropped.parts.extend(parts.filter(|part| !owned.contains(part)).cloned());
     }
 
     fn add_hidden_units(
@@ -51,11 +90,11 @@ impl Merged {
         recorded: &Recorded,
         build: &Build,
     ) -> Result<()> {
-        let known = self.current.recorded_units(cargo);
+        let known = cargo::recorded_units(&self.current.graph, cargo);
         let hidden = cargo.units.iter().filter(|unit| !known.contains(&*unit.hash)).count();
         if hidden == 0
             || !cargo.generates_code()
-            || self.repeats.iter().any(|at| at.was_interrupted)
+            || self.repeats.iter().any(|repeat| repeat.was_interrupted)
         {
             return Ok(());
         }
@@ -64,18 +103,18 @@ impl Merged {
             "{folder} is warm: recording {hidden} that cargo found fresh, in a temporary folder"
         ));
         let scratch = Scratch::new()?;
-        let stand_in = scratch.path().canonicalize()?;
-        cargo.copy_units(&known, &stand_in)?;
+        let stand_in = StandIn { build: cargo, folder: &scratch.path().canonicalize()? };
+        stand_in.copy_units(&known)?;
         let repeat = supervisor::record(&Build {
             program: Some(Path::new(&cargo.call.program)),
-            command: &cargo.words_again(),
-            adjust: &|command| cargo.set_up_again(command, &stand_in),
+            command: &stand_in.words(),
+            adjust: &|command| stand_in.set_up(command),
             ..*build
         })?;
         self.runs.push(Parts::read(&repeat.folder)?);
-        self.current = Current::of(&self.runs, self.is_update, &recorded.cargo);
+        self.find_current(&recorded.cargo);
         if repeat.status != status::SUCCESS
-            || self.current.recorded_units(cargo).len() < cargo.units.len()
+            || cargo::recorded_units(&self.current.graph, cargo).len() < cargo.units.len()
         {
             self.gaps.push(format!("cargo did not build all of {folder} again in a temporary folder; `cargo clean`, and record again"));
         }
@@ -104,32 +143,64 @@ impl Merged {
         earlier[0].take_changes(later, &self.current.dropped, aside)
     }
 
-    pub fn add_unknown_objects(&mut self) {
-        self.current.add_unknown_objects();
+    /// For a recording that is to describe the whole build, and not only what one command did.
+    pub fn find_untraced(&mut self) -> Result<()> {
+        self.untraced = untraced::find(&self.current.graph, &std::env::current_dir()?);
+        Ok(())
+    }
+
+    fn measure_new_results(&mut self, run: &mut RunWriter, scratch: &Path) -> Result<()> {
+        let graph = &mut self.current.graph;
+        let edges = Edges::new(graph);
+        for &output in &self.unmeasured {
+            let path = &graph[graph[output].known_as()].path;
+            let mut measurement = Measurement::of(path, None, scratch)?;
+            let inputs = unlinked::code_read_by(graph, &edges, output.command);
+            measurement.header.inputs =
+                inputs.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+            graph[output].artifact = Some(run.add_artifact(measurement)?);
+        }
+        Ok(())
     }
 
     /// The earlier recording has been linked into `folder` already. Returns the gaps.
-    pub fn write(&self, folder: &Path) -> Result<Vec<String>> {
+    pub fn write(&mut self, folder: &Path) -> Result<Vec<String>> {
         let new = &self.runs[usize::from(self.is_update)..];
-        new.iter().try_for_each(|run| run.link_into(folder))?;
-        self.runs.iter().try_for_each(|run| run.finish_in(folder, &self.current.dropped))?;
+        for run in new {
+            run.link_into(folder)?;
+        }
+        for run in &self.runs {
+            run.finish_in(folder, &self.current.dropped)?;
+        }
         let mut gaps: Vec<_> =
             new.iter().flat_map(Parts::gaps).chain(&self.gaps).cloned().collect();
-        let unobserved = self.current.steps.iter().find(|step| step.was_skipped && gaps.is_empty());
-        gaps.extend(
-            unobserved.map(|step| format!("{} was not observed when it was compiled", step.name)),
-        );
-        let untraced = &self.current.untraced;
-        if !untraced.is_empty() {
-            let mut names = message::shell_line(untraced.iter().take(NAMED).map(String::as_str));
-            names.extend(
-                (untraced.len() > NAMED)
-                    .then(|| format!(" and {} more", count((untraced.len() - NAMED) as u64))),
-            );
-            gaps.push(format!("these were built without passdelta, and have no current trace: {names}. Touch their sources, or clean the build, and update again"));
+        let graph = &self.current.graph;
+        if let Some(command) = graph.commands.iter().find(|command| command.was_skipped)
+            && gaps.is_empty()
+        {
+            let output = command.outputs.first().filter(|_| command.kind == CommandKind::Other);
+            let name = output.map(|output| graph[output.file].path.display().to_string());
+            let name = name.unwrap_or(command.name.clone());
+            gaps.push(format!("{name} was not observed when it was compiled"));
         }
-        let run = RunWriter::new(folder);
-        run.add_steps(&self.current.steps)?;
+        if !self.untraced.is_empty() {
+            let named: Vec<_> =
+                self.untraced.iter().take(NAMED).map(|path| path.to_string_lossy()).collect();
+            let mut names = message::shell_line(named.iter().map(|name| &**name));
+            if self.untraced.len() > NAMED {
+                names += &format!(" and {} more", count((self.untraced.len() - NAMED) as u64));
+            }
+            gaps.push(format!(
+                "these were built without passdelta, and have no current trace: {names}. Touch \
+                 their sources, or clean the build, and update again"
+            ));
+        }
+        let mut run = RunWriter::new(folder);
+        self.measure_new_results(&mut run, folder)?;
+        // This leaves out the files and environments of the commands that were dropped.
+        let mut graph = BuildGraph::default();
+        graph.append(&self.current.graph);
+        run.add_graph(&graph)?;
         run.finish(&gaps)?;
         Ok(gaps)
     }

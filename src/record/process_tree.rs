@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use crate::session::environment::SAMPLES_VARIABLE;
+use crate::session::variables;
 
 /// How long processes get to remove their temporary files.
 const GRACE: Duration = Duration::from_secs(2);
@@ -59,7 +58,7 @@ pub fn ask_for_positions() {
         let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
         let caught = caught.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
         if caught.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
-            && memchr::memmem::find(&read("environ"), SAMPLES_VARIABLE.as_bytes()).is_some()
+            && memchr::memmem::find(&read("environ"), variables::SAMPLES.as_bytes()).is_some()
         {
             // SAFETY: it takes only numbers.
             unsafe { libc::kill(pid, signal) };
@@ -97,26 +96,4 @@ pub fn reap(command: u32) -> Option<ExitStatus> {
         }
     }
     found
-}
-
-/// Stops every descendant at a time, unless it is dropped before.
-pub struct Deadline {
-    at: Instant,
-    _cancel: mpsc::Sender<()>,
-}
-
-impl Deadline {
-    pub fn after(limit: Duration) -> Self {
-        let (at, (cancel, cancelled)) = (Instant::now() + limit, mpsc::channel());
-        thread::spawn(move || {
-            if cancelled.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
-                stop_all(|| {});
-            }
-        });
-        Self { at, _cancel: cancel }
-    }
-
-    pub fn has_passed(&self) -> bool {
-        Instant::now() >= self.at
-    }
 }

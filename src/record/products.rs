@@ -1,160 +1,152 @@
 //! Puts the bytes of what a build leaves into the recording: all that it linked, and the objects
 //! and libraries that nothing else took in.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::os::unix::fs::MetadataExt;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-use std::{fs, io};
 
-use super::build_time_jobs;
+use super::run_graph::RunGraph;
 use super::server::ShimReports;
+use super::unlinked;
 use crate::artifacts::contents::Origin;
-use crate::artifacts::{file, measure};
+use crate::artifacts::measure;
+use crate::recording::graph::{CommandId, CommandKind, OutputId, Role, Stamp};
 use crate::recording::{Measurement, RunWriter};
-use crate::session::protocol::{FileStamp, FolderAlias, Linked, Writes};
-use crate::support::real_paths::RealPaths;
-
-/// A file with one of these endings ought to be object code.
-const OBJECT_ENDINGS: [&str; 4] = ["o", "obj", "a", "rlib"];
+use crate::session::protocol::Linked;
 
 pub struct Products<'a> {
     pub reports: &'a ShimReports,
     pub session: &'a Path,
-    pub build_start: SystemTime,
 }
 
-fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    path.extension().and_then(OsStr::to_str).is_some_and(|ending| endings.contains(&ending))
+/// For the check for gaps: the objects in an artifact that are newer than the build's start.
+pub struct NewObjects {
+    /// The command that made the artifact.
+    pub command: CommandId,
+    pub objects: Vec<Origin>,
 }
 
-/// The crate of `libKEY.rlib`.
-fn rlib_key(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".rlib")
+struct Product {
+    measurement: Measurement,
+    /// By which the user knows it.
+    path: PathBuf,
+    command: Option<CommandId>,
+    /// The version of the file that was measured.
+    output: Option<OutputId>,
+}
+
+/// The path by which the user knows an output, once the build has ended.
+fn final_path(run: &RunGraph, output: OutputId) -> PathBuf {
+    let output = &run.graph[run.edges.last_version(&run.graph, output)];
+    let path = &run.graph[output.known_as()].path;
+    match &run.alias {
+        Some(alias) if output.published.is_some() => alias.apply_to_published(path),
+        Some(alias) => alias.apply_to_path(path),
+        None => path.clone(),
+    }
 }
 
 impl Products<'_> {
     /// Files that a stopped build left may be half-written, so then only its links count.
-    /// Returns the new objects of each.
-    pub fn keep(&self, run: &mut RunWriter, was_stopped: bool) -> io::Result<Vec<Vec<Origin>>> {
-        let mut objects = Vec::new();
-        let mut keep = |mut measurement: Measurement, path: &Path, alias: &Option<FolderAlias>| {
-            measurement.header.path =
-                published_path(&unaliased(path, alias)).to_string_lossy().into_owned();
-            objects.push(std::mem::take(&mut measurement.new_objects));
-            run.add_artifact(measurement)
-        };
-        // A later link replaces an earlier one.
-        let links: BTreeMap<_, _> =
-            self.reports.links.iter().map(|link| (Path::new(&link.path), link)).collect();
-        for (path, link) in &links {
+    pub fn keep(
+        &self,
+        run: &mut RunGraph,
+        writer: &mut RunWriter,
+        was_stopped: bool,
+    ) -> io::Result<Vec<NewObjects>> {
+        let mut products = self.linked(run)?;
+        for output in if was_stopped { BTreeSet::new() } else { self.unlinked(run) } {
+            let file = &run.graph[run.graph[output].left[0]];
+            products.push(Product {
+                measurement: Measurement::of(&file.path, None, self.session)?,
+                path: final_path(run, output),
+                command: Some(output.command),
+                output: Some(output),
+            });
+        }
+        let mut new_objects = Vec::new();
+        for Product { mut measurement, path, command, output } in products {
+            measurement.header.path = path.to_string_lossy().into_owned();
+            let objects = std::mem::take(&mut measurement.new_objects);
+            if let Some(command) = command {
+                list_inputs(&mut measurement.header.inputs, command, run);
+                new_objects.push(NewObjects { command, objects });
+            }
+            let artifact = writer.add_artifact(measurement)?;
+            if let Some(output) = output {
+                run.graph[output].artifact = Some(artifact);
+            }
+        }
+        Ok(new_objects)
+    }
+
+    fn linked(&self, run: &mut RunGraph) -> io::Result<Vec<Product>> {
+        let mut last_links = BTreeMap::new();
+        for link in &self.reports.links {
+            let written = Path::new(&link.path);
+            let output = link.process.and_then(|process| run.output_of(process, written));
+            if let Some(output) = output {
+                run.graph[output].role = Role::Linked;
+            }
+            let path = output.map_or(written.to_owned(), |output| final_path(run, output));
             // autoconf also links its trials as `a.out`, and deletes that.
-            let mut sources = link.measurement.new_objects.iter().flat_map(|at| &at.source);
-            if !path.exists() && sources.any(|source| source.starts_with("conftest.")) {
+            let mut sources = link.measurement.new_objects.iter().flat_map(|object| &object.source);
+            if !written.exists() && sources.any(|source| source.starts_with("conftest.")) {
                 continue;
             }
-            keep(self.as_it_is_now(link)?, path, &link.alias)?;
+            let command = link.process.and_then(|process| run.command_of(process));
+            let product = Product { measurement: link.measurement.clone(), path, command, output };
+            last_links.insert(product.path.clone(), (link, product));
         }
-        for (path, writes) in if was_stopped { BTreeMap::new() } else { self.unlinked(&links) } {
-            let mut measurement = Measurement::of(&path, None, self.session)?;
-            measurement.header.inputs =
-                real_inputs(writes).map(|input| input.to_string_lossy().into_owned()).collect();
-            keep(measurement, &path, &writes.alias)?;
-        }
-        Ok(objects)
+        let links = last_links.into_values();
+        links.map(|(link, product)| self.as_it_is_now(link, product, run)).collect()
     }
 
     /// The build may have changed a program since. If it only stripped it, the link knows more.
-    fn as_it_is_now(&self, link: &Linked) -> io::Result<Measurement> {
-        let (path, header) =
-            (&unaliased(Path::new(&link.path), &link.alias), &link.measurement.header);
-        let is_unchanged = FileStamp::of(path).map_or(true, |stamp| stamp == link.stamp);
+    fn as_it_is_now(&self, link: &Linked, linked: Product, run: &RunGraph) -> io::Result<Product> {
+        let last = linked.output.map(|output| run.edges.last_version(&run.graph, output));
+        let left = last.and_then(|output| run.graph[output].left.first());
+        let path = left.map_or(Path::new(&link.path), |&file| &run.graph[file].path);
+        let header = &link.measurement.header;
+        let is_unchanged = path.metadata().map_or(true, |file| Stamp::from(&file) == link.stamp);
         if is_unchanged || measure::code_hash(path).is_ok_and(|hash| hash == header.code_hash) {
-            return Ok(link.measurement.clone());
+            return Ok(linked);
         }
         let mut measurement = Measurement::of(path, None, self.session)?;
         measurement.header.inputs.clone_from(&header.inputs);
-        Ok(measurement)
+        Ok(Product { measurement, output: last, ..linked })
     }
 
-    fn unlinked(&self, links: &BTreeMap<&Path, &Linked>) -> BTreeMap<PathBuf, &Writes> {
-        let linked_inputs =
-            self.reports.links.iter().flat_map(|link| &link.measurement.header.inputs);
-        let linked: HashSet<_> = linked_inputs.map(OsStr::new).collect();
-        // Most objects are linked, and then these thousands of paths need not be resolved.
-        let taken_in: LazyCell<HashSet<_>, _> =
-            LazyCell::new(|| self.reports.writes.iter().flat_map(real_inputs).collect());
-        let is_new = |path: &PathBuf| {
-            let file = path.metadata().ok().filter(fs::Metadata::is_file);
-            file.and_then(|file| file.modified().ok()).is_some_and(|time| time >= self.build_start)
+    fn unlinked(&self, run: &RunGraph) -> BTreeSet<OutputId> {
+        let RunGraph { graph, edges, .. } = run;
+        let results = graph.command_ids().flat_map(|id| unlinked::results_of(graph, edges, id));
+        let doubtful: BTreeSet<_> =
+            self.reports.doubtful.iter().flat_map(|path| path.canonicalize()).collect();
+        let is_surviving_trial = |&output: &OutputId| {
+            graph[output.command].kind == CommandKind::Other
+                && doubtful.contains(graph.written_path(output))
+                && !graph[output].left.is_empty()
+                && !unlinked::is_taken_in(graph, edges, output)
         };
-        let mut found = BTreeMap::new();
-        for writes in &self.reports.writes {
-            let outputs = writes.outputs.iter().filter_map(|path| fs::canonicalize(path).ok());
-            let mut outputs: Vec<_> = outputs.filter(is_new).collect();
-            // One compile may give the same code as a library of each kind.
-            if outputs.iter().any(|path| links.contains_key(&**path)) {
-                continue;
-            }
-            if outputs.iter().any(|path| has_ending(path, &["a"])) {
-                outputs.retain(|path| has_ending(path, &["a"]));
-            }
-            outputs.retain(|path| {
-                !linked.contains(path.as_os_str())
-                    && !taken_in.contains(path)
-                    && (has_ending(path, &OBJECT_ENDINGS) || file::holds_object_code(path))
-            });
-            found.extend(outputs.into_iter().map(|path| (path, writes)));
-        }
-        let needless =
-            self.crates_not_shipped(&found.keys().filter_map(|path| rlib_key(path)).collect());
-        found.retain(|path, _| {
-            let stem = path.file_stem().and_then(OsStr::to_str).unwrap_or_default();
-            !needless.contains(stem.strip_prefix("lib").unwrap_or(stem))
-        });
-        found
-    }
-
-    /// Those that only the build runs, and those that rustc takes in with no linker, as it does
-    /// with LTO or for a static library.
-    fn crates_not_shipped(&self, rlibs: &HashSet<&str>) -> HashSet<&str> {
-        let (jobs, mut inside) = (&self.reports.jobs, HashSet::new());
-        for (job, is_host_only) in jobs.iter().zip(build_time_jobs::host_only_jobs(jobs)).rev() {
-            let Some(node) = &job.node else { continue };
-            if is_host_only {
-                inside.insert(&*node.key);
-            } else if !rlibs.contains(&*node.key) || inside.contains(&*node.key) {
-                inside.extend(node.dependencies.iter().map(String::as_str));
-            }
-        }
-        inside
+        results.chain(graph.output_ids().filter(is_surviving_trial)).collect()
     }
 }
 
-fn unaliased(path: &Path, alias: &Option<FolderAlias>) -> PathBuf {
-    alias.as_ref().map_or(path.to_owned(), |alias| alias.apply(&path.to_string_lossy()).into())
-}
-
-fn real_inputs(writes: &Writes) -> impl Iterator<Item = PathBuf> {
-    let mut real = RealPaths::default();
-    writes.inputs.iter().filter_map(move |path| real.get(Path::new(path)))
-}
-
-/// cargo builds `deps/tool-HASH`, and gives the user a hard link `tool` to it.
-pub fn published_path(path: &Path) -> PathBuf {
-    let identity = |file: fs::Metadata| (file.dev(), file.ino());
-    let own = path.metadata().ok().filter(|file| file.nlink() > 1).map(identity);
-    let folder = path.parent().filter(|_| own.is_some()).and_then(|folder| {
-        match folder.file_name()?.to_str()? {
-            "deps" => folder.parent(),
-            "examples" => Some(folder),
-            _ => None,
+/// Replaces the inputs that the command line names by those that the command really read.
+fn list_inputs(inputs: &mut Vec<String>, command: CommandId, run: &RunGraph) {
+    if !run.graph[command].is_guessed {
+        let reads = run.graph[command].reads.iter().map(|&file| run.graph[file].path.as_os_str());
+        let reads: BTreeSet<_> = reads.collect();
+        inputs.retain(|input| reads.contains(OsStr::new(input)));
+    }
+    let read = unlinked::code_read_by(&run.graph, &run.edges, command);
+    inputs.extend(read.into_iter().map(|path| path.to_string_lossy().into_owned()));
+    if let Some(alias) = &run.alias {
+        for input in inputs.iter_mut() {
+            *input = alias.apply(input);
         }
-    });
-    let mut entries = folder.into_iter().flat_map(fs::read_dir).flatten().flatten();
-    let link =
-        entries.find(|entry| entry.path() != path && entry.metadata().ok().map(identity) == own);
-    link.map_or(path.to_owned(), |entry| entry.path())
+    }
+    inputs.sort();
+    inputs.dedup();
 }

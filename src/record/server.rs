@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, thread};
@@ -12,10 +12,11 @@ use std::{io, thread};
 use anyhow::Context;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
+use super::command_files::CommandFiles;
 use crate::compilers::registry;
 use crate::native::cache::Cache;
-use crate::recording::signature::Signer;
-use crate::session::protocol::{self, CargoCall, Ended, Job, Linked, Request, Writes};
+use crate::recording::secret::Secret;
+use crate::session::protocol::{self, CargoCall, Ended, Job, Linked, Request};
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 use crate::support::{clock, message};
@@ -24,7 +25,8 @@ use crate::support::{clock, message};
 #[derive(Default)]
 pub struct ShimReports {
     pub jobs: Vec<Job>,
-    pub writes: Vec<Writes>,
+    /// The outputs of compiles that seemed to be trials of the compiler.
+    pub doubtful: Vec<PathBuf>,
     pub links: Vec<Linked>,
     pub cargo: Vec<CargoCall>,
     pub ended: Vec<Ended>,
@@ -37,7 +39,6 @@ pub struct ShimReports {
     pub skipped: BTreeSet<String>,
     /// Why compilers ran no optimizer.
     pub idle: BTreeSet<String>,
-    pub prebuilt_sources: Vec<String>,
     notes: HashSet<String>,
 }
 
@@ -57,9 +58,10 @@ impl ShimReports {
 
 pub struct Server {
     cache: Arc<Cache>,
-    signer: Option<Signer>,
+    pub secret: Option<Secret>,
     pub settings: Settings,
     reports: Mutex<ShimReports>,
+    files: Mutex<CommandFiles>,
     toolchains: Mutex<HashMap<OsString, Result<Toolchain, String>>>,
     is_preparing: AtomicBool,
 }
@@ -83,11 +85,13 @@ impl Server {
         settings: &Settings,
         cache: Arc<Cache>,
     ) -> io::Result<(Arc<Self>, Listening)> {
+        let files = Mutex::new(CommandFiles::new(folder, &cache)?);
         let folder = File::open(folder)?;
         let listener = UnixListener::bind(protocol::socket_path(&folder))?;
         let server = Arc::new(Self {
-            // Without one, `explain` only has to ask first.
-            signer: Signer::of(cache.folder()).ok(),
+            // Without one, a rerun has to ask first, and has only the public variables.
+            secret: Secret::load(cache.folder()).ok(),
+            files,
             cache,
             settings: settings.clone(),
             reports: Mutex::default(),
@@ -112,6 +116,10 @@ impl Server {
 
     pub fn reports(&self) -> MutexGuard<'_, ShimReports> {
         self.reports.lock().expect("no holder of the lock panics")
+    }
+
+    pub fn files(&self) -> MutexGuard<'_, CommandFiles> {
+        self.files.lock().expect("no holder of the lock panics")
     }
 
     /// Whether the build is waiting for a probe, which is not the build's own time.
@@ -142,14 +150,19 @@ impl Server {
                 let watcher = self.cache.cargo_watcher().map(OsString::from);
                 return protocol::send(stream, &watcher.map_err(|error| format!("{error:#}")));
             }
-            Request::Writes(writes) => self.reports().writes.push(writes),
+            Request::Doubtful(paths) => {
+                self.reports().doubtful.extend(paths.into_iter().map(Into::into))
+            }
             Request::Linked(link) => self.reports().links.push(link),
             Request::Ended(mut ended) => {
-                self.sign(&mut ended.facts);
+                if let Some(command) = &mut ended.command {
+                    self.sign(&mut command.facts);
+                    // The shim waits, so the build has not yet moved or changed these files.
+                    self.files().add(ended.process.id, command);
+                }
                 self.reports().ended.push(*ended);
             }
             Request::Note(text) => self.reports().say_once(text),
-            Request::Prebuilt(sources) => self.reports().prebuilt_sources.extend(sources),
             Request::Idle(reason) => _ = self.reports().idle.insert(reason),
             Request::Skipped(reason) => _ = self.reports().skipped.insert(reason),
             Request::Lost(reason) => self.reports().lose(reason),
@@ -159,9 +172,9 @@ impl Server {
     }
 
     fn sign(&self, facts: &mut Vec<(String, String)>) {
-        if let Some(signer) = self.signer.as_ref().filter(|_| !facts.is_empty()) {
+        if let Some(secret) = self.secret.as_ref().filter(|_| !facts.is_empty()) {
             let info = ModuleInfo { facts: std::mem::take(facts) };
-            let signature = signer.signature(&info);
+            let signature = secret.signature(&info);
             *facts = info.with(fact::SIGNATURE, signature).facts;
         }
     }

@@ -22,9 +22,10 @@ pub fn main() -> ExitCode {
         return status::WRONG_USAGE.into();
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
-    let link = registry::link_of(&call, &session);
-    let mut timed = registry::work_of(&call, link.as_ref(), &session)
-        .map(|(call, work)| Timed::new(&call, work, &session));
+    let is_recorded = !session.settings.is_rerun;
+    let link = is_recorded.then(|| registry::link_of(&call, &session)).flatten();
+    let work = is_recorded.then(|| registry::work_of(&call, link.as_ref(), &session)).flatten();
+    let timed = work.map(|(call, work)| Timed::new(&call, work, &session));
     let mut link = link.map(|link| ObservedLink::new(link, &mut call, &session));
     let exit = match registry::observe(call.clone(), &session) {
         Decision::Ran(exit) => exit,
@@ -32,18 +33,24 @@ pub fn main() -> ExitCode {
             return cannot_run(&call, &command.exec());
         }
         Decision::Exec(mut command) => {
-            link.iter().for_each(|link| link.prepare(&mut command));
+            if let Some(link) = &link {
+                link.prepare(&mut command);
+            }
             let running = match child::spawn(&mut command) {
                 Ok(running) => running,
                 Err(error) => return cannot_run(&call, &error),
             };
-            timed.iter_mut().for_each(Timed::resolve_inputs);
-            link.iter_mut().for_each(ObservedLink::read_inputs);
+            if let Some(link) = &mut link {
+                link.read_inputs();
+            }
             child::wait(running)
         }
     };
-    let measure =
-        || link.into_iter().filter(|_| exit.success()).for_each(|link| link.measure(&session));
+    let measure = || {
+        if let Some(link) = link.filter(|_| exit.success()) {
+            link.measure(&session);
+        }
+    };
     match timed {
         Some(timed) => timed.end(exit, &session, measure),
         None => measure(),

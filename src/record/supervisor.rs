@@ -12,16 +12,17 @@ use anyhow::{Context, Result, bail};
 use signal_hook::low_level::signal_name;
 
 use super::collector::Collector;
-use super::launch::{lay_out, observed_command};
+use super::launch::{command_through_shim, join_session, lay_out};
 use super::products::Products;
 use super::progress::StatusLine;
+use super::run_graph::RunGraph;
 use super::server::Server;
-use super::{gaps, process_tree, steps, timing};
-use crate::compilers::registry::CargoBuild;
+use super::{gaps, process_tree, timing};
+use crate::compilers::registry::cargo::CargoBuild;
 use crate::native::cache::Cache;
 use crate::recording::{self, times::Times};
-use crate::session::environment;
 use crate::session::settings::Settings;
+use crate::session::{layout, variables};
 use crate::support::interrupt::{self, Caught};
 use crate::support::scratch::Scratch;
 use crate::support::{clock, programs, status};
@@ -74,9 +75,10 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let scratch = Scratch::new()?;
     let (folder, session) = (scratch.path().join("recording"), scratch.path().join("session"));
     lay_out(&folder, &session, build.settings).context("cannot prepare the temporary folder")?;
-    let build_start = environment::start_time(&session)?;
     let (server, _listening) = Server::start(&session, build.settings, Arc::clone(&cache))?;
-    let mut command = observed_command(&program, build.command, &session, build.settings, &cache)?;
+    let mut command = command_through_shim(&program, build.command)?;
+    let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    join_session(&mut command, &preloaded, &session, build.settings, &cache)?;
     (build.adjust)(&mut command);
 
     process_tree::adopt_orphans();
@@ -90,8 +92,11 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let waiter = thread::Builder::new()
         .spawn(move || child.wait().map(|exit| sender.send(End::Exited(exit))))?;
     let reap = || {
-        server
-            .unless_preparing(|| _ = process_tree::reap(pid).map(|at| exits.send(End::Exited(at))));
+        server.unless_preparing(|| {
+            if let Some(exit) = process_tree::reap(pid) {
+                let _ = exits.send(End::Exited(exit));
+            }
+        });
     };
 
     let mut collector = Collector::new(&server, &session, &folder);
@@ -124,32 +129,38 @@ pub fn record(build: &Build) -> Result<Recorded> {
         start,
         wall: wall.saturating_sub(reports.preparing.0),
         cpu: clock::usage_of_children().0.saturating_sub(cpu_before + reports.preparing.1),
-        is_nested: std::env::var_os(environment::FOLDER_VARIABLE).is_some(),
+        is_nested: std::env::var_os(variables::SESSION).is_some(),
         processes: timing::processes(&reports, &session, &collector.interrupted, was_stopped),
     };
     let cargo: Vec<_> = reports.cargo.drain(..).filter_map(CargoBuild::read).collect();
-    let steps = steps::steps(&reports, &collector.traces_by_job(), &cargo);
+    let files = std::mem::take(&mut *server.files());
+    let mut graph =
+        RunGraph::new(&reports, files, &collector.traces_by_job(), server.secret.as_ref());
     let has_failed_compile =
         reports.ended.iter().any(|ended| ended.status != 0 && ended.job.is_some());
-    if let Err(error) = collector.run.add_times(&mut times).and(collector.run.add_steps(&steps)) {
-        reports.lose(format!("its times and commands could not be written: {error}"));
+    if let Err(error) = collector.run.add_times(&mut times) {
+        reports.lose(format!("its times could not be written: {error}"));
     }
     let has_stop = times.processes.iter().any(|process| process.stop.is_some());
-    let nested = folder.join(environment::NESTED_FOLDER);
-    let has_nested = fs::rename(session.join(environment::NESTED_FOLDER), &nested).is_ok();
+    let nested = folder.join(layout::NESTED_FOLDER);
+    let has_nested = fs::rename(session.join(layout::NESTED_FOLDER), &nested).is_ok();
     let nested_modules = if has_nested { recording::list(&nested)?.traces.len() } else { 0 };
-    let products = Products { reports: &reports, session: &session, build_start };
-    let objects = products.keep(&mut collector.run, was_stopped).map_err(anyhow::Error::from);
+    let products = Products { reports: &reports, session: &session };
+    let kept = products.keep(&mut graph, &mut collector.run, was_stopped);
+    let kept = kept.map_err(anyhow::Error::from);
     // A known cause says more than its effects.
     let is_explained =
         failure.is_some() || !reports.losses.is_empty() || !reports.skipped.is_empty();
-    match objects
-        .and_then(|all| gaps::find(if is_explained { &[] } else { &all }, &reports, &folder))
+    match kept
+        .and_then(|all| gaps::find(if is_explained { &[] } else { &all }, &mut graph, &folder))
     {
         Ok(gap) => reports.skipped.extend(gap),
         Err(error) => {
             reports.lose(format!("the bytes of what was built could not be kept: {error}"))
         }
+    }
+    if let Err(error) = collector.run.add_graph(&graph.finish(&cargo)) {
+        reports.lose(format!("its commands could not be written: {error}"));
     }
     if !reports.links.is_empty() {
         reports.idle.insert("objects that were already compiled were linked".to_owned());

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use passdelta::engine::module_info::{Route, fact};
 
-use super::build_time_jobs;
 use super::samples::{self, Ending};
 use super::server::ShimReports;
+use crate::compilers::registry::cargo;
 use crate::recording::times::Process;
-use crate::session::environment::TRACES_FOLDER;
+use crate::session::layout::TRACES_FOLDER;
 
 /// `interrupted` are the jobs that have a trace which ends inside a pass.
 pub fn processes(
@@ -18,7 +18,7 @@ pub fn processes(
     interrupted: &[usize],
     was_stopped: bool,
 ) -> Vec<Process> {
-    let is_host_only = build_time_jobs::host_only_jobs(&reports.jobs);
+    let is_host_only = cargo::host_only_jobs(&reports.jobs);
     let parents: HashMap<_, _> =
         reports.ended.iter().map(|at| (at.process.id, at.process.parent)).collect();
     let mut overheads: HashMap<u64, u64> = HashMap::new();

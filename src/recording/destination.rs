@@ -29,7 +29,7 @@ pub(super) fn holds_recording(path: &Path) -> Result<bool> {
         .or_else(|| is_unsigned(&listing.artifacts, &|file| artifact::FORMAT.open(file).is_ok()))
         .or_else(|| is_unsigned(&listing.manifests, &|file| manifest::FORMAT.open(file).is_ok()))
         .or_else(|| is_unsigned(&listing.times, &has_generated_name))
-        .or_else(|| is_unsigned(&listing.steps, &has_generated_name))
+        .or_else(|| is_unsigned(&listing.graphs, &has_generated_name))
         .or_else(|| is_unsigned(&listing.incomplete, &has_generated_name));
     if let Some(other) = foreign {
         bail!("it is not a recording: it holds {}", other.display());

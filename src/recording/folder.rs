@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::manifest::INCOMPLETE;
-use super::{artifact, manifest, steps, times};
+use super::{artifact, graph, manifest, times};
 
 /// How deep recordings may be nested when they are merged by copying whole folders.
 const MAX_DEPTH: usize = 16;
@@ -20,7 +20,7 @@ pub struct Listing {
     pub artifacts: Vec<PathBuf>,
     pub incomplete: Vec<PathBuf>,
     pub times: Vec<PathBuf>,
-    pub steps: Vec<PathBuf>,
+    pub graphs: Vec<PathBuf>,
     pub manifests: Vec<PathBuf>,
     /// What file managers leave in every folder that they show.
     pub litter: Vec<PathBuf>,
@@ -51,7 +51,7 @@ pub fn is_recording_file(path: &Path) -> bool {
         artifact::FORMAT.name,
         manifest::FORMAT.name,
         times::FORMAT.name,
-        steps::FORMAT.name,
+        graph::FORMAT.name,
         INCOMPLETE,
     ]
     .map(|at| ending == at);
@@ -71,8 +71,8 @@ pub fn list(path: &Path) -> Result<Listing> {
         true => listing.add_folder(path, 0)?,
         false => listing.traces.push(path.to_owned()),
     }
-    let Listing { traces, artifacts, incomplete, times, steps, manifests, .. } = &mut listing;
-    [traces, artifacts, incomplete, times, steps, manifests]
+    let Listing { traces, artifacts, incomplete, times, graphs, manifests, .. } = &mut listing;
+    [traces, artifacts, incomplete, times, graphs, manifests]
         .into_iter()
         .for_each(|files| files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str())));
     Ok(listing)
@@ -81,9 +81,16 @@ pub fn list(path: &Path) -> Result<Listing> {
 impl Listing {
     /// Manifests come last.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.traces, &self.artifacts, &self.incomplete, &self.times, &self.steps, &self.manifests]
-            .into_iter()
-            .flatten()
+        [
+            &self.traces,
+            &self.artifacts,
+            &self.incomplete,
+            &self.times,
+            &self.graphs,
+            &self.manifests,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     fn add_folder(&mut self, folder: &Path, depth: usize) -> Result<()> {
@@ -117,7 +124,7 @@ impl Listing {
                 () if has_ending(artifact::FORMAT.name) => self.artifacts.push(path),
                 () if has_ending(manifest::FORMAT.name) => self.manifests.push(path),
                 () if has_ending(times::FORMAT.name) => self.times.push(path),
-                () if has_ending(steps::FORMAT.name) => self.steps.push(path),
+                () if has_ending(graph::FORMAT.name) => self.graphs.push(path),
                 () if has_ending(INCOMPLETE) => self.incomplete.push(path),
                 () => self.traces.push(path),
             }

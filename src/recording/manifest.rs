@@ -12,9 +12,9 @@ use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
 
 use super::artifact::Measurement;
+use super::graph::{self, BuildGraph};
 use super::in_progress::compress_trace;
 use super::packed::Format;
-use super::steps::{self, Step};
 use super::times::{self, Times};
 use crate::support::figures::counted;
 
@@ -123,11 +123,13 @@ impl RunWriter {
         fs::remove_file(&trace.path)
     }
 
-    pub fn add_artifact(&mut self, mut measurement: Measurement) -> io::Result<()> {
-        measurement.header.part_of = Some(self.next_part());
+    /// Returns the artifact's name as a part of this run.
+    pub fn add_artifact(&mut self, mut measurement: Measurement) -> io::Result<String> {
+        let part = self.next_part();
+        measurement.header.part_of = Some(part.clone());
         measurement.keep(&self.folder)?;
         self.manifest.artifacts.insert(self.parts, measurement.header.path);
-        Ok(())
+        Ok(part)
     }
 
     pub fn add_times(&mut self, times: &mut Times) -> io::Result<()> {
@@ -136,9 +138,10 @@ impl RunWriter {
         times::FORMAT.create(&self.own_file(&times::FORMAT), times).map(drop)
     }
 
-    /// Only `try`, `advise` and `--update` need them, and say so if they are missing.
-    pub fn add_steps(&self, steps: &[Step]) -> io::Result<()> {
-        steps::FORMAT.create(&self.own_file(&steps::FORMAT), &steps).map(drop)
+    pub fn add_graph(&mut self, graph: &BuildGraph) -> io::Result<()> {
+        let part = self.next_part();
+        self.manifest.others.insert(self.parts, "the build's commands".to_owned());
+        graph::write(graph, part, &self.own_file(&graph::FORMAT))
     }
 
     /// As its header has it.

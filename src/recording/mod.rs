@@ -4,6 +4,7 @@ mod archive;
 mod artifact;
 mod destination;
 mod folder;
+pub mod graph;
 mod in_progress;
 mod labels;
 mod manifest;
@@ -11,8 +12,7 @@ mod module;
 mod packed;
 mod parallel;
 pub mod parts;
-pub mod signature;
-pub mod steps;
+pub mod secret;
 pub mod times;
 mod update;
 
@@ -32,6 +32,7 @@ pub use archive::Archive;
 pub use artifact::{Artifact, Measurement};
 pub use destination::{Destination, copy_files};
 pub use folder::{is_trace_file, list};
+use graph::{BuildGraph, Role};
 pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput};
 use manifest::Manifest;
 pub use manifest::{RunWriter, WrittenTrace};
@@ -53,7 +54,9 @@ pub struct Recording {
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
-    step_files: Vec<PathBuf>,
+    graph_files: Vec<PathBuf>,
+    /// Which parts of their runs those files are.
+    graph_parts: Vec<String>,
     /// Why modules may be missing.
     gaps: Vec<String>,
     files: Vec<PathBuf>,
@@ -149,7 +152,15 @@ impl Recording {
                 Err(damage) => self.gaps.push(damage),
             }
         }
-        self.step_files.extend_from_slice(&listing.steps);
+        for file in &listing.graphs {
+            match graph::read_part(file)? {
+                Ok(part) => {
+                    self.graph_files.push(file.clone());
+                    self.graph_parts.extend(part);
+                }
+                Err(damage) => self.gaps.push(damage),
+            }
+        }
         for marker in &listing.incomplete {
             self.gaps.extend(folder::read_reasons(marker)?);
         }
@@ -181,6 +192,7 @@ impl Recording {
         let of_artifacts = self.artifacts.iter().filter_map(|at| at.header.part_of.as_deref());
         let of_times = self.times.iter().filter_map(|at| at.part_of.as_deref());
         let mut present: HashSet<_> = of_modules.chain(of_artifacts).chain(of_times).collect();
+        present.extend(self.graph_parts.iter().map(String::as_str));
         let runs: HashSet<_> = self.manifests.iter().map(|manifest| &*manifest.run).collect();
         if present.iter().any(|part| !runs.contains(manifest::run_of(part))) {
             let gap = "a manifest is missing: passdelta was killed, or not all files were copied";
@@ -228,15 +240,38 @@ impl Recording {
         &self.times
     }
 
-    /// Those of all its runs, in the order in which they started.
-    pub fn steps(&self) -> Result<Vec<steps::Step>> {
-        let mut steps = Vec::new();
-        for file in &self.step_files {
-            steps
-                .extend(steps::FORMAT.read::<Vec<steps::Step>>(file)?.map_err(anyhow::Error::msg)?);
+    /// The commands of all its runs.
+    pub fn graph(&self) -> Result<BuildGraph> {
+        let mut graphs = self.graph_files.iter().map(|file| graph::read(file));
+        let mut whole = graphs.next().transpose()?.unwrap_or_default();
+        for graph in graphs {
+            whole.append(&graph?);
         }
-        steps.sort_by_key(|step| step.start);
-        Ok(steps)
+        self.attach_artifacts_by_path(&mut whole);
+        Ok(whole)
+    }
+
+    /// Version 1 of the graph's format does not say which output an artifact has the bytes of.
+    fn attach_artifacts_by_path(&self, graph: &mut BuildGraph) {
+        let mut outputs: Vec<_> = graph.output_ids().collect();
+        let attached: HashSet<_> =
+            outputs.iter().filter_map(|&output| graph[output].artifact.clone()).collect();
+        outputs.retain(|output| graph[output.command].is_guessed);
+        outputs.sort_by_key(|output| graph[output.command].start);
+        let mut last_writers = HashMap::new();
+        for output in outputs {
+            for file in graph[output].files() {
+                last_writers.insert(graph[file].path.clone(), output);
+            }
+        }
+        for Artifact { header, .. } in &self.artifacts {
+            if header.part_of.as_ref().is_some_and(|part| !attached.contains(part))
+                && let Some(&output) = last_writers.get(Path::new(&header.path))
+            {
+                graph[output].artifact.clone_from(&header.part_of);
+                graph[output].role = if header.is_linked { Role::Linked } else { Role::Declared };
+            }
+        }
     }
 
     /// For a view that has nothing to say of a program alone.

@@ -43,8 +43,8 @@ pub struct Module {
     outcome: OnceLock<Outcome>,
 }
 
-pub const FACTS_FOR_RERUNS: [&str; 4] =
-    [fact::ARGUMENT, fact::ENVIRONMENT, fact::SOURCE, fact::SIGNATURE];
+pub const FACTS_FOR_RERUNS: [&str; 5] =
+    [fact::ARGUMENT, fact::EXACT_BYTES, fact::ENVIRONMENT, fact::SOURCE, fact::SIGNATURE];
 
 type Text<'c> = BufReader<Box<dyn Read + 'c>>;
 type Reader<'c> = TraceReader<Text<'c>>;

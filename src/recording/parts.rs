@@ -8,25 +8,31 @@ use std::{fs, io};
 use anyhow::Result;
 use passdelta::engine::module_info::fact;
 
-use super::steps::Step;
+use super::graph::{BuildCommand, BuildGraph};
 use super::times::{self, Times};
 use super::{Artifact, Module, Recording, labels, manifest};
 
 pub struct Parts {
     recording: Recording,
-    pub steps: Vec<Step>,
+    pub graph: BuildGraph,
 }
 
 /// What is to be left out.
 #[derive(Default)]
 pub struct Dropped {
-    /// Of traces and artifacts.
+    /// The names of traces and artifacts as parts of their runs.
     pub parts: HashSet<String>,
-    /// Of steps.
+    /// The ids of commands' processes.
     pub processes: HashSet<u64>,
 }
 
 impl Dropped {
+    pub fn add_command(&mut self, command: &BuildCommand) {
+        self.processes.insert(command.process);
+        self.parts.extend(command.traces.iter().cloned());
+        self.parts.extend(command.outputs.iter().filter_map(|output| output.artifact.clone()));
+    }
+
     fn has(&self, part: Option<&str>) -> bool {
         part.is_some_and(|part| self.parts.contains(part))
     }
@@ -49,7 +55,7 @@ impl Parts {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut recording = Recording::default();
         recording.add(folder)?;
-        Ok(Self { steps: recording.steps()?, recording })
+        Ok(Self { graph: recording.graph()?, recording })
     }
 
     pub fn modules(&self) -> &[Module] {
@@ -77,12 +83,13 @@ impl Parts {
         self.files(&Dropped::default()).try_for_each(|(file, _)| link(file, folder).map(drop))
     }
 
-    /// After [`Self::link_into`]. Neither steps nor gaps are written.
+    /// After [`Self::link_into`]. Neither the graph nor the gaps are written.
     pub fn finish_in(&self, folder: &Path, dropped: &Dropped) -> io::Result<()> {
         for (file, _) in self.files(dropped).filter(|(_, is_dropped)| *is_dropped) {
             fs::remove_file(folder.join(file.file_name().unwrap_or_default()))?;
         }
         let mut gone: HashSet<&str> = dropped.parts.iter().map(String::as_str).collect();
+        gone.extend(self.recording.graph_parts.iter().map(String::as_str));
         for times in &self.recording.times {
             let part = times.part_of.as_deref().unwrap_or_default();
             match without(times, &dropped.processes) {
@@ -145,18 +152,18 @@ fn recording_of<'f>(files: impl IntoIterator<Item = &'f PathBuf>) -> Result<Reco
 }
 
 /// `None` if no process is left.
-fn without(times: &Times, steps: &HashSet<u64>) -> Option<Times> {
+fn without(times: &Times, commands: &HashSet<u64>) -> Option<Times> {
     let parents: HashMap<_, _> =
         times.processes.iter().map(|process| (process.id, process.parent)).collect();
     let is_dropped = |id| {
         std::iter::successors(Some(id), |id| *parents.get(id)?)
             .take(parents.len())
-            .any(|id| steps.contains(&id))
+            .any(|id| commands.contains(&id))
     };
     let mut rest = times.clone();
     rest.processes.retain(|process| !is_dropped(process.id));
     let dropped: u64 =
-        times.processes.iter().filter(|at| steps.contains(&at.id)).map(|at| at.cpu).sum();
+        times.processes.iter().filter(|at| commands.contains(&at.id)).map(|at| at.cpu).sum();
     rest.cpu = times.cpu.saturating_sub(dropped);
     rest.wall = (times.wall as f64 * rest.cpu as f64 / times.cpu.max(1) as f64) as u64;
     (!rest.processes.is_empty()).then_some(rest)

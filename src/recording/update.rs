@@ -42,7 +42,7 @@ impl Update {
         let _lock = lock(folder)?;
         let (folder, listing) = (folder.canonicalize()?, list(folder)?);
         // Reading the traces will show the rest.
-        let is_plain = !listing.steps.is_empty() && listing.foreign_file.is_none();
+        let is_plain = !listing.graphs.is_empty() && listing.foreign_file.is_none();
         let has_recording = is_plain || holds_recording(&folder)?;
         ensure!(
             is_plain || !has_recording,

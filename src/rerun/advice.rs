@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,20 +10,24 @@ use anyhow::{Result, ensure};
 
 use super::candidates::{self, Candidate};
 use super::edits::Sources;
-use super::replay::{self, Replayer, TaskFailed, Variation};
+use super::rebuild::{Rebuilder, TaskFailed, Variation};
+use super::schedule;
 use super::search::{Search, Trial};
 use super::sizes::{self, Sizes};
 use super::survey::Survey;
 use crate::compilers::arguments::is_listed;
 use crate::compilers::dialect::Setting;
 use crate::model::lookup;
-use crate::record::process_tree;
 use crate::record::progress::StatusLine;
 use crate::support::figures::{count, counted};
-use crate::support::interrupt::{self, Caught};
-use crate::support::message;
+use crate::support::status::{Failure, Interrupted};
+use crate::support::{interrupt, message};
 
-pub struct Wishes {
+/// A trial is given up once it has taken this long, and some times as long as the whole build.
+const LEAST_PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE_FACTOR: u32 = 4;
+
+pub struct AdviceOptions {
     pub budget: Duration,
     /// Functions to leave alone.
     pub keep: Vec<String>,
@@ -33,56 +38,68 @@ pub struct Wishes {
     pub growers: Vec<String>,
 }
 
+pub struct AdvisedEdit {
+    pub candidate: Candidate,
+    /// In bytes, when it was tried.
+    pub saving: i64,
+}
+
+pub struct MeasuredSetting {
+    pub setting: &'static Setting,
+    /// With it and without the patch. `None` if it was not measured.
+    pub bytes: Option<u64>,
+}
+
 pub struct Advice {
     pub before: Sizes,
     pub after: Sizes,
-    /// Each with what it saved when it was tried, the most first.
-    pub edits: Vec<(Candidate, i64)>,
+    /// The one that saved most comes first.
+    pub edits: Vec<AdvisedEdit>,
     pub patch: Vec<u8>,
-    /// The bytes with each, and without the patch. `None` if it was not measured.
-    pub settings: Vec<(&'static Setting, Option<u64>)>,
-    /// How many edits were tried, of how many.
-    pub tried: [usize; 2],
+    pub settings: Vec<MeasuredSetting>,
+    /// How many edits were tried, and how many could have been.
+    pub tried: usize,
+    pub candidates: usize,
     pub left_alone: usize,
+    /// The steps that some change did not get through. With any, the sizes are not exact.
+    pub unfollowed: BTreeSet<String>,
 }
 
 struct Adviser<'a> {
-    replayer: &'a Replayer<'a>,
+    rebuilder: &'a Rebuilder<'a>,
     deadline: Instant,
+    /// How long the unchanged build took.
+    whole_build: Duration,
     status: Option<StatusLine>,
+    unfollowed: Mutex<BTreeSet<String>>,
 }
 
-pub fn find(replayer: &Replayer, wishes: &Wishes) -> Result<Advice> {
-    let (plan, start) = (replayer.plan, Instant::now());
-    let mut adviser =
-        Adviser { replayer, deadline: start + wishes.budget, status: StatusLine::for_terminal() };
-    let system_folders = plan.tasks.iter().flat_map(|task| {
-        task.arguments.values("-isystem").map(|at| task.compile.directory.join(at))
+fn system_folders(rebuilder: &Rebuilder) -> Vec<PathBuf> {
+    let named = rebuilder.plan.tasks.iter().flat_map(|task| {
+        task.arguments.values("-isystem").map(|folder| task.invocation.directory.join(folder))
     });
-    let system_folders: BTreeSet<_> =
-        system_folders.chain(["/usr/include".into(), "/usr/lib".into()]).collect();
-    let system_folders: Vec<_> =
-        system_folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let is_own = |file: &Path| candidates::is_own(file, &wishes.root, &system_folders);
+    let folders: BTreeSet<_> = named.chain(["/usr/include".into(), "/usr/lib".into()]).collect();
+    folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect()
+}
+
+pub fn find(rebuilder: &Rebuilder, options: &AdviceOptions) -> Result<Advice> {
+    let (plan, start) = (rebuilder.plan, Instant::now());
+    let mut adviser = Adviser {
+        rebuilder,
+        deadline: start + options.budget,
+        whole_build: Duration::ZERO,
+        status: StatusLine::for_terminal(),
+        unfollowed: plan.describe_objects_from_before().into(),
+    };
+    let system_folders = system_folders(rebuilder);
+    let is_own = |file: &Path| candidates::is_own(file, &options.root, &system_folders);
 
     adviser.show("checking the unchanged build");
-    let (built, before) = sizes::baseline(replayer, vec![true; plan.tasks.len()])?;
-    let whole_build = start.elapsed();
-    drop(built);
-    let own_tasks = replayer.tasks_reading(&is_own);
-    let mut survey = Survey::default();
-    if own_tasks.contains(&true) {
-        adviser.show("finding where the code is from");
-        survey = Survey::of(replayer, own_tasks)?;
-        survey.add_written_calls(&is_own);
-    } else {
-        message::warn(format_args!(
-            "no source of this build is below {}, so there is no patch; run advise in the project's folder",
-            wishes.root.display()
-        ));
-    }
+    let (_, before) = sizes::baseline(rebuilder, plan.tasks_where(|_| true))?;
+    adviser.whole_build = start.elapsed();
+    let survey = adviser.survey(&options.root, &is_own)?;
     let mut kept: HashSet<&str> = survey.hot.iter().map(String::as_str).collect();
-    for name in &wishes.keep {
+    for name in &options.keep {
         let symbols = survey.graph.definitions.values().flatten().chain(before.functions.keys());
         let found = lookup::all_fits(name, symbols);
         ensure!(!found.is_empty(), "no function matches --keep {name}");
@@ -92,113 +109,164 @@ pub fn find(replayer: &Replayer, wishes: &Wishes) -> Result<Advice> {
     let candidates = candidates::gather(&survey, &before, &mut sources, &is_own);
     let mut search = Search::new(&candidates, &survey, kept, before.clone());
 
-    let _caught = Caught::by(|_| process_tree::stop_all(|| {}));
-    let is_relevant = |at: &&Setting| {
-        at.passes.is_empty() || wishes.growers.iter().any(|pass| is_listed(at.passes, pass))
+    let is_relevant = |setting: &&Setting| {
+        let is_grower = |pass: &String| is_listed(setting.passes, pass);
+        options.with_settings
+            && (setting.passes.is_empty() || options.growers.iter().any(is_grower))
     };
-    let settings: Vec<_> =
-        plan.dialect.settings.iter().filter(is_relevant).filter(|_| wishes.with_settings).collect();
-    let for_settings = (whole_build * settings.len() as u32)
+    let settings: Vec<_> = plan.dialect().settings.iter().filter(is_relevant).collect();
+    let for_settings = (adviser.whole_build * settings.len() as u32)
         .min(adviser.deadline.saturating_duration_since(Instant::now()) / 3);
     adviser.search(&mut search, &sources, adviser.deadline - for_settings)?;
 
     adviser.show("building with the patch");
-    let mut edits: Vec<_> = search
-        .accepted
-        .iter()
-        .map(|&(index, saving)| (candidates[index].clone(), saving))
+    let accepted = search.accepted.iter();
+    let mut edits: Vec<_> = accepted
+        .map(|edit| AdvisedEdit {
+            candidate: candidates[edit.candidate].clone(),
+            saving: edit.saving,
+        })
         .collect();
-    edits.sort_by_key(|&(_, saving)| -saving);
-    let patched = Variation {
-        sources: sources.apply(edits.iter().map(|(at, _)| &at.edit)),
-        ..Variation::default()
-    };
-    let mut after = Sizes::of(&replayer.build(&patched)?, plan)?;
+    edits.sort_by_key(|edit| -edit.saving);
+    let patched = sources.apply(edits.iter().map(|edit| &edit.candidate.edit));
+    // Ctrl-C ends the search, and what it has found is still worth checking.
+    rebuilder.runner.resume();
+    let mut after = adviser.measure(Variation { sources: patched, ..Variation::default() })?;
     if after.bytes.total() >= before.bytes.total() {
-        (edits, after) = (Vec::new(), before.clone());
+        edits.clear();
+        after = before.clone();
     }
-    let settings = settings
-        .into_iter()
-        .map(|setting| (setting, adviser.measure(setting, whole_build)))
-        .collect();
-    let patch = sources.patch(edits.iter().map(|(at, _)| &at.edit), &wishes.root)?;
-    let tried = [search.tried(), candidates.len()];
-    Ok(Advice { before: before.clone(), after, edits, patch, settings, tried, left_alone })
+    let measure = |setting| MeasuredSetting { setting, bytes: adviser.measure_setting(setting) };
+    Ok(Advice {
+        settings: settings.into_iter().map(measure).collect(),
+        patch: sources.patch(edits.iter().map(|edit| &edit.candidate.edit), &options.root)?,
+        tried: search.tried(),
+        candidates: candidates.len(),
+        before: before.clone(),
+        after,
+        edits,
+        left_alone,
+        unfollowed: adviser.unfollowed.into_inner().expect("no holder panics"),
+    })
 }
 
 impl Adviser<'_> {
     fn show(&mut self, text: &str) {
         let left = self.deadline.saturating_duration_since(Instant::now()).as_secs();
-        self.status
-            .iter_mut()
-            .for_each(|line| line.show(&format!("passdelta: {text}; {left} s left")));
+        if let Some(line) = &mut self.status {
+            line.show(&format!("passdelta: {text}; {left} s left"));
+        }
     }
 
-    fn measure(&mut self, setting: &Setting, takes: Duration) -> Option<u64> {
-        if interrupt::received().is_some() || Instant::now() + takes / 2 > self.deadline {
+    fn survey(&mut self, root: &Path, is_own: &dyn Fn(&Path) -> bool) -> Result<Survey> {
+        let own_files = self.rebuilder.files_read(|file| is_own(file) && file.is_file());
+        let readers: BTreeSet<_> = own_files.into_values().flatten().collect();
+        let tasks = &readers & &self.rebuilder.plan.tasks_where(|task| !task.modules.is_empty());
+        if tasks.is_empty() {
+            message::warn(format_args!(
+                "no source of this build is below {}, so there is no patch; run advise in the \
+                 project's folder",
+                root.display()
+            ));
+            return Ok(Survey::default());
+        }
+        self.show("finding where the code is from");
+        let mut survey = Survey::build(self.rebuilder, tasks)?;
+        survey.add_written_calls(is_own);
+        Ok(survey)
+    }
+
+    /// When a trial that starts now is given up, so that one that hangs cannot hold up the rest.
+    fn end_of_patience(&self) -> Instant {
+        Instant::now() + LEAST_PATIENCE + self.whole_build * PATIENCE_FACTOR
+    }
+
+    fn measure(&self, variation: Variation) -> Result<Sizes> {
+        let built = self.rebuilder.build(&variation)?;
+        self.unfollowed.lock().expect("no holder panics").extend(built.unfollowed.iter().cloned());
+        Sizes::measure(&built, self.rebuilder.plan)
+    }
+
+    fn measure_setting(&mut self, setting: &Setting) -> Option<u64> {
+        if interrupt::received().is_some() || Instant::now() + self.whole_build / 2 > self.deadline
+        {
             return None;
         }
         self.show(&format!("building with {}", setting.title));
-        let (plan, flags) =
-            (self.replayer.plan, setting.flags.split(' ').map(str::to_owned).collect());
-        let built = self.replayer.build(&Variation {
-            flags,
-            tasks: vec![true; plan.tasks.len()],
+        let sizes = self.measure(Variation {
+            flags: setting.flags.split(' ').map(str::to_owned).collect(),
+            tasks: self.rebuilder.plan.tasks_where(|_| true),
+            deadline: Some(self.end_of_patience()),
             ..Variation::default()
         });
-        Some(Sizes::of(&built.ok()?, plan).ok()?.bytes.total())
+        Some(sizes.ok()?.bytes.total())
+    }
+
+    /// Where a round has fewer compiles than there are cores, several run at once.
+    fn next_rounds<'s>(&self, search: &mut Search<'s>) -> Vec<Vec<Trial<'s>>> {
+        let (mut rounds, mut compiles) = (Vec::new(), 0);
+        while compiles < schedule::cores()
+            && let round = search.next_round()
+            && !round.is_empty()
+        {
+            let files = round.iter().map(|trial| &search.candidates[trial.candidate].edit.file);
+            let readers: BTreeSet<_> =
+                files.flat_map(|file| self.rebuilder.readers(file)).collect();
+            compiles += readers.len().max(1);
+            rounds.push(round);
+        }
+        rounds
+    }
+
+    fn build_rounds(
+        &self,
+        rounds: &[Vec<Trial>],
+        search: &Search,
+        sources: &Sources,
+    ) -> Vec<Result<Sizes>> {
+        let (candidates, accepted) = (search.candidates, &search.accepted);
+        let build = |round: &[Trial]| {
+            let earlier = accepted.iter().map(|edit| edit.candidate);
+            let edits = earlier.chain(round.iter().map(|trial| trial.candidate));
+            let sources = sources.apply(edits.map(|index| &candidates[index].edit));
+            self.measure(Variation {
+                sources,
+                deadline: Some(self.end_of_patience()),
+                ..Variation::default()
+            })
+        };
+        thread::scope(|scope| {
+            let builds: Vec<_> = rounds.iter().map(|round| scope.spawn(|| build(round))).collect();
+            builds.into_iter().map(|build| build.join().expect("building does not panic")).collect()
+        })
     }
 
     fn search(&mut self, search: &mut Search, sources: &Sources, until: Instant) -> Result<()> {
-        let (replayer, candidates, mut last) = (self.replayer, search.candidates, Duration::ZERO);
+        let mut last = Duration::ZERO;
         // The patched build has to fit in too.
         while Instant::now() + last * 3 / 2 < until && interrupt::received().is_none() {
-            let (start, mut rounds, mut compiles) = (Instant::now(), Vec::new(), 0);
-            // Where a round has fewer compiles than there are cores, several run at once.
-            while compiles < replay::cores()
-                && let round = search.next_round()
-                && !round.is_empty()
-            {
-                let readers = round
-                    .iter()
-                    .flat_map(|(index, _)| replayer.readers(&candidates[*index].edit.file));
-                compiles += readers.collect::<BTreeSet<_>>().len().max(1);
-                rounds.push(round);
-            }
+            let (start, rounds) = (Instant::now(), self.next_rounds(search));
             if rounds.is_empty() {
                 break;
             }
-            let saved = search.accepted.iter().map(|(_, saving)| saving.unsigned_abs()).sum();
+            let saved = search.accepted.iter().map(|edit| edit.saving.unsigned_abs()).sum();
             self.show(&format!(
                 "{} of {} tried, {} bytes saved",
                 search.tried(),
-                counted(candidates.len() as u64, "edit"),
+                counted(search.candidates.len() as u64, "edit"),
                 count(saved)
             ));
-            let accepted = &search.accepted;
-            let build = |round: &[Trial]| {
-                let edits = accepted.iter().map(|at| at.0).chain(round.iter().map(|at| at.0));
-                let sources = sources.apply(edits.map(|index| &candidates[index].edit));
-                Sizes::of(
-                    &replayer.build(&Variation { sources, ..Variation::default() })?,
-                    replayer.plan,
-                )
-            };
-            let results: Vec<_> = thread::scope(|scope| {
-                let builds: Vec<_> =
-                    rounds.iter().map(|round| scope.spawn(|| build(round))).collect();
-                builds
-                    .into_iter()
-                    .map(|build| build.join().expect("building does not panic"))
-                    .collect()
-            });
+            let results = self.build_rounds(&rounds, search, sources);
             let mut measured = Vec::new();
             for (round, result) in rounds.into_iter().zip(results) {
                 match result.map_err(anyhow::Error::downcast::<TaskFailed>) {
                     Ok(sizes) => measured.push((round, sizes)),
-                    Err(_) if interrupt::received().is_some() => {}
-                    Err(Ok(failed)) => search
-                        .fail(&round, |at| replayer.readers(&at.edit.file).contains(&failed.task)),
+                    Err(Ok(failed)) => search.fail(&round, |candidate| {
+                        self.rebuilder.readers(&candidate.edit.file).contains(&failed.task)
+                    }),
+                    Err(Err(error)) if error.is::<Interrupted>() => {}
+                    // It has timed out.
+                    Err(Err(error)) if error.is::<Failure>() => search.fail(&round, |_| true),
                     Err(Err(error)) => return Err(error),
                 }
             }

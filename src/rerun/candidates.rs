@@ -25,7 +25,8 @@ pub struct Candidate {
     pub inlining: Option<Inlining>,
     /// The instances of the function that it is on, or in.
     pub symbols: BTreeSet<String>,
-    pub promise: i64,
+    /// In bytes.
+    pub estimated_saving: i64,
 }
 
 impl Candidate {
@@ -41,7 +42,7 @@ pub fn is_own(file: &Path, root: &Path, system_folders: &[std::path::PathBuf]) -
         && !system_folders.iter().any(|folder| file.starts_with(folder))
 }
 
-/// The most promising first.
+/// Those with the largest estimated saving come first.
 pub fn gather(
     survey: &Survey,
     sizes: &Sizes,
@@ -49,8 +50,12 @@ pub fn gather(
     is_own: &dyn Fn(&Path) -> bool,
 ) -> Vec<Candidate> {
     let mut all: Vec<Candidate> = Vec::new();
-    let definitions: Vec<_> =
-        survey.graph.definitions.iter().filter(|(at, _)| is_own(&at.file)).collect();
+    let definitions: Vec<_> = survey
+        .graph
+        .definitions
+        .iter()
+        .filter(|(definition, _)| is_own(&definition.file))
+        .collect();
     // The instances of a template have one line.
     for instances in definitions.chunk_by(|a, b| (&a.0.file, a.0.line) == (&b.0.file, b.0.line)) {
         let symbols: BTreeSet<_> =
@@ -61,7 +66,7 @@ pub fn gather(
                 survey.graph.uses.get(symbol).into_iter().flat_map(|callers| callers.values());
             let sum = |part: fn(&Uses) -> u64| uses.clone().map(part).sum::<u64>() as i64;
             let (copies, bytes, calls) =
-                (sum(|at| at.copies), sum(|at| at.bytes), sum(|at| at.calls));
+                (sum(|uses| uses.copies), sum(|uses| uses.bytes), sum(|uses| uses.calls));
             let own = sizes.functions.get(symbol).map(|&bytes| bytes as i64);
             if copies > 1 || (copies == 1 && (own.is_some() || bytes > LARGE_BYTES)) {
                 let new_body = if own.is_some() { 0 } else { bytes / copies + FUNCTION_BYTES };
@@ -73,8 +78,10 @@ pub fn gather(
                     own - calls * (own * 3 / 4 - FUNCTION_BYTES - CALL_BYTES).max(0);
             }
         }
-        for (inlining, promise) in [(Inlining::Never, never), (Inlining::Always, always)] {
-            let Some(promise) = promise.filter(|&promise| promise > -2 * FUNCTION_BYTES) else {
+        for (inlining, estimated_saving) in [(Inlining::Never, never), (Inlining::Always, always)] {
+            let Some(estimated_saving) =
+                estimated_saving.filter(|&estimated_saving| estimated_saving > -2 * FUNCTION_BYTES)
+            else {
                 continue;
             };
             let edit = sources.attribute(instances[0].0, inlining);
@@ -82,7 +89,7 @@ pub fn gather(
                 edit,
                 inlining: Some(inlining),
                 symbols: symbols.clone(),
-                promise,
+                estimated_saving,
             }));
         }
     }
@@ -96,9 +103,9 @@ pub fn gather(
             edit,
             inlining: None,
             symbols: symbols.clone(),
-            promise: 200,
+            estimated_saving: 200,
         }));
     }
-    all.sort_by_key(|candidate| -candidate.promise);
+    all.sort_by_key(|candidate| -candidate.estimated_saving);
     all
 }

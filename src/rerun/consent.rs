@@ -5,38 +5,40 @@ use std::io;
 use anyhow::{Result, ensure};
 use passdelta::engine::module_info::ModuleInfo;
 
-use crate::compilers::rerun::Compile;
-use crate::native::cache::Cache;
-use crate::recording::signature::Signer;
+use super::task::Task;
+use crate::compilers::invocation::Invocation;
+use crate::recording::secret::Secret;
 use crate::support::message::{self, printable};
 
 /// Shows the command, and asks unless this user has signed it or has said yes already.
-pub fn obtain(compile: &Compile, info: &ModuleInfo, cache: &Cache, has_agreed: bool) -> Result<()> {
-    announce(compile);
-    match has_agreed || Signer::of(cache.folder())?.has_signed(info) {
-        true => Ok(()),
-        false => ask_permission(),
-    }
-}
-
-/// The same for a whole build, of which only the unsigned commands are shown.
-pub fn obtain_for_all(
-    commands: &[(Compile, ModuleInfo)],
-    cache: &Cache,
+pub fn obtain(
+    compile: &Invocation,
+    info: &ModuleInfo,
+    secret: &Secret,
     has_agreed: bool,
 ) -> Result<()> {
-    let signer = Signer::of(cache.folder())?;
-    let unsigned = commands.iter().filter(|(_, info)| !has_agreed && !signer.has_signed(info));
-    if unsigned.map(|(compile, _)| announce(compile)).count() > 0 {
-        ask_permission()
-    } else {
-        Ok(())
-    }
+    announce(compile);
+    if has_agreed || secret.has_signed(info) { Ok(()) } else { ask_permission() }
 }
 
-fn announce(compile: &Compile) {
+/// The same for the tasks of a build, of which only the unsigned ones are shown.
+pub fn obtain_for_all<'t>(
+    tasks: impl IntoIterator<Item = &'t Task<'t>>,
+    secret: &Secret,
+    has_agreed: bool,
+) -> Result<()> {
+    let is_unsigned = |task: &&Task| task.obstacle.is_none() && !secret.has_signed(&task.facts);
+    let unsigned: Vec<_> =
+        tasks.into_iter().filter(|task| !has_agreed && is_unsigned(task)).collect();
+    for task in &unsigned {
+        announce(&task.invocation);
+    }
+    if unsigned.is_empty() { Ok(()) } else { ask_permission() }
+}
+
+fn announce(compile: &Invocation) {
     let variables = compile
-        .environment
+        .public_variables
         .iter()
         .map(|(name, value)| format!("{name}={} ", message::shell_line([value.as_str()])));
     let words: Vec<_> = compile.words.iter().map(|word| word.to_string_lossy()).collect();

@@ -168,7 +168,9 @@ fn in_rust(line: &Line, name: &str, inlining: Inlining) -> Option<Change> {
         match EARLIER.captures(&leading).and_then(|found| found.get(1)) {
             // Whoever wrote that had a reason.
             Some(old)
-                if [added, "#[inline(never)]"].iter().any(|at| old.as_bytes() == at.as_bytes()) =>
+                if [added, "#[inline(never)]"]
+                    .iter()
+                    .any(|text| old.as_bytes() == text.as_bytes()) =>
             {
                 return None;
             }
@@ -182,7 +184,7 @@ fn in_rust(line: &Line, name: &str, inlining: Inlining) -> Option<Change> {
 fn in_c(line: &Line, name: &str, inlining: Inlining) -> Option<Change> {
     // What must come before an attribute.
     static BARRIER: LazyLock<Regex> =
-        LazyLock::new(|| regex(r#"[;{}"\[(]|\btemplate\b|[^:]:[^:]|/\*"#));
+        LazyLock::new(|| regex(r#"[;{}"\[(]|\b(?:template|export)\b|[^:]:[^:]|/\*"#));
     static STATIC: LazyLock<Regex> = LazyLock::new(|| regex(r"\bstatic\b"));
     let ending = if name == "operator" { r"\b" } else { r"(?:<[^(]*>)?\s*\)?\s*\(" };
     let pattern = format!(r"(?:^|[^\w:~])((?:\w+(?:<[^<>]*>)?::)*{}){ending}", regex::escape(name));
@@ -236,6 +238,7 @@ mod tests {
                 Some("template <class T> T N Box<T>::f(T x) {"),
             ),
             ("public: int f() {", 1, Some("public: int N f() {")),
+            ("export inline int f() {", 1, Some("export inline int N f() {")),
             ("\u{feff}int f() {", 1, Some("\u{feff}N int f() {")),
             ("DEFINE(f, int)", 1, None),
             ("#define M \\\n int f() {}", 2, None),

@@ -1,19 +1,22 @@
 //! Builds with and without one change, for `try`.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use passdelta::engine::module_info::{Route, fact};
 
 use super::edits::{Edit, Inlining, Sources};
-use super::replay::{Replayer, Variation};
+use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::sizes::{self, Sizes};
 use super::survey::Survey;
+use super::task::Task;
+use crate::artifacts::debug_calls::Definition;
 use crate::model::lookup;
 use crate::record::bare_session::BareSession;
 use crate::recording::{Module, Recording};
 use crate::session::settings::Settings;
-use crate::support::scratch::Scratch;
+use crate::session::variables;
 use crate::support::{demangle, name_parts, suggest, symbols};
 
 pub struct Change {
@@ -23,12 +26,20 @@ pub struct Change {
     pub flags: Vec<String>,
 }
 
-/// Before, and after.
+pub struct Measured {
+    pub sizes: Sizes,
+    /// Of the commands that the change affects.
+    pub cpu: u64,
+}
+
 pub struct Outcome {
-    pub sizes: [Sizes; 2],
-    pub cpu: [u64; 2],
-    pub tasks: usize,
+    pub old: Measured,
+    pub new: Measured,
+    /// How many commands those are.
+    pub commands: usize,
     pub edits: Vec<Edit>,
+    /// The steps that the change did not get through. With any, the new sizes are not exact.
+    pub unfollowed: BTreeSet<String>,
 }
 
 /// A pass as the recording spells it, a symbol or nothing, and the modules that have both.
@@ -53,59 +64,75 @@ fn passes_by_module(recording: &Recording) -> Result<Vec<BTreeSet<String>>> {
 }
 
 impl Skip {
-    fn of(text: &str, recording: &Recording, passes: &[BTreeSet<String>]) -> Result<Self> {
+    fn parse(text: &str, recording: &Recording, passes: &[BTreeSet<String>]) -> Result<Self> {
         // Both names may have `::` in them.
-        let colon = text
-            .match_indices(':')
-            .map(|(at, _)| at)
-            .find(|&at| !text[..at].ends_with(':') && !text[at..].starts_with("::"));
-        let (pass, function) =
-            colon.map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])));
+        let is_single =
+            |&colon: &usize| !text[..colon].ends_with(':') && !text[colon..].starts_with("::");
+        let colon = text.match_indices(':').map(|(colon, _)| colon).find(is_single);
+        let pass = &text[..colon.unwrap_or(text.len())];
         let pass =
             lookup::pass(pass, passes.iter().flatten().map(String::as_str), "ran")?.to_owned();
         let mut modules: Vec<_> =
-            (0..passes.len()).filter(|&at| passes[at].contains(&pass)).collect();
+            (0..passes.len()).filter(|&module| passes[module].contains(&pass)).collect();
         let mut symbol = String::new();
-        if let Some(function) = function {
+        if let Some(function) = colon.map(|colon| &text[colon + 1..]) {
             let places = lookup::find(recording, function, None)?;
-            modules.retain(|&at| places.iter().any(|(module, _)| module.position == at));
+            modules
+                .retain(|&position| places.iter().any(|(module, _)| module.position == position));
             let (module, id) = places[0];
             symbols::base_name(module.replay(|_| {})?.names().symbol(id)).clone_into(&mut symbol);
         }
         Ok(Self { pass, symbol, modules })
     }
+
+    /// For a skip that the probes never carried out.
+    fn why_it_had_no_effect(&self, recording: &Recording) -> String {
+        let is_extra = |&module: &usize| recording.modules()[module].info.get(fact::PART).is_some();
+        let pass = &self.pass;
+        if self.modules.iter().all(is_extra) {
+            format!("{pass} cannot be skipped: only the optimizer's passes can")
+        } else if self.symbol.is_empty() {
+            format!("{pass} cannot be skipped: it is a required pass")
+        } else {
+            format!(
+                "{pass} cannot be skipped there: it is a required pass, or does not run on that \
+                 function alone"
+            )
+        }
+    }
 }
 
-fn noinline(
-    name: &str,
-    recording: &Recording,
-    replayer: &Replayer,
-    sources: &mut Sources,
-) -> Result<Vec<Edit>> {
-    // rustc may have inlined it before any pass that was recorded.
+fn symbols_of(survey: &Survey) -> impl Iterator<Item = (&Definition, &String)> + Clone {
+    let definitions = survey.graph.definitions.iter();
+    definitions
+        .flat_map(|(definition, symbols)| symbols.iter().map(move |symbol| (definition, symbol)))
+}
+
+/// A survey that has the function, if any can.
+fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Result<Survey> {
     let places = lookup::all(recording, name, None)?;
-    let has_it = |module: &&Module| places.iter().any(|(at, _)| at.position == module.position);
-    let is_rust = replayer.plan.dialect.name == "rustc";
-    let tasks = replayer
-        .plan
-        .tasks
-        .iter()
-        .map(|task| is_rust || places.is_empty() || task.modules.iter().any(has_it));
-    let survey = Survey::of(replayer, tasks.collect())?;
-    let all = || {
-        survey
-            .graph
-            .definitions
-            .iter()
-            .flat_map(|(at, symbols)| symbols.iter().map(move |symbol| (at, symbol)))
-    };
-    let found = lookup::best_fits(name, all(), |(_, symbol)| symbol);
+    let has_it = |module: &&Module| places.iter().any(|(own, _)| own.position == module.position);
+    let likely = rebuilder.plan.tasks_where(|task| task.modules.iter().any(has_it));
+    let all = rebuilder.plan.tasks_where(|_| true);
+    // rustc may have inlined it into other crates before any pass that was recorded.
+    if !likely.is_empty() && rebuilder.plan.dialect().name != "rustc" {
+        let survey = Survey::build(rebuilder, likely)?;
+        // With LTO, all its code may be in files that had no debug info.
+        if !lookup::best_fits(name, symbols_of(&survey), |(_, symbol)| symbol).is_empty() {
+            return Ok(survey);
+        }
+    }
+    Survey::build(rebuilder, all)
+}
+
+fn noinline(name: &str, survey: &Survey, sources: &mut Sources) -> Result<Vec<Edit>> {
+    let found = lookup::best_fits(name, symbols_of(survey), |(_, symbol)| symbol);
     let names: BTreeSet<_> = found
         .iter()
         .map(|(_, symbol)| name_parts::without_arguments(&demangle::short(symbol)))
         .collect();
     if names.is_empty() {
-        let known: Vec<_> = all().map(|(_, symbol)| demangle::short(symbol)).collect();
+        let known: Vec<_> = symbols_of(survey).map(|(_, symbol)| demangle::short(symbol)).collect();
         bail!(
             "no function with source and code in the program matches `{name}`.{}",
             suggest::did_you_mean(name, known.iter().map(String::as_str))
@@ -116,105 +143,85 @@ fn noinline(
         "`{name}` fits several functions: {}",
         names.into_iter().take(20).collect::<Vec<_>>().join(", ")
     );
-    let definitions: BTreeSet<_> = found.iter().map(|(at, _)| (&at.file, at.line)).collect();
-    let edit = |place| {
-        let (definition, _) =
-            found.iter().find(|(at, _)| (&at.file, at.line) == place).expect("it is from there");
+    // The instances of a template have one line.
+    let mut definitions: Vec<_> = found.iter().map(|&(definition, _)| definition).collect();
+    definitions.sort();
+    definitions.dedup_by_key(|definition| (&definition.file, definition.line));
+    let edit = |definition: &Definition| {
         sources.attribute(definition, Inlining::Never).with_context(|| {
             format!(
                 "no attribute can be added to `{name}` at {}:{}: it has one, or a macro defines it",
-                place.0.display(),
-                place.1
+                definition.file.display(),
+                definition.line
             )
         })
     };
     definitions.into_iter().map(edit).collect()
 }
 
-pub fn run(recording: &Recording, mut replayer: Replayer, change: &Change) -> Result<Outcome> {
-    let plan = replayer.plan;
+pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> Result<Outcome> {
+    let plan = rebuilder.plan;
     let passes = if change.skip.is_empty() { Vec::new() } else { passes_by_module(recording)? };
-    let skips = change
-        .skip
-        .iter()
-        .map(|text| Skip::of(text, recording, &passes))
-        .collect::<Result<Vec<_>>>()?;
+    let skips = change.skip.iter().map(|text| Skip::parse(text, recording, &passes));
+    let skips = skips.collect::<Result<Vec<_>>>()?;
     let (mut sources, mut edits) = (Sources::default(), Vec::new());
     for name in &change.noinline {
-        edits.extend(noinline(name, recording, &replayer, &mut sources)?);
+        edits.extend(noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources)?);
     }
-    let (marks, mut variation) = (
-        Scratch::new()?,
-        Variation {
-            sources: sources.apply(&edits),
-            flags: change.flags.clone(),
-            ..Variation::default()
-        },
-    );
+    let mut variation = Variation {
+        sources: sources.apply(&edits),
+        flags: change.flags.clone(),
+        ..Variation::default()
+    };
+    let marks = rebuilder.runner.folder().join("skipped");
     if !skips.is_empty() {
-        replayer.session = Some(BareSession::start(&Settings {
-            route: Some(Route::Probe),
-            is_one_step: true,
-            ..Settings::default()
-        })?);
+        let settings =
+            Settings { route: Some(Route::Probe), is_one_command: true, ..Settings::default() };
+        rebuilder.session = Some(BareSession::start(settings)?);
+        fs::create_dir(&marks)?;
         let list: String =
             skips.iter().map(|skip| format!("{}\t{}\n", skip.pass, skip.symbol)).collect();
         variation.variables =
-            vec![("PASSDELTA_SKIP", list.into()), ("PASSDELTA_SKIPPED", marks.path().into())];
+            vec![(variables::SKIP, list.into()), (variables::SKIPPED, marks.clone().into())];
     }
-    let readers: BTreeSet<_> = edits.iter().flat_map(|edit| replayer.readers(&edit.file)).collect();
     let is_skipped_in =
         |module: &&Module| skips.iter().any(|skip| skip.modules.contains(&module.position));
-    variation.tasks = plan.downstream(|index| {
-        let task = &plan.tasks[index];
-        readers.contains(&index)
-            || task.modules.iter().any(is_skipped_in)
-            || (!change.flags.is_empty() && task.dialect.name == plan.dialect.name)
+    let dialect = plan.dialect().name;
+    let mut changed = plan.tasks_where(|task: &Task| {
+        task.modules.iter().any(is_skipped_in)
+            || (!change.flags.is_empty() && task.dialect.name == dialect)
     });
-    let tasks = variation.tasks.iter().filter(|&&runs| runs).count();
+    changed.extend(edits.iter().flat_map(|edit| rebuilder.readers(&edit.file)));
+    variation.tasks = plan.downstream(changed);
     ensure!(
-        tasks > 0,
+        !variation.tasks.is_empty(),
         "the change is to code that is in no program, library or object of the recording"
     );
 
-    let (before, old) = sizes::baseline(&replayer, variation.tasks.clone())?;
-    let after = replayer.build(&variation).context(match skips.is_empty() {
-        true => "the build fails with this change",
-        false => {
-            "the build fails with this change; later passes may rely on the one that was skipped"
-        }
+    let (before, old_sizes) = sizes::baseline(&rebuilder, variation.tasks.clone())?;
+    let after = rebuilder.build(&variation).map_err(|error| match error {
+        _ if !error.is::<TaskFailed>() => error,
+        _ if skips.is_empty() => error.context("the build fails with this change"),
+        _ => error.context(
+            "the build fails with this change; later passes may rely on the one that was skipped",
+        ),
     })?;
-    if let Some(gap) = replayer.session.as_ref().and_then(BareSession::gap) {
+    if let Some(gap) = rebuilder.session.as_ref().and_then(BareSession::gap) {
         bail!("a pass can be skipped only with a probe: {gap}");
     }
-    for (number, Skip { pass, symbol, modules }) in skips.iter().enumerate() {
-        let is_extra =
-            modules.iter().all(|&at| recording.modules()[at].info.get(fact::PART).is_some());
-        ensure!(
-            marks.path().join(number.to_string()).exists(),
-            match (is_extra, symbol.is_empty()) {
-                (true, _) => format!("{pass} cannot be skipped: only the optimizer's passes can"),
-                (_, true) => format!("{pass} cannot be skipped: it is a required pass"),
-                (_, false) => format!(
-                    "{pass} cannot be skipped there: it is a required pass, or does not run on that function alone"
-                ),
-            }
-        );
+    for (number, skip) in skips.iter().enumerate() {
+        ensure!(marks.join(number.to_string()).exists(), skip.why_it_had_no_effect(recording));
     }
-    let cpu = |built: &super::replay::Built| {
-        built
-            .ran
-            .iter()
-            .zip(&variation.tasks)
-            .filter(|(_, is)| **is)
-            .flat_map(|(ran, _)| ran)
-            .map(|ran| ran.cpu)
-            .sum()
+    let times = |built: &Built| -> Vec<u64> {
+        variation.tasks.iter().filter_map(|task| Some(built.ran.get(task)?.cpu)).collect()
     };
+    let mut unfollowed = after.unfollowed.clone();
+    unfollowed.extend(plan.describe_objects_from_before());
     Ok(Outcome {
-        cpu: [cpu(&before), cpu(&after)],
-        sizes: [old, Sizes::of(&after, plan)?],
-        tasks,
+        old: Measured { sizes: old_sizes, cpu: times(&before).iter().sum() },
+        new: Measured { sizes: Sizes::measure(&after, plan)?, cpu: times(&after).iter().sum() },
+        commands: times(&after).len(),
         edits,
+        unfollowed,
     })
 }

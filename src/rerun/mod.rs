@@ -1,14 +1,22 @@
-//! Runs recorded compiles again: one to explain a change, or a whole build to try one.
+//! Runs recorded commands again: one to explain a change, or a whole build to try one.
+//!
+//! A [`plan`] picks commands from the build graph, [`rebuild`] decides which of them a change
+//! affects, and the [`runner`] starts each one so that it cannot write to the user's files.
 
 pub mod advice;
 pub mod candidates;
-pub mod compile;
+pub mod changed_files;
+mod confinement;
 pub mod consent;
 pub mod edits;
 pub mod excerpt;
 pub mod experiment;
+pub mod overlay;
 pub mod plan;
-pub mod replay;
+pub mod rebuild;
+pub mod runner;
+mod schedule;
 mod search;
 pub mod sizes;
 mod survey;
+pub mod task;

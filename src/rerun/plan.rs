@@ -1,219 +1,207 @@
-//! The steps of a recorded build that lead to its programs, ready to run again.
+//! The commands of a recorded build that lead to its programs, ready to run again.
 
-use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Index;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use passdelta::engine::module_info::{ModuleInfo, fact};
+use anyhow::{Result, ensure};
+use passdelta::engine::module_info::fact;
 
-use super::compile;
-use crate::compilers::arguments::Arguments;
+use super::task::{PLAIN, Task, TaskId};
 use crate::compilers::dialect::Dialect;
-use crate::compilers::rerun::Compile;
-use crate::compilers::{registry, source};
-use crate::recording::steps::Step;
-use crate::recording::{Module, Recording};
-
-pub struct Task<'a> {
-    pub name: String,
-    /// Its words are only `argv[0]`.
-    pub compile: Compile,
-    pub arguments: Arguments,
-    pub dialect: &'static Dialect,
-    /// The tasks that write its inputs. They come before it.
-    pub needs: Vec<usize>,
-    pub outputs: Vec<PathBuf>,
-    /// Its outputs are still as they were recorded.
-    pub is_on_disk: bool,
-    pub modules: Vec<&'a Module>,
-    /// In the recorded build.
-    pub cpu: u64,
-}
+use crate::recording::Recording;
+use crate::recording::graph::{BuildGraph, CommandId, Edges, Input, OutputId, Role};
+use crate::recording::secret::Secret;
 
 /// An artifact of the recording.
 pub struct Product {
     pub label: String,
-    pub path: PathBuf,
-    pub task: usize,
+    pub output: OutputId,
     pub recorded_bytes: u64,
 }
 
 pub struct Plan<'a> {
+    pub graph: BuildGraph,
+    pub edges: Edges,
+    /// Each comes after the tasks that write its inputs.
     pub tasks: Vec<Task<'a>>,
     pub products: Vec<Product>,
-    /// Each recorded command once, for the user's consent.
-    pub commands: Vec<(Compile, ModuleInfo)>,
-    /// That of most of the compiles.
-    pub dialect: &'static Dialect,
+    task_ids: HashMap<CommandId, TaskId>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn of(recording: &'a Recording) -> Result<Self> {
-        let steps = recording.steps()?;
+    /// For all the artifacts of a recording.
+    pub fn for_build(recording: &'a Recording, secret: &Secret) -> Result<Self> {
+        let graph = recording.graph()?;
         ensure!(
-            !steps.is_empty(),
+            !graph.commands.is_empty(),
             "this input has no build to run again; record one with `passdelta --record DIR -- COMMAND`"
         );
         ensure!(
             recording.gaps().is_empty(),
             "the recording is incomplete, so its build cannot be run again"
         );
-        let mut artifacts = recording.artifacts().iter().collect::<Vec<_>>();
-        artifacts
-            .retain(|artifact| artifact.header.problem.is_none() && !artifact.header.awaits_lto);
-        let modules: HashMap<_, _> = recording
-            .modules()
-            .iter()
-            .filter_map(|at| Some((at.info.get(fact::PART_OF)?, at)))
-            .collect();
-        let (mut tasks, mut commands, mut writers) = (Vec::new(), Vec::new(), HashMap::new());
-        for step in leading_to(artifacts.iter().map(|at| &at.header.path), &steps) {
-            let info = ModuleInfo { facts: step.facts.to_vec() };
-            let compile = compile::recorded(&info)?;
-            let dialect = registry::dialect_at(&compile.program).with_context(|| {
-                format!("passdelta cannot run {} again", compile.program.display())
-            })?;
-            let whole = Task {
-                name: step.name.clone(),
-                compile: Compile { words: compile.words[..1].to_vec(), ..compile.clone() },
-                arguments: Arguments::parse(&compile.words[1..], dialect.syntax),
-                dialect,
-                needs: step
-                    .inputs
-                    .iter()
-                    .filter_map(|input| writers.get(Path::new(input)).copied())
-                    .collect(),
-                outputs: step.outputs.iter().map(|output| output.path.clone().into()).collect(),
-                is_on_disk: step.outputs.iter().all(|output| output.is_unchanged()),
-                modules: step
-                    .traces
-                    .iter()
-                    .filter_map(|part| modules.get(&**part).copied())
-                    .collect(),
-                cpu: step.cpu,
-            };
-            let first = tasks.len();
-            tasks.extend(whole.split(first));
-            for (index, task) in tasks.iter().enumerate().skip(first) {
-                writers.extend(task.outputs.iter().map(|path| (path.clone(), index)));
-            }
-            commands.push((compile, info));
-        }
+        let outputs = graph.output_ids().filter_map(|id| Some((graph[id].artifact.as_ref()?, id)));
+        let outputs: HashMap<_, _> = outputs.collect();
         let mut products = Vec::new();
-        for artifact in artifacts {
-            let mut outputs = steps.iter().rev().flat_map(|step| &step.outputs);
-            let output =
-                outputs.find(|output| output.names().any(|name| *name == artifact.header.path));
-            let Some((path, &task)) =
-                output.and_then(|at| writers.get_key_value(Path::new(&at.path)))
-            else {
-                continue;
-            };
-            let recorded_bytes = artifact.contents()?.bytes().total();
-            products.push(Product {
-                label: artifact.label.clone(),
-                path: path.clone(),
-                task,
-                recorded_bytes,
-            });
+        for artifact in recording.artifacts() {
+            let header = &artifact.header;
+            if let Some(&output) = header.part_of.as_ref().and_then(|part| outputs.get(part))
+                && header.problem.is_none()
+                && !header.awaits_lto
+            {
+                let recorded_bytes = artifact.contents()?.bytes().total();
+                products.push(Product { label: artifact.label.clone(), output, recorded_bytes });
+            }
         }
         ensure!(
             !products.is_empty(),
             "no recorded command made a program, library or object that has bytes"
         );
-        let weight = |name: &str| {
-            tasks
-                .iter()
-                .filter(|at| at.dialect.name == name)
-                .map(|at| at.modules.len())
-                .sum::<usize>()
+        let roots: Vec<_> = products.iter().map(|product| product.output.command).collect();
+        let mut plan = Self { products, ..Self::leading_to(graph, &roots, secret)? };
+        let modules = recording.modules().iter();
+        let modules: HashMap<_, _> =
+            modules.filter_map(|module| Some((module.info.get(fact::PART_OF)?, module))).collect();
+        for task in &mut plan.tasks {
+            let traces = plan.graph[task.command].traces.iter();
+            task.modules = traces.filter_map(|part| modules.get(&**part).copied()).collect();
+        }
+        Ok(plan)
+    }
+
+    /// For these commands and all that they need. It has no products.
+    pub fn leading_to(graph: BuildGraph, roots: &[CommandId], secret: &Secret) -> Result<Self> {
+        let edges = Edges::new(&graph);
+        let order = edges.leading_to(roots.iter().copied());
+        let mut plan = Self {
+            graph,
+            edges,
+            tasks: Vec::new(),
+            products: Vec::new(),
+            task_ids: HashMap::new(),
         };
-        let kinds: HashMap<_, _> =
-            tasks.iter().map(|task| (task.dialect.name, task.dialect)).collect();
-        let main = kinds
-            .into_values()
-            .max_by_key(|at| (weight(at.name), at.name))
-            .expect("a product has a task");
-        Ok(Self { tasks, products, commands, dialect: main })
+        for command in order {
+            let mut task = Task::new(&plan.graph, command, secret)?;
+            task.inputs = plan.inputs_of(command);
+            task.obstacle = task.obstacle.take().or_else(|| plan.lost_input(&task));
+            plan.task_ids.insert(command, TaskId(plan.tasks.len()));
+            plan.tasks.push(task);
+        }
+        Ok(plan)
+    }
+
+    /// Those that tasks so far in the plan write.
+    fn inputs_of(&self, command: CommandId) -> Vec<Input> {
+        let mut inputs = self.edges.inputs(command).to_vec();
+        inputs.retain(|input| self.task_ids.contains_key(&input.producer.command));
+        if self.graph[command].is_guessed {
+            // A command line names neither the crates that its crates need, nor their metadata.
+            let needs = inputs.iter().map(|input| &self[self.task_of(input.producer)]);
+            let further = needs.flat_map(|need| &need.inputs).map(|input| input.producer.command);
+            let commands: BTreeSet<_> =
+                inputs.iter().map(|input| input.producer.command).chain(further).collect();
+            let is_crate = |output: &OutputId| {
+                let file = &self.graph[self.graph[*output].file];
+                (file.has_ending("rlib") || file.has_ending("rmeta"))
+                    && inputs.iter().all(|input| input.producer != *output)
+            };
+            let crates = commands.into_iter().flat_map(|command| self.graph.outputs_of(command));
+            let crates: Vec<_> = crates.filter(is_crate).collect();
+            inputs.extend(
+                crates
+                    .into_iter()
+                    .map(|producer| Input { file: self.graph[producer].file, producer }),
+            );
+        }
+        inputs
+    }
+
+    /// Says which of a task's inputs is neither on disk nor can be made again.
+    fn lost_input(&self, task: &Task) -> Option<String> {
+        let mut lost = task.inputs.iter().filter(|input| self.on_disk(input.producer).is_none());
+        lost.find_map(|input| {
+            let producer = &self[self.task_of(input.producer)];
+            let (path, obstacle) =
+                (self.graph[input.file].path.display(), producer.obstacle.as_ref()?);
+            Some(format!(
+                "needs {path}, which has changed or is gone, and {} {obstacle}",
+                producer.name
+            ))
+        })
+    }
+
+    pub fn task_ids(&self) -> impl DoubleEndedIterator<Item = TaskId> + use<> {
+        (0..self.tasks.len()).map(TaskId)
+    }
+
+    pub fn task_for(&self, command: CommandId) -> Option<TaskId> {
+        self.task_ids.get(&command).copied()
+    }
+
+    /// The task that writes an input of a task, or a product.
+    pub fn task_of(&self, output: OutputId) -> TaskId {
+        self.task_ids[&output.command]
+    }
+
+    pub fn on_disk(&self, output: OutputId) -> Option<&Path> {
+        self[self.task_of(output)].on_disk[output.index].as_deref()
+    }
+
+    /// The tasks that write this one's inputs.
+    pub fn needs(&self, task: TaskId) -> BTreeSet<TaskId> {
+        self[task].inputs.iter().map(|input| self.task_of(input.producer)).collect()
+    }
+
+    /// The dialect of the compiler that made most modules. What build scripts compile is only a
+    /// part of their crates, and does not count.
+    pub fn dialect(&self) -> &'static Dialect {
+        let mut modules: BTreeMap<&str, usize> = BTreeMap::new();
+        for task in self.tasks.iter().filter(|task| !self.graph[task.command].is_in_build_script) {
+            *modules.entry(task.dialect.name).or_default() += task.modules.len();
+        }
+        let weight = |task: &&Task| (modules.get(task.dialect.name).copied(), task.dialect.name);
+        self.tasks.iter().max_by_key(weight).map_or(&PLAIN, |task| task.dialect)
+    }
+
+    /// The tasks that are wanted, without those whose results only the build runs.
+    pub fn tasks_where(&self, is_wanted: impl Fn(&Task) -> bool) -> BTreeSet<TaskId> {
+        let ships = |task: &Task| !self.graph[task.command].is_build_tool;
+        self.task_ids().filter(|&id| ships(&self[id]) && is_wanted(&self[id])).collect()
     }
 
     /// These tasks, and all that use what they write.
-    pub fn downstream(&self, chosen: impl Fn(usize) -> bool) -> Vec<bool> {
-        let mut all = Vec::new();
-        for (index, task) in self.tasks.iter().enumerate() {
-            all.push(chosen(index) || task.needs.iter().any(|&need| all[need]));
+    pub fn downstream(&self, mut tasks: BTreeSet<TaskId>) -> BTreeSet<TaskId> {
+        for id in self.task_ids() {
+            if self[id].inputs.iter().any(|input| tasks.contains(&self.task_of(input.producer))) {
+                tasks.insert(id);
+            }
         }
-        all
-    }
-}
-
-/// The last steps that wrote these files, and in turn those that wrote their inputs.
-fn leading_to<'s>(files: impl Iterator<Item = &'s String>, steps: &'s [Step]) -> Vec<&'s Step> {
-    let mut wanted: HashSet<_> = files.collect();
-    let mut chosen = Vec::new();
-    for step in steps.iter().rev().filter(|step| !step.is_build_tool) {
-        let names = step.outputs.iter().flat_map(|output| output.names());
-        if names.filter(|name| wanted.remove(name)).count() > 0 {
-            wanted.extend(&step.inputs);
-            chosen.push(step);
-        }
-    }
-    chosen.reverse();
-    chosen
-}
-
-impl Task<'_> {
-    /// One task for each source of `cc a.c b.c`, and one for its link. `first` is the first's index.
-    fn split(mut self, first: usize) -> Vec<Self> {
-        let is_source = self.dialect.is_source;
-        let sources: Vec<PathBuf> =
-            self.arguments.inputs().filter(|at| is_source(at)).map(Into::into).collect();
-        let links = !self.arguments.has("-c -S");
-        if self.arguments.has("-x")
-            || (!links && self.arguments.has("-o --output"))
-            || sources.is_empty()
-        {
-            return vec![self];
-        }
-        let (mut tasks, mut link) = (Vec::new(), self.arguments.clone());
-        for (index, source) in sources.iter().enumerate() {
-            // It exists only in the overlay.
-            let name = if links {
-                format!("passdelta-{}.o", first + index).into()
-            } else {
-                source::default_object(source)
-            };
-            let object = self.compile.directory.join(name);
-            let mut words = self.arguments.words_where(|at| {
-                at.input().map_or(!at.is("-o --output"), |input| input == source)
-            });
-            words.extend(["-c".into(), "-o".into(), OsString::from(&object)]);
-            let place = link.all.iter_mut().find(|argument| argument.input() == Some(source));
-            place.into_iter().for_each(|argument| argument.words = vec![object.clone().into()]);
-            tasks.push(Self {
-                name: source.to_string_lossy().into_owned(),
-                compile: self.compile.clone(),
-                arguments: Arguments::parse(words, self.dialect.syntax),
-                dialect: self.dialect,
-                needs: Vec::new(),
-                outputs: vec![object],
-                is_on_disk: self.is_on_disk && !links,
-                modules: self
-                    .modules
-                    .iter()
-                    .copied()
-                    .filter(|module| Path::new(module.info.name()) == source)
-                    .collect(),
-                cpu: self.cpu / sources.len() as u64,
-            });
-        }
-        self.needs.extend(first..first + tasks.len());
-        self.modules
-            .retain(|module| sources.iter().all(|source| source != Path::new(module.info.name())));
-        let name =
-            self.outputs.first().map_or(self.name, |path| path.to_string_lossy().into_owned());
-        tasks.extend(links.then_some(Self { name, arguments: link, cpu: 0, ..self }));
         tasks
+    }
+
+    /// Names each object that a task takes in, that lies among the build's outputs, and that no
+    /// recorded command made. It is from an earlier build, so no change reaches it.
+    pub fn describe_objects_from_before(&self) -> BTreeSet<String> {
+        let Self { graph, edges, .. } = self;
+        let results = graph.output_ids().filter(|&output| graph[output].role != Role::Side);
+        let folders: HashSet<_> =
+            results.filter_map(|output| graph.written_path(output).parent()).collect();
+        let sources = self.tasks.iter().flat_map(|task| edges.sources(graph, task.command));
+        let objects = sources.map(|file| &graph[file]).filter(|file| file.has_ending("o"));
+        let paths = objects.map(|file| &file.path);
+        let is_beside =
+            |path: &&PathBuf| path.parent().is_some_and(|folder| folders.contains(folder));
+        let describe =
+            |path: &PathBuf| format!("{} was made by no recorded command", path.display());
+        paths.filter(is_beside).map(describe).collect()
+    }
+}
+
+impl<'a> Index<TaskId> for Plan<'a> {
+    type Output = Task<'a>;
+
+    fn index(&self, id: TaskId) -> &Task<'a> {
+        &self.tasks[id.0]
     }
 }

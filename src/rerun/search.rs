@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::candidates::Candidate;
 use super::edits::Inlining;
-use super::sizes::Sizes;
+use super::sizes::{Resized, Sizes};
 use super::survey::Survey;
 use crate::support::figures::difference;
 
@@ -18,25 +18,55 @@ const NEAR_MISS: i64 = 48;
 const SMALL_BYTES: u64 = 400;
 const FEW_CALLERS: usize = 3;
 
-/// A candidate by its index, with the functions that it may change.
-pub type Trial<'a> = (usize, BTreeSet<&'a str>);
+/// How many calls away from its own functions an edit is still blamed for a change.
+const MOST_HOPS: usize = 4;
+
+/// Here and below, a candidate is known by its index.
+pub struct Trial<'a> {
+    pub candidate: usize,
+    /// The functions that it may change.
+    reach: BTreeSet<&'a str>,
+}
+
+pub struct Accepted {
+    pub candidate: usize,
+    pub saving: i64,
+}
+
+/// An edit that saved nothing, and that gets a second try if its functions change.
+struct NearMiss {
+    candidate: usize,
+    saving: i64,
+    /// How many edits had been accepted when it was tried.
+    accepted_before: usize,
+}
+
+/// What one trial did in the build of its round.
+struct Effect<'t, 'a> {
+    trial: &'t Trial<'a>,
+    changes: Vec<Resized<'t>>,
+}
+
+impl Effect<'_, '_> {
+    fn saving(&self) -> i64 {
+        self.changes.iter().map(|change| difference(change.new, change.old)).sum()
+    }
+}
 
 pub struct Search<'a> {
     pub candidates: &'a [Candidate],
     survey: &'a Survey,
     callees: HashMap<&'a str, Vec<&'a str>>,
-    /// Those that may not change.
+    /// The functions that may not change.
     kept: HashSet<&'a str>,
     waiting: Vec<usize>,
-    /// For a second try, each with its saving and how many had been accepted by then.
-    near_misses: Vec<(usize, i64, usize)>,
+    near_misses: Vec<NearMiss>,
     was_tried: HashSet<usize>,
-    /// They were among the edits of a compile that failed.
+    /// The candidates that were among the edits of a compile that failed.
     suspects: HashSet<usize>,
-    /// Each with its saving.
-    pub accepted: Vec<(usize, i64)>,
+    pub accepted: Vec<Accepted>,
     inlining: HashMap<&'a str, Inlining>,
-    /// With the accepted edits. Only its functions are kept up to date.
+    /// The program with the accepted edits. Only its functions are kept up to date.
     sizes: Sizes,
     /// The accepted edit that changed each function last, counted from 1.
     changed_by: HashMap<String, usize>,
@@ -53,23 +83,23 @@ impl<'a> Search<'a> {
     ) -> Self {
         let mut callees: HashMap<_, Vec<_>> = HashMap::new();
         for (callee, callers) in &survey.graph.uses {
-            callers.keys().for_each(|caller| callees.entry(&**caller).or_default().push(&**callee));
+            for caller in callers.keys() {
+                callees.entry(&**caller).or_default().push(&**callee);
+            }
         }
-        let waiting = (0..candidates.len()).collect();
-        let (near_misses, was_tried, suspects, accepted, inlining, changed_by) = Default::default();
         Self {
             candidates,
             survey,
             callees,
             kept,
-            waiting,
-            near_misses,
-            was_tried,
-            suspects,
-            accepted,
-            inlining,
+            waiting: (0..candidates.len()).collect(),
+            near_misses: Vec::new(),
+            was_tried: HashSet::new(),
+            suspects: HashSet::new(),
+            accepted: Vec::new(),
+            inlining: HashMap::new(),
             sizes,
-            changed_by,
+            changed_by: HashMap::new(),
             surprises: HashMap::new(),
         }
     }
@@ -78,7 +108,7 @@ impl<'a> Search<'a> {
         self.was_tried.len()
     }
 
-    /// Its function, and all that may hold a copy of that.
+    /// The candidate's function, and all that may hold a copy of that function.
     fn reach(&self, index: usize) -> BTreeSet<&'a str> {
         let candidate = &self.candidates[index];
         let mut reached: BTreeSet<&str> = candidate.symbols.iter().map(String::as_str).collect();
@@ -119,15 +149,17 @@ impl<'a> Search<'a> {
     /// The edits for one build. Empty if none is left.
     pub fn next_round(&mut self) -> Vec<Trial<'a>> {
         let (mut round, mut taken, mut files) = (Vec::new(), HashSet::new(), HashSet::new());
-        self.near_misses.sort_by_key(|&(_, saving, _)| -saving);
-        let is_stale = |&(index, _, accepted): &(usize, i64, usize)| {
-            self.reach(index).iter().any(|at| self.changed_by.get(*at) > Some(&accepted))
+        self.near_misses.sort_by_key(|miss| -miss.saving);
+        let is_stale = |miss: &&NearMiss| {
+            let has_changed =
+                |symbol: &&str| self.changed_by.get(*symbol) > Some(&miss.accepted_before);
+            self.reach(miss.candidate).iter().any(has_changed)
         };
-        let again = self.near_misses.iter().filter(|at| is_stale(at)).map(|&(index, ..)| index);
+        let again = self.near_misses.iter().filter(is_stale).map(|miss| miss.candidate);
         for index in self.waiting.iter().copied().chain(again) {
             let (candidate, reach) = (&self.candidates[index], self.reach(index));
             let is_settled = candidate.inlining.is_some()
-                && candidate.symbols.iter().any(|at| self.inlining.contains_key(&**at));
+                && candidate.symbols.iter().any(|symbol| self.inlining.contains_key(&**symbol));
             let is_free =
                 reach.iter().all(|symbol| !taken.contains(symbol) && !self.kept.contains(symbol));
             if is_free
@@ -135,12 +167,12 @@ impl<'a> Search<'a> {
                 && (!self.suspects.contains(&index) || files.insert(&candidate.edit.file))
             {
                 taken.extend(reach.iter().copied());
-                round.push((index, reach));
+                round.push(Trial { candidate: index, reach });
             }
         }
-        let chosen: HashSet<_> = round.iter().map(|(index, _)| *index).collect();
+        let chosen: HashSet<_> = round.iter().map(|trial| trial.candidate).collect();
         self.waiting.retain(|index| !chosen.contains(index));
-        self.near_misses.retain(|(index, ..)| !chosen.contains(index));
+        self.near_misses.retain(|miss| !chosen.contains(&miss.candidate));
         round
     }
 
@@ -148,103 +180,105 @@ impl<'a> Search<'a> {
         self.waiting.insert(self.waiting.partition_point(|&other| other < index), index);
     }
 
-    /// For a round whose build failed. One that alone was in the failed compile is given up.
+    /// For a round whose build failed. An edit is given up if it alone was in the failed compile, or
+    /// has been in one before. The others are tried again.
     pub fn fail(&mut self, round: &[Trial], is_suspect: impl Fn(&Candidate) -> bool) {
-        let mut suspects: Vec<_> =
-            round.iter().map(|at| at.0).filter(|&at| is_suspect(&self.candidates[at])).collect();
+        let all: Vec<_> = round.iter().map(|trial| trial.candidate).collect();
+        let mut suspects = all.clone();
+        suspects.retain(|&index| is_suspect(&self.candidates[index]));
         if suspects.is_empty() {
-            suspects.extend(round.iter().map(|at| at.0));
+            suspects.clone_from(&all);
         }
-        let known: Vec<_> =
-            suspects.iter().copied().filter(|at| self.suspects.contains(at)).collect();
-        let guilty = if suspects.len() == 1 { &suspects } else { &known };
-        round
-            .iter()
-            .filter(|(index, _)| !guilty.contains(index))
-            .for_each(|&(index, _)| self.put_back(index));
+        let mut guilty = suspects.clone();
+        guilty.retain(|index| suspects.len() == 1 || self.suspects.contains(index));
+        for index in all.into_iter().filter(|index| !guilty.contains(index)) {
+            self.put_back(index);
+        }
         self.was_tried.extend(guilty);
         self.suspects.extend(suspects);
     }
 
-    /// The trial whose functions are nearest to one that none was expected to change.
+    /// The trial whose functions are nearest to this one. `owners` has the trial of each function.
     fn nearest(&self, symbol: &str, owners: &HashMap<&str, usize>) -> Option<usize> {
         let (mut seen, mut level) = (HashSet::from([symbol]), vec![symbol]);
-        for _ in 0..4 {
+        for _ in 0..MOST_HOPS {
             if let Some(owner) = level.iter().find_map(|symbol| owners.get(symbol)) {
                 return Some(*owner);
             }
-            let neighbours = |symbol: &&str| {
-                let callers = self
-                    .survey
-                    .graph
-                    .uses
-                    .get(*symbol)
-                    .into_iter()
-                    .flat_map(|at| at.keys().map(String::as_str));
-                callers
-                    .chain(self.callees.get(*symbol).into_iter().flatten().copied())
-                    .collect::<Vec<_>>()
-            };
+            let mut neighbours = Vec::new();
+            for symbol in level {
+                let callers =
+                    self.survey.graph.uses.get(symbol).into_iter().flat_map(|uses| uses.keys());
+                neighbours.extend(callers.map(String::as_str));
+                neighbours.extend(self.callees.get(symbol).into_iter().flatten());
+            }
             // Functions that have not been compiled here connect everything.
-            level = level
-                .iter()
-                .flat_map(neighbours)
-                .filter(|&next| self.callees.contains_key(next) && seen.insert(next))
-                .collect();
+            neighbours.retain(|next| self.callees.contains_key(next) && seen.insert(next));
+            level = neighbours;
         }
         None
     }
 
-    /// Takes the builds of rounds that all started from the present edits.
-    pub fn judge(&mut self, rounds: Vec<(Vec<Trial>, Sizes)>) {
-        let (start, accepted) = (self.sizes.clone(), self.accepted.len());
-        let mut outcomes = Vec::new();
-        for (round, sizes) in &rounds {
-            let owners = round
-                .iter()
-                .enumerate()
-                .flat_map(|(at, (_, reach))| reach.iter().map(move |&symbol| (symbol, at)));
-            let (owners, mut changes): (HashMap<_, _>, _) =
-                (owners.collect(), vec![Vec::new(); round.len()]);
-            for change @ (symbol, _, new) in start.changes(sizes) {
-                let is_surprise = !owners.contains_key(symbol);
-                // The same surprise twice comes from an edit that was accepted before.
-                if is_surprise && self.surprises.insert(symbol.to_owned(), new) == Some(new) {
-                    self.resize(symbol, new);
-                } else if let Some(owner) = self.nearest(symbol, &owners) {
-                    changes[owner].push(change);
-                }
-            }
-            let saving = |changes: &[(&str, u64, u64)]| {
-                changes.iter().map(|&(_, old, new)| difference(new, old)).sum::<i64>()
-            };
-            outcomes.extend(
-                round
-                    .iter()
-                    .zip(changes)
-                    .map(|(trial, changes)| (trial, saving(&changes), changes)),
-            );
+    /// Shares out the functions that a round's build has changed among its trials.
+    fn effects<'t>(
+        &mut self,
+        round: &'t [Trial<'a>],
+        changes: Vec<Resized<'t>>,
+    ) -> Vec<Effect<'t, 'a>> {
+        let mut owners = HashMap::new();
+        for (place, trial) in round.iter().enumerate() {
+            owners.extend(trial.reach.iter().map(|&symbol| (symbol, place)));
         }
-        outcomes.sort_by_key(|&(_, saving, _)| -saving);
-        for (&(index, ref reach), saving, changes) in outcomes {
-            let symbols = || reach.iter().copied().chain(changes.iter().map(|at| at.0));
-            let is_first_try = self.was_tried.insert(index);
-            if saving < LEAST_SAVING || changes.iter().any(|at| self.kept.contains(at.0)) {
-                self.near_misses.extend(
-                    (is_first_try && saving > -NEAR_MISS).then_some((index, saving, accepted)),
-                );
-            } else if symbols().any(|symbol| self.changed_by.get(symbol) > Some(&accepted)) {
-                self.put_back(index);
-            } else {
-                self.accepted.push((index, saving));
-                let candidate = &self.candidates[index];
-                self.inlining.extend(
-                    candidate.symbols.iter().filter_map(|at| Some((&**at, candidate.inlining?))),
-                );
-                self.changed_by
-                    .extend(changes.iter().map(|at| (at.0.to_owned(), self.accepted.len())));
-                changes.iter().for_each(|&(symbol, _, new)| self.resize(symbol, new));
+        let mut effects: Vec<_> =
+            round.iter().map(|trial| Effect { trial, changes: Vec::new() }).collect();
+        for change in changes {
+            let Resized { symbol, new, .. } = change;
+            let is_surprise = !owners.contains_key(symbol);
+            // The same surprise twice comes from an edit that was accepted before.
+            if is_surprise && self.surprises.insert(symbol.to_owned(), new) == Some(new) {
+                self.resize(symbol, new);
+            } else if let Some(owner) = self.nearest(symbol, &owners) {
+                effects[owner].changes.push(change);
             }
+        }
+        effects
+    }
+
+    /// Takes the builds of rounds that all started from the present edits.
+    pub fn judge(&mut self, rounds: Vec<(Vec<Trial<'a>>, Sizes)>) {
+        let (start, accepted_before) = (self.sizes.clone(), self.accepted.len());
+        let mut effects = Vec::new();
+        for (round, sizes) in &rounds {
+            effects.extend(self.effects(round, start.changes(sizes)));
+        }
+        effects.sort_by_key(|effect| -effect.saving());
+        for effect in effects {
+            let (candidate, saving) = (effect.trial.candidate, effect.saving());
+            let changed = || effect.changes.iter().map(|change| change.symbol);
+            let mut touched = effect.trial.reach.iter().copied().chain(changed());
+            let is_first_try = self.was_tried.insert(candidate);
+            if saving < LEAST_SAVING || changed().any(|symbol| self.kept.contains(symbol)) {
+                if is_first_try && saving > -NEAR_MISS {
+                    self.near_misses.push(NearMiss { candidate, saving, accepted_before });
+                }
+            } else if touched.any(|symbol| self.changed_by.get(symbol) > Some(&accepted_before)) {
+                self.put_back(candidate);
+            } else {
+                self.accept(&effect);
+            }
+        }
+    }
+
+    fn accept(&mut self, effect: &Effect) {
+        let index = effect.trial.candidate;
+        self.accepted.push(Accepted { candidate: index, saving: effect.saving() });
+        let candidate = &self.candidates[index];
+        if let Some(inlining) = candidate.inlining {
+            self.inlining.extend(candidate.symbols.iter().map(|symbol| (&**symbol, inlining)));
+        }
+        for change in &effect.changes {
+            self.changed_by.insert(change.symbol.to_owned(), self.accepted.len());
+            self.resize(change.symbol, change.new);
         }
     }
 

@@ -1,13 +1,15 @@
 //! The bytes of what a build that ran again has made.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use passdelta::engine::module_info::ModuleInfo;
+use anyhow::{Context, Result, bail};
 
-use super::compile;
+use super::changed_files::ChangedFiles;
 use super::plan::Plan;
-use super::replay::{Built, Replayer, Variation};
+use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
+use super::task::TaskId;
 use crate::artifacts::contents::{Bytes, Kind, Owner};
 use crate::artifacts::measure;
 use crate::support::figures::count;
@@ -22,78 +24,115 @@ pub struct Sizes {
     pub functions: HashMap<String, u64>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Resized<'s> {
+    pub symbol: &'s str,
+    pub old: u64,
+    pub new: u64,
+}
+
 impl Sizes {
-    pub fn of(built: &Built, plan: &Plan) -> Result<Self> {
+    pub fn measure(built: &Built, plan: &Plan) -> Result<Self> {
         let mut sizes = Self::default();
         for product in &plan.products {
-            let contents = measure::file(&built.file(&product.path), None)?.contents;
-            Kind::ALL.into_iter().for_each(|kind| sizes.bytes.add(kind, contents.bytes().of(kind)));
+            let measured = measure::file(&built.file(product.output), None);
+            let contents =
+                measured.with_context(|| format!("cannot measure {}", product.label))?.contents;
+            for kind in Kind::ALL {
+                sizes.bytes.add(kind, contents.bytes().of(kind));
+            }
             sizes.products.push(contents.bytes().total());
             let shares = contents.shares.iter().filter_map(|share| match share.owner {
                 Owner::Symbol(symbol) => Some((&contents.symbols[symbol as usize], share.bytes)),
                 _ => None,
             });
-            for (symbol, bytes) in contents.symbols.iter().map(|at| (at, at.bytes)).chain(shares) {
+            let own = contents.symbols.iter().map(|symbol| (symbol, symbol.bytes));
+            for (symbol, bytes) in own.chain(shares) {
                 if contents.kind(symbol.section) == Kind::Code {
-                    *sizes
-                        .functions
-                        .entry(symbols::base_name(&symbol.name).to_owned())
-                        .or_default() += bytes;
+                    let name = symbols::base_name(&symbol.name).to_owned();
+                    *sizes.functions.entry(name).or_default() += bytes;
                 }
             }
         }
         Ok(sizes)
     }
 
-    /// Those that differ, with both sizes. The largest change comes first.
-    pub fn changes<'s>(&'s self, new: &'s Self) -> Vec<(&'s str, u64, u64)> {
-        let size = |side: &Self, name: &str| side.functions.get(name).copied().unwrap_or(0);
-        let names = self
-            .functions
-            .keys()
-            .chain(new.functions.keys().filter(|at| !self.functions.contains_key(*at)));
-        let mut all: Vec<_> =
-            names.map(|name| (&**name, size(self, name), size(new, name))).collect();
-        all.retain(|(_, old, new)| old != new);
-        all.sort_by_key(|&(name, old, new)| (std::cmp::Reverse(old.abs_diff(new)), name));
+    /// The functions whose bytes differ. The largest change comes first.
+    pub fn changes<'s>(&'s self, new: &'s Self) -> Vec<Resized<'s>> {
+        let size = |side: &Self, symbol: &str| side.functions.get(symbol).copied().unwrap_or(0);
+        let added = new.functions.keys().filter(|symbol| !self.functions.contains_key(*symbol));
+        let resized = |symbol: &'s String| Resized {
+            symbol,
+            old: size(self, symbol),
+            new: size(new, symbol),
+        };
+        let mut all: Vec<_> = self.functions.keys().chain(added).map(resized).collect();
+        all.retain(|function| function.old != function.new);
+        all.sort_by_key(|function| (Reverse(function.old.abs_diff(function.new)), function.symbol));
         all
     }
 }
 
+/// What is known about why these tasks did not do what they did in the recorded build.
+fn why_it_differs(
+    rebuilder: &Rebuilder,
+    tasks: &BTreeSet<TaskId>,
+    missing: Option<&BTreeSet<PathBuf>>,
+) -> String {
+    let (plan, mut changed) = (rebuilder.plan, ChangedFiles::default());
+    for &task in tasks {
+        let traces: Vec<_> =
+            plan[task].modules.iter().flat_map(|module| module.whole_info()).collect();
+        changed.add_task(plan, task, &traces, missing);
+    }
+    let outputs = plan.graph.output_ids().flat_map(|output| plan.graph[output].files());
+    let outputs: BTreeSet<_> = outputs.map(|file| &*plan.graph[file].path).collect();
+    let is_file_of_user = |path: &Path| !outputs.contains(path);
+    for (path, readers) in rebuilder.files_read(is_file_of_user) {
+        if let Some(&task) = readers.intersection(tasks).next() {
+            changed.add_if_newer(&path, plan.graph[plan[task].command].start);
+        }
+    }
+    if let Some(text) = changed.text() {
+        return format!("{text}; record again");
+    }
+    let unchanged = "no file that it read has changed since the recording";
+    if tasks.iter().any(|&task| plan[task].invocation.recorded_variables.is_none()) {
+        format!(
+            "{unchanged}, but it ran without its recorded environment, which only a recording that \
+             this user made on this machine with this version has; record again"
+        )
+    } else {
+        format!("{unchanged}, and it had the same environment")
+    }
+}
+
 /// Runs these tasks unchanged. It is an error if that does not give the recorded bytes.
-pub fn baseline(replayer: &Replayer, tasks: Vec<bool>) -> Result<(Built, Sizes)> {
-    let plan = replayer.plan;
-    let causes = || {
-        let modules = plan
-            .tasks
-            .iter()
-            .flat_map(|task| task.modules.iter().map(move |module| (task, module)));
-        let changed = |(task, info): (&super::plan::Task, ModuleInfo)| {
-            compile::changed_sources(&info, &task.compile.directory)
-        };
-        let mut causes: Vec<_> = modules
-            .filter_map(|(task, at)| Some((task, at.whole_info().ok()?)))
-            .flat_map(changed)
-            .collect();
-        causes.dedup();
-        causes.truncate(5);
-        match causes.is_empty() {
-            true => "a header, a library, the compiler or the environment has changed since the recording".to_owned(),
-            false => causes.join("; "),
+pub fn baseline<'a>(
+    rebuilder: &Rebuilder<'a>,
+    tasks: BTreeSet<TaskId>,
+) -> Result<(Built<'a>, Sizes)> {
+    let plan = rebuilder.plan;
+    let built = match rebuilder.build(&Variation { tasks, ..Variation::default() }) {
+        Ok(built) => built,
+        Err(error) => {
+            let failed: TaskFailed = error.downcast()?;
+            let why = why_it_differs(rebuilder, &[failed.task].into(), Some(&failed.missing));
+            bail!("the unchanged build does not run again: {why}. {failed}");
         }
     };
-    let built = replayer.build(&Variation { tasks, ..Variation::default() });
-    let built = built.map_err(|error| {
-        error.context(format!("the unchanged build does not run again, as {}", causes()))
-    })?;
-    let sizes = Sizes::of(&built, plan)?;
+    let sizes = Sizes::measure(&built, plan)?;
     for (product, &bytes) in plan.products.iter().zip(&sizes.products) {
         if bytes != product.recorded_bytes {
-            let (now, then) = (count(bytes), count(product.recorded_bytes));
+            let needed = plan.edges.leading_to([product.output.command]);
+            let needed = needed.into_iter().filter_map(|command| plan.task_for(command));
+            let ran = needed.filter(|task| built.ran.contains_key(task)).collect();
             bail!(
-                "the unchanged build gives {now} bytes for {}, and the recording has {then}: {}; record again",
+                "the unchanged build gives {} bytes for {}, and the recording has {}: {}",
+                count(bytes),
                 product.label,
-                causes()
+                count(product.recorded_bytes),
+                why_it_differs(rebuilder, &ran, None)
             );
         }
     }

@@ -9,10 +9,11 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use super::plan::Plan;
-use super::replay::{Built, Replayer, Variation};
+use super::rebuild::{Built, Rebuilder, Variation};
+use super::task::{Task, TaskId};
 use crate::artifacts::debug_calls::{CallGraph, Definition};
 use crate::artifacts::measure;
-use crate::support::symbols;
+use crate::support::{message, symbols};
 
 /// Past this, a name in the source says too little about what is called.
 const MOST_NAMESAKES: usize = 4;
@@ -28,19 +29,23 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(replayer: &Replayer, tasks: Vec<bool>) -> Result<Self> {
+    pub fn build(rebuilder: &Rebuilder, mut tasks: BTreeSet<TaskId>) -> Result<Self> {
         static REMARK: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?m)^(?:[\w.-]+: )?(?:remark: )?([^:\n]+):([0-9]+):[0-9]+: (.*)")
                 .expect("it is valid")
         });
-        let (plan, mut survey) = (replayer.plan, Self::default());
-        let tasks = plan.downstream(|task| tasks[task]);
+        let (plan, mut survey) = (rebuilder.plan, Self::default());
+        // A precompiled header or a preprocessed source has to have debug info like its users.
+        let needs: BTreeSet<_> = tasks.iter().flat_map(|&task| plan.needs(task)).collect();
+        let is_front_end = |task: &Task| task.modules.is_empty() && !task.dialect.name.is_empty();
+        tasks.extend(&needs & &plan.tasks_where(is_front_end));
+        let tasks = plan.downstream(tasks);
         let mut variation = Variation { is_survey: true, tasks, ..Variation::default() };
-        let built = replayer.build(&variation);
+        let built = rebuilder.build(&variation);
         let built =
             built.context("the build fails with debug info, which shows where its code is from")?;
         for product in &plan.products {
-            survey.graph.read(&built.file(&product.path))?;
+            survey.graph.read(&built.file(product.output))?;
         }
         let mut real_paths: HashMap<PathBuf, Option<PathBuf>> = HashMap::new();
         for (mut definition, symbols) in std::mem::take(&mut survey.graph.definitions) {
@@ -51,11 +56,18 @@ impl Survey {
             definition.file = file;
             survey.graph.definitions.entry(definition).or_default().extend(symbols);
         }
-        for (task, ran) in plan.tasks.iter().zip(&built.ran) {
-            let Some(ran) = ran else { continue };
-            for (_, [file, line, text]) in REMARK.captures_iter(&ran.stderr).map(|at| at.extract())
-            {
-                let file = task.compile.directory.join(file).canonicalize().ok();
+        if let Some(path) = real_paths.keys().min().filter(|_| survey.graph.definitions.is_empty())
+        {
+            let path = message::printable(&path.to_string_lossy(), 300).into_owned();
+            message::warn(format_args!(
+                "no source that the debug info names exists, such as {path}"
+            ));
+        }
+        for (&task, ran) in &built.ran {
+            let task = &plan[task];
+            for remark in REMARK.captures_iter(&ran.stderr) {
+                let (_, [file, line, text]) = remark.extract();
+                let file = task.invocation.directory.join(file).canonicalize().ok();
                 if let (Some(file), Ok(line), Some(pragma)) =
                     (file, line.parse(), (task.dialect.loop_pragma)(text))
                 {
@@ -69,20 +81,18 @@ impl Survey {
             plan.tasks.iter().find_map(|task| (task.dialect.profiled_loops)(&task.arguments))
         {
             variation.flags = flags.split(' ').map(str::to_owned).collect();
-            survey.add_hot(plan, &replayer.build(&variation)?);
+            survey.add_hot(plan, &rebuilder.build(&variation)?);
         }
         Ok(survey)
     }
 
     fn add_hot(&mut self, plan: &Plan, built: &Built) {
-        let tasks = plan.tasks.iter().zip(&built.ran).filter(|(_, ran)| ran.is_some());
-        let outputs = tasks.flat_map(|(task, _)| &task.outputs);
-        for measured in outputs.filter_map(|path| measure::file(&built.file(path), None).ok()) {
+        let outputs = built.ran.keys().flat_map(|&task| plan.graph.outputs_of(plan[task].command));
+        for measured in outputs.flat_map(|output| measure::file(&built.file(output), None)) {
             let contents = measured.contents;
-            let hot = contents
-                .symbols
-                .iter()
-                .filter(|at| contents.sections[at.section as usize].name.starts_with(".text.hot"));
+            let hot = contents.symbols.iter().filter(|symbol| {
+                contents.sections[symbol.section as usize].name.starts_with(".text.hot")
+            });
             self.hot.extend(hot.map(|symbol| symbols::base_name(&symbol.name).to_owned()));
         }
     }
@@ -94,7 +104,7 @@ impl Survey {
         let mut by_name: HashMap<&str, Vec<&String>> = HashMap::new();
         let mut files = BTreeSet::new();
         for (definition, symbols) in
-            self.graph.definitions.iter().filter(|(at, _)| is_wanted(&at.file))
+            self.graph.definitions.iter().filter(|(definition, _)| is_wanted(&definition.file))
         {
             by_name.entry(&definition.name).or_default().extend(symbols);
             files.insert(&definition.file);

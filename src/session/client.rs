@@ -11,10 +11,11 @@ use std::{env, io};
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use super::environment::{self, FOLDER_VARIABLE, NESTED_FOLDER, SETTINGS_FILE, TRACES_FOLDER};
-use super::protocol::{CargoCall, Ended, Job, Linked, Request, Writes, receive, send, socket_path};
+use super::layout::{self, NESTED_FOLDER, SETTINGS_FILE, TRACES_FOLDER};
+use super::protocol::{CargoCall, Ended, Job, Linked, Request, receive, send, socket_path};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
+use super::variables;
 use crate::recording::TraceOutput;
 
 pub struct Session {
@@ -29,7 +30,7 @@ pub struct Session {
 impl Session {
     /// `None` outside a session, and after its end.
     pub fn join() -> Option<Self> {
-        let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
+        let folder = PathBuf::from(env::var_os(variables::SESSION)?);
         let saved = fs::read(folder.join(SETTINGS_FILE)).ok()?;
         let (settings, supervisor) = serde_json::from_slice(&saved).ok()?;
         Some(Self {
@@ -48,7 +49,8 @@ impl Session {
 
     /// Whether this process is the command that the user gave, not one that it started.
     pub fn is_wrapped_command(&self) -> bool {
-        std::os::unix::process::parent_id() as i32 == self.supervisor && !self.settings.is_one_step
+        std::os::unix::process::parent_id() as i32 == self.supervisor
+            && !self.settings.is_one_command
     }
 
     fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
@@ -79,11 +81,11 @@ impl Session {
     }
 
     pub fn start_time(&self) -> io::Result<SystemTime> {
-        environment::start_time(&self.folder)
+        layout::start_time(&self.folder)
     }
 
-    pub fn writes(&self, writes: Writes) {
-        let _ = self.ask::<()>(&Request::Writes(writes));
+    pub fn doubtful(&self, outputs: Vec<OsString>) {
+        let _ = self.ask::<()>(&Request::Doubtful(outputs));
     }
 
     pub fn linked(&self, link: Linked) {
@@ -92,10 +94,6 @@ impl Session {
 
     pub fn ended(&self, ended: Ended) {
         let _ = self.ask::<()>(&Request::Ended(ended.into()));
-    }
-
-    pub fn prebuilt(&self, sources: Vec<String>) {
-        let _ = self.ask::<()>(&Request::Prebuilt(sources));
     }
 
     /// Says why a compiler runs no optimizer, for the case that none does.

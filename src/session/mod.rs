@@ -1,7 +1,8 @@
 //! What the supervisor, the shims and the probes of one build tell each other. It knows no compiler.
 
 pub mod client;
-pub mod environment;
+pub mod layout;
 pub mod protocol;
 pub mod settings;
 pub mod toolchain;
+pub mod variables;

@@ -6,13 +6,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use passdelta::engine::module_info::ModuleInfo;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::recording::Measurement;
+use crate::recording::graph::Stamp;
 use crate::recording::times::Process;
 
 /// One start of a compiler.
@@ -48,40 +48,37 @@ pub struct BuildNode {
 pub struct FolderAlias {
     pub stand_in: String,
     pub real: String,
+    /// What it stands for as the place of the files that the build tool publishes for the user.
+    pub real_published: String,
 }
 
 impl FolderAlias {
     pub fn apply(&self, text: &str) -> String {
         text.replace(&self.stand_in, &self.real)
     }
-}
 
-/// The object code that a program is about to write, if it writes any. Paths are absolute.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Writes {
-    pub outputs: Vec<OsString>,
-    /// What it takes into them.
-    pub inputs: Vec<OsString>,
-    pub alias: Option<FolderAlias>,
-}
+    pub fn apply_to_path(&self, path: &Path) -> PathBuf {
+        self.move_to(&self.real, path)
+    }
 
-/// Changes when a file does.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileStamp(u64, SystemTime);
+    pub fn apply_to_published(&self, path: &Path) -> PathBuf {
+        self.move_to(&self.real_published, path)
+    }
 
-impl FileStamp {
-    pub fn of(path: &Path) -> io::Result<Self> {
-        let file = path.metadata()?;
-        Ok(Self(file.len(), file.modified()?))
+    fn move_to(&self, folder: &str, path: &Path) -> PathBuf {
+        let below = path.strip_prefix(&self.stand_in);
+        below.map_or_else(|_| path.to_owned(), |below| Path::new(folder).join(below))
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Linked {
     pub path: OsString,
-    pub stamp: FileStamp,
+    /// The id of the linker's timed process.
+    pub process: Option<u64>,
+    /// Of the file as it was measured.
+    pub stamp: Stamp,
     pub measurement: Measurement,
-    pub alias: Option<FolderAlias>,
 }
 
 /// A start of cargo, with all that it takes to repeat it. No recording holds this.
@@ -107,12 +104,26 @@ pub struct Ended {
     pub was_skipped: bool,
     /// The shim's own CPU time.
     pub overhead: u64,
-    /// Object code, with links resolved.
-    pub inputs: Vec<OsString>,
+    /// What it was told to write and has written, with links resolved.
     pub outputs: Vec<OsString>,
+    /// The object code that it names, if the interposer could not log its files.
+    pub unobserved_inputs: Option<Vec<OsString>>,
     pub alias: Option<FolderAlias>,
-    /// Its command, if the build itself gave that.
+    /// `None` if it is a part of another command.
+    pub command: Option<GivenCommand>,
+}
+
+/// A command that the build itself gave.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GivenCommand {
     pub facts: Vec<(String, String)>,
+    /// Each `NAME=value`, followed by a zero byte.
+    #[serde(with = "hex")]
+    pub environment: Vec<u8>,
+    /// Their words are among the facts, so it can run again without them.
+    pub response_files: Vec<OsString>,
+    pub reads_standard_input: bool,
+    pub is_in_build_script: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -121,11 +132,10 @@ pub enum Request {
     Toolchain(OsString),
     Job(Job),
     Cargo(CargoCall),
-    Writes(Writes),
+    /// The outputs of a compile that seems to be a trial of the compiler.
+    Doubtful(Vec<OsString>),
     Linked(Linked),
     Ended(Box<Ended>),
-    /// The sources of code that was compiled before the build.
-    Prebuilt(Vec<String>),
     /// What a compiler was started for, other than to optimize.
     Idle(String),
     Note(String),

@@ -7,7 +7,7 @@ use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::Route;
 use serde::{Deserialize, Serialize};
 
-use super::environment;
+use super::variables;
 use crate::recording::TraceOutput;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,8 +19,10 @@ pub struct Settings {
     pub captures: Vec<Capture>,
     pub no_merge_loop_passes: bool,
     pub mir: bool,
-    /// The command is one step of a build that runs outside passdelta.
-    pub is_one_step: bool,
+    /// The command is one of many in a build that runs outside passdelta.
+    pub is_one_command: bool,
+    /// Commands only get their probes. Nothing is timed or measured, and no graph is made.
+    pub is_rerun: bool,
     /// The name filters, for producers that save work by knowing them.
     pub only_function: Option<String>,
     pub only_functions: Option<String>,
@@ -37,7 +39,7 @@ impl Settings {
         let captures = self.captures.iter().map(|capture| capture.name());
         let switches: Vec<_> =
             captures.chain(self.no_merge_loop_passes.then_some("no-merge")).collect();
-        command.env(environment::TRACE_VARIABLE, traces.prefix());
-        command.env(environment::SWITCHES_VARIABLE, switches.join(","));
+        command.env(variables::TRACE, traces.prefix());
+        command.env(variables::SWITCHES, switches.join(","));
     }
 }

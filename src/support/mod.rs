@@ -13,5 +13,6 @@ pub mod real_paths;
 pub mod scratch;
 pub mod shorten;
 pub mod status;
+pub mod stored_path;
 pub mod suggest;
 pub mod symbols;

@@ -29,6 +29,11 @@ impl std::error::Error for WrongUsage {}
 #[error("{0}")]
 pub struct Failure(pub String, pub u8);
 
+/// A signal has stopped the work. passdelta says nothing, and dies of that signal.
+#[derive(Debug, thiserror::Error)]
+#[error("it was interrupted")]
+pub struct Interrupted;
+
 pub fn of_signal(signal: i32) -> u8 {
     128 + signal as u8
 }
@@ -48,6 +53,9 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 pub fn report(error: &anyhow::Error) -> u8 {
     if is_closed_pipe(error) {
         return SUCCESS;
+    }
+    if error.is::<Interrupted>() {
+        return FAILURE;
     }
     message::note(format_args!("error: {error:#}"));
     let usual = if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE };

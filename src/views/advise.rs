@@ -8,16 +8,18 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::text_table::TextTable;
+use super::unfollowed;
 use crate::artifacts::contents::Kind;
 use crate::model::function::Detail;
 use crate::model::read::{self, SummaryQuery};
 use crate::native::cache::Cache;
 use crate::recording::Recording;
-use crate::rerun::advice::{self, Advice, Wishes};
+use crate::recording::secret::Secret;
+use crate::rerun::advice::{self, Advice, AdviceOptions, AdvisedEdit, MeasuredSetting};
 use crate::rerun::candidates::Candidate;
 use crate::rerun::consent;
 use crate::rerun::plan::Plan;
-use crate::rerun::replay::Replayer;
+use crate::rerun::rebuild::Rebuilder;
 use crate::support::figures::{self, count, counted};
 use crate::support::output::{OutputFile, OverwritePolicy};
 
@@ -28,6 +30,8 @@ pub struct Options {
     pub keep: Vec<String>,
     pub patch: Option<PathBuf>,
     pub with_settings: bool,
+    /// For each command.
+    pub timeout: Option<Duration>,
     pub yes: bool,
     pub json: bool,
     pub top: Option<usize>,
@@ -35,28 +39,32 @@ pub struct Options {
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let file = options.patch.as_deref().map(OutputFile::check).transpose()?;
-    let (plan, cache) = (Plan::of(recording)?, Cache::open()?);
-    consent::obtain_for_all(&plan.commands, &cache, options.yes)?;
+    let cache = Cache::open()?;
+    let secret = Secret::load(cache.folder())?;
+    let plan = Plan::for_build(recording, &secret)?;
+    consent::obtain_for_all(&plan.tasks, &secret, options.yes)?;
     let summary = read::summary(
         recording,
         SummaryQuery { detail: Detail::Survivors, top: 0, on_function: &mut |_| Ok(()) },
     )?;
     let growers =
         summary.units.iter().flat_map(|unit| &unit.passes).filter(|(_, totals)| totals.net() > 0);
-    let wishes = Wishes {
+    let asked = AdviceOptions {
         budget: options.budget,
         keep: options.keep.clone(),
         with_settings: options.with_settings,
         root: std::env::current_dir()?.canonicalize()?,
         growers: growers.map(|(pass, _)| pass.to_string()).collect(),
     };
-    let advice = advice::find(&Replayer::new(&plan, &cache)?, &wishes)?;
+    let advice = advice::find(&Rebuilder::new(&plan, &cache, options.timeout)?, &asked)?;
+    unfollowed::warn(&advice.unfollowed);
     if let Some(file) = file {
         file.write(OverwritePolicy::Replace, |file| Ok(file.write_all(&advice.patch)?))?;
     }
-    let text = match options.json {
-        true => format!("{:#}\n", as_json(&advice, &wishes.root)),
-        false => patch_text(&advice, &wishes.root, options) + &settings_text(&advice),
+    let text = if options.json {
+        format!("{:#}\n", as_json(&advice, &asked.root))
+    } else {
+        patch_text(&advice, &asked.root, options) + &settings_text(&advice)
     };
     Ok(out.write_all(text.as_bytes())?)
 }
@@ -73,7 +81,12 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
     if !advice.edits.is_empty() {
         let (edits, growth) =
             (counted(advice.edits.len() as u64, "edit"), figures::growth(before, after));
-        text = format!("Bytes with {edits}: {} → {} ({growth})\n", count(before), count(after));
+        let caveat = unfollowed::caveat(&advice.unfollowed);
+        text = format!(
+            "Bytes with {edits}{caveat}: {} → {} ({growth})\n",
+            count(before),
+            count(after)
+        );
         text += &format!(
             "  code {} → {} ({})\n\n",
             count(old_code),
@@ -81,7 +94,9 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
             figures::growth(old_code, new_code)
         );
         let mut table = TextTable::new(&["Place", "function", ">saved", "add"]);
-        for (candidate, saving) in advice.edits.iter().take(options.top.unwrap_or(TOP)) {
+        for AdvisedEdit { candidate, saving } in
+            advice.edits.iter().take(options.top.unwrap_or(TOP))
+        {
             let place = format!("{}:{}", file_of(candidate, root), candidate.edit.line);
             table.row([
                 place,
@@ -101,8 +116,11 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
         };
         text += "Smaller can be slower: measure the speed, and name hot functions with --keep.\n";
     }
-    let [tried, all] = advice.tried;
-    text += &format!("Tried {} of {}", count(tried as u64), counted(all as u64, "possible edit"));
+    text += &format!(
+        "Tried {} of {}",
+        count(advice.tried as u64),
+        counted(advice.candidates as u64, "possible edit")
+    );
     text.extend((advice.left_alone > 0).then(|| {
         format!("; left {} alone as hot or kept", counted(advice.left_alone as u64, "function"))
     }));
@@ -112,27 +130,22 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
 fn settings_text(advice: &Advice) -> String {
     let before = advice.before.bytes.total();
     let mut measured: Vec<_> =
-        advice.settings.iter().filter_map(|&(setting, bytes)| Some((setting, bytes?))).collect();
+        advice.settings.iter().filter_map(|tried| Some((tried.setting, tried.bytes?))).collect();
     let useless: Vec<_> = measured
         .extract_if(.., |&mut (_, bytes)| bytes >= before)
-        .map(|(at, _)| at.title)
+        .map(|(setting, _)| setting.title)
         .collect();
     measured.sort_by_key(|&(_, bytes)| bytes);
     let mut table =
         TextTable::new(&["Setting, alone and not in the patch", ">bytes", ">change"]).uncut();
     for (setting, bytes) in measured {
         table.row([setting.title.to_owned(), count(bytes), figures::growth(before, bytes)]);
-        setting
-            .caveat
-            .into_iter()
-            .for_each(|caveat| table.note(format!("  changes behaviour: {caveat}")));
+        if let Some(caveat) = setting.caveat {
+            table.note(format!("  changes behaviour: {caveat}"));
+        }
     }
-    let left: Vec<_> = advice
-        .settings
-        .iter()
-        .filter(|(_, bytes)| bytes.is_none())
-        .map(|(at, _)| at.title)
-        .collect();
+    let left = advice.settings.iter().filter(|tried| tried.bytes.is_none());
+    let left: Vec<_> = left.map(|tried| tried.setting.title).collect();
     let left = (!left.is_empty()).then(|| {
         format!("Not measured, as time ran out or the build failed: {}.\n", left.join("; "))
     });
@@ -142,15 +155,26 @@ fn settings_text(advice: &Advice) -> String {
     if text.is_empty() { text } else { format!("\n{text}") }
 }
 
-fn as_json(Advice { before, after, edits, settings, tried, .. }: &Advice, root: &Path) -> Value {
-    let edit = |(at, saving): &(Candidate, i64)| json!({ "file": file_of(at, root), "line": at.edit.line, "function": at.function(), "add": at.edit.added, "saved": saving });
-    let settings = settings.iter().map(|(at, bytes)| json!({ "setting": at.title, "bytes": bytes, "changes_behaviour": at.caveat }));
+fn as_json(advice: &Advice, root: &Path) -> Value {
+    let Advice { before, after, .. } = advice;
+    let edit = |AdvisedEdit { candidate, saving }: &AdvisedEdit| {
+        json!({
+            "file": file_of(candidate, root),
+            "line": candidate.edit.line,
+            "function": candidate.function(),
+            "add": candidate.edit.added,
+            "saved": saving,
+        })
+    };
+    let setting = |MeasuredSetting { setting, bytes }: &MeasuredSetting| json!({ "setting": setting.title, "bytes": bytes, "changes_behaviour": setting.caveat });
     json!({
         "bytes": { "old": before.bytes.total(), "new": after.bytes.total() },
         "code": { "old": before.bytes.of(Kind::Code), "new": after.bytes.of(Kind::Code) },
-        "edits": edits.iter().map(edit).collect::<Value>(),
-        "settings": settings.collect::<Value>(),
-        "tried": tried[0],
-        "candidates": tried[1],
+        "edits": advice.edits.iter().map(edit).collect::<Value>(),
+        "settings": advice.settings.iter().map(setting).collect::<Value>(),
+        "tried": advice.tried,
+        "candidates": advice.candidates,
+        "exact": advice.unfollowed.is_empty(),
+        "unfollowed": advice.unfollowed,
     })
 }

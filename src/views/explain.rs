@@ -12,9 +12,9 @@ use passdelta::engine::event::FunctionId;
 use crate::compilers::rerun::Excerpt;
 use crate::model::{change, lookup};
 use crate::native::cache::Cache;
+use crate::recording::secret::Secret;
 use crate::recording::{Module, Recording};
-use crate::rerun::compile::{self, Rerun, RunOptions};
-use crate::rerun::{consent, excerpt};
+use crate::rerun::excerpt::{self, Compile, RunOptions};
 use crate::support::message::{self, printable};
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::scratch::Scratch;
@@ -37,7 +37,6 @@ pub struct Options {
     pub extracts: bool,
     /// Print all of a long diff.
     pub full: bool,
-    pub yes: bool,
     pub run: RunOptions,
 }
 
@@ -46,28 +45,25 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     let found = lookup::find(recording, &options.function, options.module.as_deref())?;
     let chosen = change::choose(&with_ir(&found)?, options.pass_number, options.pass.as_deref())?;
     let info = chosen.module.whole_info()?;
-    let outputs = Scratch::new()?;
-    let rerun = Rerun::of(&info, outputs.path())?;
     let cache = Cache::open()?;
-    consent::obtain(&rerun.compile, &info, &cache, options.yes)?;
-    compile::changed_sources(&info, &rerun.compile.directory).into_iter().for_each(message::warn);
+    let plan = excerpt::plan_for(recording, chosen.module, &Secret::load(cache.folder())?)?;
+    let compile = Compile::prepare(&info, &plan, &cache, &options.run)?;
+    let Compile { compiler, rerunner, invocation, changed, .. } = &compile;
+    if let Some(text) = changed.text() {
+        message::warn(text);
+    }
 
-    let toolchain =
-        rerun.compiler.prepare(&rerun.compile.program, &options.run.settings, &cache)?;
-    let excerpt = excerpt::take(&rerun, &chosen, &options.run, &toolchain, reproducer.is_some())?;
+    let toolchain = compiler.prepare(&invocation.program, &options.run.settings, &cache)?;
     let recorded = &chosen.change;
-    let excerpt = excerpt.with_context(|| {
-        format!(
-            "{} no longer changes this function: the source or the compiler has changed since the \
-             recording; record again",
-            printable(&recorded.pass, NAME_CHARS)
-        )
-    })?;
+    let excerpt =
+        compile.excerpt(&chosen, &toolchain, reproducer.is_some())?.with_context(|| {
+            let pass = printable(&recorded.pass, NAME_CHARS);
+            format!("{pass} no longer changes this function; record again")
+        })?;
     let Excerpt { pass, sizes: (old, new), .. } = &excerpt;
     if chosen.wanted.distance(excerpt.sizes) > 0 {
         message::warn(format_args!(
-            "the recording has {} → {} instructions here, so the source, its headers or the \
-             compiler may have changed; this is the nearest change of today's compile",
+            "the recording has {} → {} instructions here; this is the nearest change of today's compile",
             recorded.old, recorded.new
         ));
     }
@@ -79,28 +75,29 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     line(out, "module", &chosen.module.label)?;
     line(out, "pass", &format!("{pass} (number {}{stage})", recorded.number))?;
     line(out, "instructions", &format!("{old} → {new}"))?;
-    if let Some(places) = excerpt::growth_by_place(&rerun, &chosen, &options.run, &excerpt) {
+    if let Some(places) = compile.growth_by_place(&chosen, &excerpt) {
         let sign = if new < old { -1 } else { 1 };
         for (heading, sums) in [("source lines", &places.lines), ("inlined", &places.callees)] {
             leading(sums, sign).map_or(Ok(()), |text| line(out, heading, &text))?;
         }
     }
-    line(out, "bisect", &rerun.rerunner.bisect_advice(&excerpt))?;
+    line(out, "bisect", &rerunner.bisect_advice(&excerpt))?;
     if let (Some(file), Some(path)) = (reproducer, &options.save_before) {
         ensure!(
             !excerpt.module.is_empty(),
             "only the probe can save a module that lacks the function"
         );
-        let (Rerun { rerunner, compile, .. }, symbol) = (&rerun, &chosen.wanted.symbol);
+        let symbol = &chosen.wanted.symbol;
         let mut module = excerpt.module.clone().into_bytes();
         if options.extracts {
-            let whole = outputs.path().join("whole.ll");
+            let scratch = Scratch::new()?;
+            let whole = scratch.path().join("whole.ll");
             fs::write(&whole, module)?;
-            let extracted = rerunner.extract(compile, toolchain.major, &excerpt, symbol, &whole);
+            let extracted = rerunner.extract(invocation, toolchain.major, &excerpt, symbol, &whole);
             module = extracted.context("cannot extract the function")?;
         }
         file.write(OverwritePolicy::Replace, |saved| Ok(saved.write_all(&module)?))?;
-        let found = rerunner.reproduce(compile, toolchain.major, &excerpt, symbol, path);
+        let found = rerunner.reproduce(invocation, toolchain.major, &excerpt, symbol, path);
         writeln!(out, "{:<13} {}", "reproduce", printable(&found.line, usize::MAX))?;
         line(out, "checked", &found.verdict)?;
     } else {
@@ -111,7 +108,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         )?;
     }
     writeln!(out)?;
-    Ok(write_diff(rerun.rerunner.comparable(&excerpt), options.full, out)?)
+    Ok(write_diff(rerunner.comparable(&excerpt), options.full, out)?)
 }
 
 /// The few that changed most in the direction of `sign`.
@@ -131,7 +128,7 @@ fn leading(sums: &BTreeMap<String, i64>, sign: i64) -> Option<String> {
 
 /// The places where the function is in IR that a compiler can show. `found` is not empty.
 fn with_ir<'a>(found: &[(&'a Module, FunctionId)]) -> Result<Vec<(&'a Module, FunctionId)>> {
-    let scopes = compile::scopes();
+    let scopes = excerpt::scopes();
     let mut places = found.to_vec();
     places.retain(|(module, _)| scopes.iter().any(|scope| scope.unit == module.info.ir_kind()));
     let shown: Vec<_> =

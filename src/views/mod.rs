@@ -18,5 +18,6 @@ pub mod summary;
 mod text_table;
 pub mod time;
 pub mod try_change;
+mod unfollowed;
 pub mod verdict;
 pub mod verify;

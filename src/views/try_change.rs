@@ -1,18 +1,22 @@
 //! `try`: builds again with one change, and prints the bytes and the time before and after.
 
 use std::io::Write;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::text_table::TextTable;
+use super::unfollowed;
 use crate::artifacts::contents::Kind;
 use crate::native::cache::Cache;
 use crate::recording::Recording;
+use crate::recording::secret::Secret;
 use crate::rerun::consent;
 use crate::rerun::experiment::{self, Change, Outcome};
 use crate::rerun::plan::Plan;
-use crate::rerun::replay::Replayer;
+use crate::rerun::rebuild::Rebuilder;
+use crate::rerun::sizes::Resized;
 use crate::support::demangle;
 use crate::support::figures::{self, change, count, counted, difference};
 use crate::support::message::{duration, printable};
@@ -21,18 +25,25 @@ const TOP: usize = 20;
 
 pub struct Options {
     pub change: Change,
+    /// For each command.
+    pub timeout: Option<Duration>,
     pub yes: bool,
     pub json: bool,
     pub top: Option<usize>,
 }
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
-    let (plan, cache) = (Plan::of(recording)?, Cache::open()?);
-    consent::obtain_for_all(&plan.commands, &cache, options.yes)?;
-    let outcome = experiment::run(recording, Replayer::new(&plan, &cache)?, &options.change)?;
-    let text = match options.json {
-        true => format!("{:#}\n", as_json(&outcome, options.top.unwrap_or(usize::MAX))),
-        false => as_text(&outcome, &plan, options.top.unwrap_or(TOP)),
+    let cache = Cache::open()?;
+    let secret = Secret::load(cache.folder())?;
+    let plan = Plan::for_build(recording, &secret)?;
+    consent::obtain_for_all(&plan.tasks, &secret, options.yes)?;
+    let rebuilder = Rebuilder::new(&plan, &cache, options.timeout)?;
+    let outcome = experiment::run(recording, rebuilder, &options.change)?;
+    unfollowed::warn(&outcome.unfollowed);
+    let text = if options.json {
+        format!("{:#}\n", as_json(&outcome, options.top.unwrap_or(usize::MAX)))
+    } else {
+        as_text(&outcome, &plan, options.top.unwrap_or(TOP))
     };
     Ok(out.write_all(text.as_bytes())?)
 }
@@ -41,19 +52,29 @@ fn name(symbol: &str) -> String {
     demangle::symbol(symbol).map_or_else(|| symbol.to_owned(), |name| name.full)
 }
 
-fn as_text(
-    Outcome { sizes: [old, new], cpu, tasks, edits }: &Outcome,
-    plan: &Plan,
-    top: usize,
-) -> String {
-    let edit = |edit: &crate::rerun::edits::Edit| {
-        format!("{}:{}: {}", edit.file.display(), edit.line, edit.added)
-    };
-    let mut text: String =
-        edits.iter().map(|at| format!("With {}\n", printable(&edit(at), 1000))).collect();
+fn table(title: &str, rows: &[Resized], name: fn(&str) -> String, top: usize) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut table = TextTable::new(&[title, ">before", ">after", ">change"]);
+    for &Resized { symbol, old, new } in rows.iter().take(top) {
+        table.row([name(symbol), count(old), count(new), change(difference(old, new))]);
+    }
+    table.note_if_cut(rows.len());
+    format!("\n{}", table.text())
+}
+
+fn as_text(outcome: &Outcome, plan: &Plan, top: usize) -> String {
+    let (old, new) = (&outcome.old.sizes, &outcome.new.sizes);
+    let mut text = String::new();
+    for edit in &outcome.edits {
+        let place = format!("{}:{}: {}", edit.file.display(), edit.line, edit.added);
+        text += &format!("With {}\n", printable(&place, 1000));
+    }
     let [before, after] = [old, new].map(|side| side.bytes.total());
     text += &format!(
-        "Bytes: {} → {} ({})\n",
+        "Bytes{}: {} → {} ({})\n",
+        unfollowed::caveat(&outcome.unfollowed),
         count(before),
         count(after),
         figures::growth(before, after)
@@ -61,43 +82,31 @@ fn as_text(
     let [code, rodata, data, _] =
         Kind::ALL.map(|kind| change(difference(old.bytes.of(kind), new.bytes.of(kind))));
     text += &format!("  code {code}, read-only data {rodata}, data {data}\n");
-    let [first, second] = cpu.map(duration);
     text += &format!(
-        "CPU time: {first} → {second}, from one run each of {}\n",
-        counted(*tasks as u64, "command")
+        "CPU time: {} → {}, from one run each of {}\n",
+        duration(outcome.old.cpu),
+        duration(outcome.new.cpu),
+        counted(outcome.commands as u64, "command")
     );
     let products = plan.products.iter().zip(old.products.iter().zip(&new.products));
-    let products = products.filter(|(_, (old, new))| old != new && plan.products.len() > 1);
-    let lists: [(_, Vec<_>); 2] = [
-        (
-            "Artifact",
-            products.map(|(product, (&old, &new))| (product.label.clone(), old, new)).collect(),
-        ),
-        (
-            "Function",
-            old.changes(new)
-                .into_iter()
-                .map(|(symbol, old, new)| (name(symbol), old, new))
-                .collect(),
-        ),
-    ];
-    for (title, rows) in lists.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        let mut table = TextTable::new(&[title, ">before", ">after", ">change"]);
-        for (name, old, new) in rows.iter().take(top).cloned() {
-            table.row([name, count(old), count(new), change(difference(old, new))]);
-        }
-        table.note_if_cut(rows.len());
-        text += &format!("\n{}", table.text());
-    }
-    text
+    let products =
+        products.map(|(product, (&old, &new))| Resized { symbol: &product.label, old, new });
+    let products: Vec<_> =
+        products.filter(|product| product.old != product.new && plan.products.len() > 1).collect();
+    text + &table("Artifact", &products, str::to_owned, top)
+        + &table("Function", &old.changes(new), name, top)
 }
 
-fn as_json(Outcome { sizes: [old, new], cpu, .. }: &Outcome, top: usize) -> Value {
-    let function = |(symbol, old, new): (&str, u64, u64)| json!({ "name": name(symbol), "symbol": symbol, "old": old, "new": new });
+fn as_json(Outcome { old, new, unfollowed, .. }: &Outcome, top: usize) -> Value {
+    let function = |Resized { symbol, old, new }| json!({ "name": name(symbol), "symbol": symbol, "old": old, "new": new });
+    let [old_bytes, new_bytes] = [old, new].map(|side| &side.sizes.bytes);
+    let functions = old.sizes.changes(&new.sizes).into_iter().take(top).map(function);
     json!({
-        "bytes": { "old": old.bytes.total(), "new": new.bytes.total() },
-        "code": { "old": old.bytes.of(Kind::Code), "new": new.bytes.of(Kind::Code) },
-        "cpu": { "old": cpu[0], "new": cpu[1] },
-        "functions": old.changes(new).into_iter().take(top).map(function).collect::<Value>(),
+        "bytes": { "old": old_bytes.total(), "new": new_bytes.total() },
+        "code": { "old": old_bytes.of(Kind::Code), "new": new_bytes.of(Kind::Code) },
+        "cpu": { "old": old.cpu, "new": new.cpu },
+        "functions": functions.collect::<Value>(),
+        "exact": unfollowed.is_empty(),
+        "unfollowed": unfollowed,
     })
 }

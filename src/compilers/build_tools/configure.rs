@@ -3,6 +3,7 @@
 use std::env;
 use std::path::Path;
 
+use super::cargo;
 use crate::compilers::arguments::is_listed;
 use crate::compilers::call::Call;
 use crate::session::client::Session;
@@ -10,16 +11,16 @@ use crate::session::client::Session;
 /// Where CMake does so, in or one level below `CMakeFiles`.
 const CMAKE_FOLDERS: &str = "CMakeTmp CMakeScratch CompilerId* _CMakeLTOTest*";
 const OTHER_FOLDERS: &str = "meson-private .sconf_temp";
-/// What the `cc` crate compiles, with a number in front.
-const CC_FILES: &str = "flag_check* detect_compiler_family*";
 
 fn is_in_test_folder(path: &Path) -> bool {
     let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
-    (0..parts.len()).any(|at| {
-        let is_cmakes = parts[at.saturating_sub(2)..at].iter().any(|part| part == "CMakeFiles")
-            && !parts[at - 1].ends_with(".dir")
-            && !parts[at].ends_with(".dir");
-        is_listed(OTHER_FOLDERS, &parts[at]) || (is_cmakes && is_listed(CMAKE_FOLDERS, &parts[at]))
+    (0..parts.len()).any(|index| {
+        let above = &parts[index.saturating_sub(2)..index];
+        let is_cmakes = above.iter().any(|part| part == "CMakeFiles")
+            && !parts[index - 1].ends_with(".dir")
+            && !parts[index].ends_with(".dir");
+        is_listed(OTHER_FOLDERS, &parts[index])
+            || (is_cmakes && is_listed(CMAKE_FOLDERS, &parts[index]))
     })
 }
 
@@ -37,13 +38,8 @@ pub fn is_configure_test(call: &Call, session: &Session) -> bool {
     if session.is_wrapped_command() {
         return false;
     }
-    let is_cc_test = |file: &Path| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        is_listed(CC_FILES, name.trim_start_matches(|c: char| c.is_ascii_digit()))
-            && env::var_os("OUT_DIR").is_some_and(|folder| file.starts_with(folder))
-    };
-    let is_asked_by_build_script = super::cargo::is_in_build_script()
-        && (call.program.ends_with("rustc") || files(call).any(is_cc_test));
+    let is_asked_by_build_script = cargo::is_in_build_script()
+        && (call.program.ends_with("rustc") || files(call).any(cargo::is_trial_of_cc_crate));
     is_asked_by_build_script
         || is_conftest(call)
         || is_in_test_folder(&env::current_dir().unwrap_or_default())

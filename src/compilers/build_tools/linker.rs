@@ -1,16 +1,11 @@
 //! Linkers and archivers: what they read and write.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 use crate::artifacts::file::holds_bitcode;
-use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text};
+use crate::compilers::arguments::{Arguments, Syntax, as_text};
 use crate::compilers::call::Call;
-use crate::compilers::dialect::{Dialect, Mirror};
 use crate::compilers::executable;
-use crate::compilers::rerun::Compile;
 use crate::compilers::response_file::ResponseFiles;
 use crate::compilers::work::Work;
 use crate::recording::times::Phase;
@@ -49,7 +44,7 @@ pub struct LinkCommand {
 impl LinkCommand {
     /// As [`work`] gives it, without looking for thousands of inputs again.
     pub fn work(&self) -> Work {
-        linking(self.output.clone(), self.inputs.clone(), true)
+        linking(self.output.clone(), self.inputs.clone())
     }
 }
 
@@ -116,13 +111,8 @@ fn libraries(arguments: &Arguments) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// The archive that `ar` adds files to, and those files.
-pub fn archive_of(call: &Call) -> Option<(PathBuf, Vec<PathBuf>)> {
-    let is_archiver = executable::is_called(&call.program, &["*ar"]);
-    is_archiver.then(|| archive_in(&Arguments::read(&call.words, &ARCHIVER, Path::new(""))))?
-}
-
-fn archive_in(arguments: &Arguments) -> Option<(PathBuf, Vec<PathBuf>)> {
+/// For a call of `ar` that adds files to an archive.
+fn archiving(arguments: &Arguments) -> Option<Work> {
     // The letters of the operation may have dashes, or be the first word.
     let short = arguments.all.iter().filter_map(|argument| argument.option.as_deref());
     let mut letters: String = short.filter(|option| !option.starts_with("--")).collect();
@@ -131,57 +121,20 @@ fn archive_in(arguments: &Arguments) -> Option<(PathBuf, Vec<PathBuf>)> {
         letters = as_text(files.next()?.as_os_str());
     }
     let archive = files.nth(usize::from(letters.contains(['a', 'b', 'i'])))?;
-    letters.contains(['r', 'q']).then(|| (archive, files.collect()))
-}
-
-pub fn dialect_at(program: &Path) -> Option<&'static Dialect> {
-    static LINKING: Dialect = Dialect::plain(&SYNTAX);
-    static ARCHIVING: Dialect =
-        Dialect { redirect: redirect_archiver, ..Dialect::plain(&ARCHIVER) };
-    let is_called = |names: &[&str]| executable::is_called(program, names);
-    if is_called(&["*ar"]) {
-        Some(&ARCHIVING)
-    } else {
-        (is_called(&EXECUTABLES) || is_called(&LLD)).then_some(&LINKING)
-    }
-}
-
-fn redirect_archiver(
-    mut arguments: Arguments,
-    compile: &mut Compile,
-    mirror: Mirror,
-) -> Result<Vec<OsString>> {
-    let (archive, _) = archive_in(&arguments).context("it names no archive")?;
-    let (original, copy) = (compile.directory.join(&archive), mirror(&archive));
-    arguments.all.retain(|argument| !argument.is("--thin"));
-    let is_letters = |argument: &&mut Argument| !argument.is("--*");
-    let operation = arguments.all.iter_mut().find(is_letters).context("it names no operation")?;
-    // A thin archive would name its members from the wrong folder.
-    let letters = as_text(&operation.words[0]).replace(['T', 'u'], "");
-    // It may replace only some members.
-    if letters.contains('r') && executable::starts_with(&original, b"!<ar") {
-        std::fs::copy(original, &copy)?;
-    }
-    operation.words = vec![letters.into()];
-    let place = arguments.all.iter_mut().find(|argument| argument.input() == Some(&archive));
-    place.into_iter().for_each(|argument| argument.words = vec![copy.clone().into()]);
-    Ok(arguments.words_where(|_| true))
+    letters.contains(['r', 'q']).then(|| linking(archive, files.collect()))
 }
 
 /// For a linker or an archiver.
 pub fn work(call: &Call) -> Option<Work> {
-    let is_link = is_linker(call);
-    let (output, inputs) = match is_link {
-        true => {
-            let arguments = call.clone().with_syntax(&SYNTAX).arguments;
-            (arguments.path("-o --output").unwrap_or("a.out".into()), inputs(&arguments))
-        }
-        false => archive_of(call)?,
-    };
-    (!inputs.is_empty()).then(|| linking(output, inputs, is_link))
+    if executable::is_called(&call.program, &["*ar"]) {
+        return archiving(&call.clone().with_syntax(&ARCHIVER).arguments);
+    }
+    let arguments = is_linker(call).then(|| call.clone().with_syntax(&SYNTAX).arguments)?;
+    let inputs = inputs(&arguments);
+    let output = arguments.path("-o --output").unwrap_or("a.out".into());
+    (!inputs.is_empty()).then(|| linking(output, inputs))
 }
 
-fn linking(output: PathBuf, inputs: Vec<PathBuf>, are_inputs_real: bool) -> Work {
-    let name = as_text(output.as_os_str());
-    Work { name, phase: Phase::Link, inputs, are_inputs_real, outputs: vec![output] }
+fn linking(output: PathBuf, inputs: Vec<PathBuf>) -> Work {
+    Work { name: as_text(output.as_os_str()), phase: Phase::Link, inputs, outputs: vec![output] }
 }

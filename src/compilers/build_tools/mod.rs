@@ -4,23 +4,19 @@
 pub mod cargo;
 mod configure;
 pub mod linker;
-pub mod prebuilt;
+pub mod object_tools;
 
-use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::Result;
-pub use cargo::is_in_build_script;
 
 use super::call::Call;
 use super::decision::Decision;
-use super::{executable, provenance};
+use super::executable;
 use crate::session::client::Session;
-use crate::session::protocol::Writes;
 
-const CARGO: &str = "cargo";
 const SCCACHE: &str = "sccache";
-pub const EXECUTABLES: [&str; 2] = [CARGO, SCCACHE];
+pub const EXECUTABLES: [&str; 2] = [cargo::EXECUTABLE, SCCACHE];
 
 fn is(call: &Call, name: &str) -> bool {
     executable::is_called(&call.program, &[name]) && executable::is_real(&call.program)
@@ -33,46 +29,26 @@ pub fn behind_launcher(call: &Call) -> Option<Call> {
 
 /// For any program that is no compiler.
 pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
-    if let Some((archive, members)) = linker::archive_of(call) {
-        report_writes(vec![archive], members, session);
-    }
-    if !is(call, CARGO) && !linker::is_linker(call) {
-        prebuilt::report(&call.clone().with_syntax(&linker::ARCHIVER), true, session);
-    }
-    match is(call, CARGO) {
-        true => cargo::observe(call, session),
-        false => Ok(Decision::unobserved(call)),
+    if is(call, cargo::EXECUTABLE) {
+        cargo::observe(call, session)
+    } else {
+        Ok(Decision::unobserved(call))
     }
 }
 
 /// Whether a compile is no part of the user's program.
 pub fn is_left_out(call: &Call, session: &Session) -> bool {
     let is_test = configure::is_configure_test(call, session);
-    if is_test && !is_in_build_script() {
+    if is_test && !cargo::is_in_build_script() {
         session.idle("the compiler ran only the trial compiles that configure a build");
     }
     is_test
 }
 
-/// Whether a compile that is left out may be a part of the program after all, which shows if its
-/// output outlives the build.
-pub fn is_doubtful(call: &Call) -> bool {
-    configure::is_conftest(call)
-}
-
-/// Says which files to measure after the build, unless something else takes them in.
-pub fn report_writes(outputs: Vec<PathBuf>, inputs: Vec<PathBuf>, session: &Session) {
-    // `path::absolute` would ask for the folder once for each of a link's inputs.
-    let folder = env::current_dir().unwrap_or_default();
-    let absolute = |paths: Vec<PathBuf>| {
-        paths
-            .into_iter()
-            .flat_map(|path| path::absolute(folder.join(path)))
-            .map(Into::into)
-            .collect()
-    };
-    if !outputs.is_empty() && !is_in_build_script() {
-        let alias = provenance::folder_alias();
-        session.writes(Writes { outputs: absolute(outputs), inputs: absolute(inputs), alias });
+/// A compile that is left out for its name alone may be a part of the program after all. That
+/// shows if one of its outputs outlives the build.
+pub fn report_if_doubtful(call: &Call, outputs: Vec<PathBuf>, session: &Session) {
+    if configure::is_conftest(call) && !cargo::is_in_build_script() {
+        session.doubtful(outputs.into_iter().flat_map(path::absolute).map(Into::into).collect());
     }
 }

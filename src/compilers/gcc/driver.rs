@@ -1,7 +1,7 @@
 //! `gcc` and `g++` themselves. They hold no optimizer, but are the commands that a build gives.
 
-use crate::compilers::arguments::{Arguments, Syntax, as_text, is_listed};
-use crate::compilers::dialect::{Dialect, Setting};
+use crate::compilers::arguments::{Arguments, Syntax};
+use crate::compilers::dialect::{AGAINST_SURVEY_IN_C, Dialect, Setting};
 use crate::compilers::response_file::ResponseFiles;
 use crate::compilers::work::Work;
 use crate::compilers::{compiler, source};
@@ -19,28 +19,27 @@ const SYNTAX: Syntax = Syntax {
 
 static DIALECT: Dialect = Dialect {
     name: "gcc",
-    is_source: |input| {
-        is_listed("c cc cpp cxx c++ C i ii", &as_text(input.extension().unwrap_or_default()))
+    against_survey: AGAINST_SURVEY_IN_C,
+    survey: |arguments| {
+        if arguments.has("-fprofile-use -fauto-profile") && arguments.has("-flto") {
+            "-g -gno-split-dwarf -fopt-info-loop-vec-optimized -Wl,--unique=.text.hot*"
+        } else {
+            "-g -gno-split-dwarf -fopt-info-loop-vec-optimized"
+        }
     },
-    survey: |arguments| match arguments.has("-fprofile-use -fauto-profile")
-        && arguments.has("-flto")
-    {
-        true => "-g -gno-split-dwarf -fopt-info-loop-vec-optimized -Wl,--unique=.text.hot*",
-        false => "-g -gno-split-dwarf -fopt-info-loop-vec-optimized",
-    },
-    loop_pragma: |remark| match remark.contains("loop vectorized") {
-        // Older versions ignore it.
-        true => Some("#pragma GCC novector"),
-        false => remark.contains("unrolled").then_some("#pragma GCC unroll 1"),
+    loop_pragma: |remark| {
+        // Older versions ignore this one.
+        let against_vectors = remark.contains("loop vectorized").then_some("#pragma GCC novector");
+        against_vectors.or(remark.contains("unrolled").then_some("#pragma GCC unroll 1"))
     },
     settings: &[
-        Setting::of("-Os"),
+        Setting::plain("-Os"),
         Setting::GC_SECTIONS,
         Setting::against("-fno-unroll-loops -fno-peel-loops", "cunroll cunrolli loop2_unroll"),
         Setting::against("-fno-tree-vectorize", "vect"),
         Setting::against("-fno-unswitch-loops", "unswitch"),
         Setting::against("-fno-inline-functions", "inline"),
-        Setting::of("-flto"),
+        Setting::plain("-flto"),
         Setting::NO_UNWIND_TABLES,
     ],
     ..Dialect::plain(&SYNTAX)
@@ -58,14 +57,15 @@ impl compiler::Driver for Driver {
     }
 
     fn work(&self, arguments: &Arguments) -> Option<Work> {
+        let objects = arguments.inputs().map(source::default_object);
         let outputs = match arguments.path("-o --output") {
             _ if arguments.has("-E -M -MM -fsyntax-only") => Vec::new(),
             Some(output) => vec![output],
-            None if arguments.has("-c") => arguments.inputs().map(source::default_object).collect(),
-            None if arguments.has("-S") => Vec::new(),
+            None if arguments.has("-S") => objects.map(|path| path.with_extension("s")).collect(),
+            None if arguments.has("-c") => objects.collect(),
             None => vec!["a.out".into()],
         };
-        let work = Work::of(arguments, outputs)?;
+        let work = Work::from_arguments(arguments, outputs)?;
         // What is left after the compiler proper is the assembler.
         Some(if work.phase == Phase::Link {
             work

@@ -1,16 +1,24 @@
 // Keeps the objects that GCC's link-time optimizer makes, which its linker plugin deletes before
 // the linker ends. They name the functions of a stripped program.
+#include "native/hook.h"
 #include "native/interposer/process.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include <errno.h>
 
-int unlink(const char *name) {
+static void rescue(const char *path, const char *folder) {
+  const char *name = basename(path);
+  char kept[PATH_MAX];
+  if (strlen(folder) + strlen(name) + 1 >= sizeof kept)
+    return;
+  stpcpy(stpcpy(stpcpy(kept, folder), "/"), name);
+  const int error = errno;
+  syscall(SYS_linkat, AT_FDCWD, path, AT_FDCWD, kept, 0);
+  errno = error;
+}
+
+HOOK(int, unlink, (const char *path)) {
   const char *folder = lookUp(environ, "PASSDELTA_RESCUE=");
-  if (folder && (endsWith(name, ".ltrans.o") || endsWith(name, ".lto.o"))) {
-    char kept[PATH_MAX];
-    snprintf(kept, sizeof kept, "%s/%s", folder, basename(name));
-    linkat(AT_FDCWD, name, AT_FDCWD, kept, 0);
-  }
-  return unlinkat(AT_FDCWD, name, 0);
+  if (folder && (endsWith(path, ".ltrans.o") || endsWith(path, ".lto.o")))
+    rescue(path, folder);
+  return next_unlink()(path);
 }

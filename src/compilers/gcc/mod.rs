@@ -68,7 +68,7 @@ impl Compiler for Gcc {
     }
 
     fn work(&self, call: &Call) -> Option<Work> {
-        let work = Work::of(&call.arguments, Vec::new())?;
+        let work = Work::from_arguments(&call.arguments, Vec::new())?;
         Some(if call.program.ends_with("lto1") {
             Work { phase: Phase::Link, ..work }
         } else {

@@ -6,8 +6,8 @@ use std::process::Command;
 use super::options::for_front_end;
 use super::tool::Tool;
 use crate::compilers::call::Call;
-use crate::session::environment;
 use crate::session::toolchain::{Attach, Probe};
+use crate::session::variables;
 
 /// The ways to try, the best first.
 pub fn ways(tool: Tool) -> &'static [Attach] {
@@ -24,10 +24,10 @@ pub fn ways(tool: Tool) -> &'static [Attach] {
 /// Makes a command, which was made from `call`, load the probe. The interposer must be preloaded.
 pub fn attach(tool: Tool, probe: &Probe, call: &Call, command: &mut Command) {
     let flag = |name: &str| OsString::from_iter([OsStr::new(name), &probe.library]);
-    command.envs(probe.findings.iter().cloned()).env(environment::SAMPLES_VARIABLE, "1");
-    command.envs((tool == Tool::Other).then_some(("PASSDELTA_OWN_CALLBACKS", "1")));
+    command.envs(probe.findings.iter().cloned()).env(variables::SAMPLES, "1");
+    command.envs((tool == Tool::Other).then_some((variables::OWN_CALLBACKS, "1")));
     match (probe.attach, tool) {
-        (Attach::Interposer, _) => _ = command.env(environment::PROBE_VARIABLE, &probe.library),
+        (Attach::Interposer, _) => _ = command.env(variables::PROBE, &probe.library),
         (Attach::Flag, Tool::Clang | Tool::Flang) => {
             call.add_options(command, for_front_end(tool, call, &[&flag("-fpass-plugin=")]));
         }

@@ -1,29 +1,18 @@
-//! How clang's and rustc's steps run again, and what can be tried in them.
+//! How clang's and rustc's commands run again, and what can be tried in them.
 
-use std::ffi::OsString;
-use std::path::Path;
-
-use anyhow::Result;
-
-use super::rustc;
-use super::tool::{self, Tool};
-use crate::compilers::arguments::{Arguments, as_text};
-use crate::compilers::dialect::{self, Dialect, LinkerWords, Mirror, Setting};
-use crate::compilers::rerun::Compile;
+use super::{rustc, tool};
+use crate::compilers::dialect::{AGAINST_SURVEY_IN_C, Dialect, Setting};
 
 pub const CLANG: Dialect = Dialect {
     name: "clang",
-    redirect: |arguments, _, mirror| {
-        // Compiles and their link get the same flags.
-        Ok([vec!["-Qunused-arguments".into()], dialect::redirect_output(&arguments, mirror)?]
-            .concat())
-    },
-    is_source: |input| Tool::Clang.is_source(input),
-    survey: |arguments| match arguments.value("-fuse-ld").is_some_and(|name| name.contains("lld")) {
-        true => {
+    tolerant_flag: Some("-Qunused-arguments"),
+    against_survey: AGAINST_SURVEY_IN_C,
+    survey: |arguments| {
+        if arguments.value("-fuse-ld").is_some_and(|name| name.contains("lld")) {
             "-g -gdwarf-5 -gno-split-dwarf -Rpass=loop-unroll|loop-vectorize -Wl,-z,keep-text-section-prefix"
+        } else {
+            "-g -gdwarf-5 -gno-split-dwarf -Rpass=loop-unroll|loop-vectorize"
         }
-        false => "-g -gdwarf-5 -gno-split-dwarf -Rpass=loop-unroll|loop-vectorize",
     },
     profiled_loops: |arguments| {
         let profiles = "-fprofile-use -fprofile-instr-use -fprofile-sample-use -fauto-profile";
@@ -35,24 +24,29 @@ pub const CLANG: Dialect = Dialect {
         is_done.iter().any(|words| remark.contains(words)).then_some(pragma)
     },
     settings: &[
-        Setting::of("-Oz"),
+        Setting::plain("-Oz"),
         Setting::GC_SECTIONS,
         Setting::against("-fno-unroll-loops", "LoopUnrollPass LoopFullUnrollPass"),
         Setting::against("-fno-vectorize -fno-slp-vectorize", "LoopVectorizePass"),
         Setting::against("-mllvm -unswitch-threshold=0", "SimpleLoopUnswitchPass"),
-        Setting::of("-Os"),
+        Setting::plain("-Os"),
         Setting::NO_UNWIND_TABLES,
     ],
     ..Dialect::plain(&tool::CLANG)
 };
 
 const fn profile(title: &'static str, flags: &'static str) -> Setting {
-    Setting { title, ..Setting::of(flags) }
+    Setting { title, ..Setting::plain(flags) }
 }
 
 pub const RUSTC: Dialect = Dialect {
     name: "rustc",
-    redirect: redirect_rustc,
+    caches: |arguments| {
+        rustc::codegen_option(arguments, "incremental").into_iter().map(Into::into).collect()
+    },
+    listed_variables: rustc::variables_read_by_crate,
+    readable_messages: rustc::readable_messages,
+    against_survey: "--remap-path-prefix --remap-path-scope",
     survey: |arguments| match rustc::codegen_option(arguments, "profile-use") {
         Some(_) => {
             "-Cdebuginfo=1 -Cstrip=none -Csplit-debuginfo=off -Clink-arg=-Wl,-z,keep-text-section-prefix"
@@ -75,42 +69,3 @@ pub const RUSTC: Dialect = Dialect {
     ],
     ..Dialect::plain(&tool::RUSTC)
 };
-
-pub const OPT: Dialect = Dialect::plain(&tool::OPT);
-
-fn redirect_rustc(
-    mut arguments: Arguments,
-    compile: &mut Compile,
-    mirror: Mirror,
-) -> Result<Vec<OsString>> {
-    rustc::add_variables_read_by_crate(&arguments, compile);
-    let mirrored = |path: &str| as_text(mirror(Path::new(path)).as_os_str());
-    let folder = arguments.path("--out-dir").unwrap_or(".".into());
-    let output = match arguments.path("-o") {
-        Some(file) => ["-o".into(), mirror(&file).into()],
-        None => ["--out-dir".into(), mirror(&folder.join("file")).with_file_name("").into()],
-    };
-    let mut linker = LinkerWords::default();
-    for argument in &mut arguments.all {
-        let value = argument.value.as_deref().unwrap_or_default();
-        let kind = |kind: &str| {
-            kind.split_once('=')
-                .map_or(kind.to_owned(), |(name, path)| format!("{name}={}", mirrored(path)))
-        };
-        let word = match value.split_once('=').filter(|_| argument.is("-C --codegen")) {
-            _ if argument.is("--emit") => {
-                format!("--emit={}", value.split(',').map(kind).collect::<Vec<_>>().join(","))
-            }
-            Some(("incremental", path)) => format!("-Cincremental={}", mirrored(path)),
-            Some(("link-arg", word)) => format!("-Clink-arg={}", linker.redirect(word, mirror)),
-            Some(("link-args", words)) => {
-                let words: Vec<_> =
-                    words.split(' ').map(|word| linker.redirect(word, mirror)).collect();
-                format!("-Clink-args={}", words.join(" "))
-            }
-            _ => continue,
-        };
-        argument.words = vec![word.into()];
-    }
-    Ok([output.into(), arguments.words_where(|argument| !dialect::writes(argument))].concat())
-}

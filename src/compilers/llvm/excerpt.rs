@@ -1,11 +1,10 @@
 //! Takes an excerpt where there is no probe, from the IR that LLVM prints around each pass.
 
-use std::io::{BufRead, BufReader};
-use std::mem;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::io::{self, BufRead, BufReader};
+use std::process::Command;
+use std::{mem, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use passdelta::engine::trace::bytes_as_text;
 
 use super::dump_reader::{Banner, Kind};
@@ -13,14 +12,14 @@ use super::lld::Flavor;
 use super::options;
 use super::tool::Tool;
 use crate::compilers::llvm::dump_reader::instructions_in;
-use crate::compilers::rerun::{Compile, Excerpt, WantedChange, compile_fails};
+use crate::compilers::rerun::{Excerpt, RunCompile, WantedChange, compile_fails};
 
 /// From this version on, a loop pass can print its function without the whole module.
 const LOOP_FUNCTION_SCOPE: u32 = 21;
 
 pub fn take(
     tool: Tool,
-    compile: &Compile,
+    run: RunCompile,
     wanted: &WantedChange,
     major: u32,
     needs_module: bool,
@@ -33,20 +32,30 @@ pub fn take(
         format!("-filter-print-funcs={}", wanted.symbol),
         "-opt-bisect-limit=-1".to_owned(),
     ];
-    let mut command = Command::new(&compile.program);
-    compile.set_up(command.arg0(&compile.words[0]).args(&compile.words[1..]));
-    command.args(printing.iter().flat_map(|option| options::option_flags(tool, option)));
+    let mut flags: Vec<_> =
+        printing.iter().flat_map(|option| options::option_flags(tool, option)).collect();
     if tool == Tool::Lld {
-        command.args(Flavor::Elf.one_thread());
+        flags.extend(Flavor::Elf.one_thread().into_iter().map(Into::into));
     }
-    let _job_server = options::withhold_job_tokens(&mut command)?;
-    let mut child = command.stderr(Stdio::piped()).spawn()?;
-
-    let mut search = Search::new(wanted);
-    for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
-        search.line(&String::from_utf8_lossy(&line?));
-    }
-    if !child.wait()?.success() && search.banner.is_none() {
+    // The dumps can run to gigabytes, so they are read as they come.
+    let (dumps, printed) = io::pipe()?;
+    let (status, search) = thread::scope(|scope| {
+        let searching = scope.spawn(|| {
+            let mut search = Search::new(wanted);
+            for line in BufReader::new(dumps).split(b'\n').map_while(Result::ok) {
+                search.line(&String::from_utf8_lossy(&line));
+            }
+            search
+        });
+        let mut job_server = Vec::new();
+        let status = run(&flags, &mut |command: &mut Command| {
+            job_server = options::withhold_job_tokens(command.stderr(printed.try_clone()?))?;
+            Ok(())
+        });
+        drop(printed);
+        (status, searching.join().expect("searching does not panic"))
+    });
+    if !status?.success() && search.banner.is_none() {
         return Err(compile_fails(&search.text));
     }
     let excerpt = search.finish();

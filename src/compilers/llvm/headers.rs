@@ -6,6 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use crate::native::probe_build::unobserved;
+use crate::session::variables;
 
 pub struct Headers {
     pub include: PathBuf,
@@ -24,7 +25,7 @@ pub fn install_commands(major: u32) -> [(&'static str, String); 4] {
 }
 
 pub fn find(major: u32, compiler: &Path) -> Result<Headers> {
-    if let Some(chosen) = env::var_os("PASSDELTA_LLVM_INCLUDE") {
+    if let Some(chosen) = env::var_os(variables::LLVM_INCLUDE) {
         return in_folder(Path::new(&chosen), major).with_context(|| {
             format!(
                 "PASSDELTA_LLVM_INCLUDE ({}) holds no headers of LLVM {major}; unset it, or \

@@ -147,13 +147,13 @@ impl Compiler for Tool {
     }
 
     fn work(&self, call: &Call) -> Option<Work> {
-        let work = || Work::of(&call.arguments, self.outputs(&call.arguments));
+        let work = || Work::from_arguments(&call.arguments, self.outputs(&call.arguments));
         match self {
             Self::Lld => linker::work(call),
             Self::Rustc => Some(rustc::refine(work()?, &call.arguments)),
             // `-S` and the like leave no object, but a file that tells whether they are current.
             _ => work().map(|work| Work {
-                outputs: call.arguments.path("-o --output").map_or(work.outputs, |at| vec![at]),
+                outputs: call.arguments.path("-o --output").map_or(work.outputs, |path| vec![path]),
                 ..work
             }),
         }
@@ -163,8 +163,7 @@ impl Compiler for Tool {
         match self {
             Self::Clang => Some(&dialects::CLANG),
             Self::Rustc => Some(&dialects::RUSTC),
-            Self::Opt | Self::Llc => Some(&dialects::OPT),
-            Self::Flang | Self::Lld | Self::Other => None,
+            Self::Flang | Self::Opt | Self::Llc | Self::Lld | Self::Other => None,
         }
     }
 

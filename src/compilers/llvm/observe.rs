@@ -1,6 +1,5 @@
 //! Observes clang, opt, lld and rustc, by the probe or by their dumps.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -15,14 +14,15 @@ use super::tool::Tool;
 use super::{dump_route, rustc};
 use crate::artifacts::file::holds_object_code;
 use crate::compilers::arguments::is_listed;
+use crate::compilers::build_tools::cargo;
 use crate::compilers::call::Call;
 use crate::compilers::decision::{Decision, ONLY_CHECKED};
 use crate::compilers::mir::watcher::Watcher;
 use crate::compilers::{child, provenance, source};
 use crate::recording::TraceOutput;
 use crate::session::client::Session;
-use crate::session::environment;
 use crate::session::protocol::Job;
+use crate::session::variables;
 
 const WRITING_PASSES: &str =
     "(input) VerifierPass BitcodeWriterPass ThinLTOBitcodeWriterPass PrintModulePass";
@@ -47,7 +47,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         }
         let mut command = call.command();
         if runs_at_build_time {
-            command.env(environment::SHIM_VARIABLE, "");
+            command.env(variables::SHIM, "");
         } else if tool != Tool::Lld && call.arguments.inputs().any(is_source) {
             session.idle(ONLY_CHECKED);
         }
@@ -81,7 +81,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
         // Before LLVM 20 the probe cannot tell.
         facts = facts.with_lto_phase(LtoPhase::PreLink);
     }
-    if let (Some(node), Ok(version)) = (&node, env::var("CARGO_PKG_VERSION")) {
+    if let (Some(node), Some(version)) = (&node, cargo::package_version()) {
         facts = facts.with(fact::CRATE, format!("{} {version}", node.key));
     }
     if tool == Tool::Rustc {
@@ -93,7 +93,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     let traces = session.begin_job(Job { node, idle_passes, ..facts.into() })?;
     let call = &without_caches(tool, call, &traces);
     let mut command = call.command();
-    command.envs(runs_at_build_time.then_some((environment::SHIM_VARIABLE, "")));
+    command.envs(runs_at_build_time.then_some((variables::SHIM, "")));
     let mir = match tool == Tool::Rustc && session.settings.mir {
         true => Watcher::start(call, &mut command, session)?,
         false => None,

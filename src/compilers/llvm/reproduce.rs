@@ -10,7 +10,8 @@ use super::dump_reader::{instructions_in, opcodes_in};
 use super::excerpt::definition;
 use super::identity;
 use super::tool::Tool;
-use crate::compilers::rerun::{Compile, Excerpt, Reproduction};
+use crate::compilers::invocation::Invocation;
+use crate::compilers::rerun::{Excerpt, Reproduction};
 use crate::support::message;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -56,7 +57,7 @@ fn run(program: &Path, words: &[String]) -> Option<Output> {
 
 /// The module with only this function, and for an inliner its callees.
 pub fn extract(
-    compile: &Compile,
+    compile: &Invocation,
     major: u32,
     excerpt: &Excerpt,
     symbol: &str,
@@ -100,7 +101,7 @@ fn instances(pipeline: &str, name: &str) -> Vec<String> {
 }
 
 /// Its own level comes first.
-fn forms(opt: &Path, compile: &Compile, name: &str) -> Vec<String> {
+fn forms(opt: &Path, compile: &Invocation, name: &str) -> Vec<String> {
     let level = |word: &std::ffi::OsString| {
         let word = word.to_str()?;
         word.strip_prefix("-O").or(Some(word.split_once("opt-level=")?.1)).map(str::to_owned)
@@ -177,7 +178,7 @@ impl Finder<'_> {
 }
 
 pub fn find(
-    compile: &Compile,
+    compile: &Invocation,
     major: u32,
     excerpt: &Excerpt,
     symbol: &str,

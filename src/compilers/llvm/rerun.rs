@@ -1,18 +1,16 @@
-//! Changes a recorded compile so that it writes only into a folder of ours.
+//! What `explain` does with clang, opt, lld and rustc.
 
-use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
-use super::lld::Flavor;
 use super::routes::LLVM_IR;
 use super::tool::Tool;
-use super::{excerpt, ir_diff, options, reproduce, rustc, source_lines};
-use crate::compilers::arguments::{Argument, Arguments};
-use crate::compilers::dialect::writes;
+use super::{excerpt, ir_diff, options, reproduce, source_lines};
+use crate::compilers::arguments::{Arguments, as_text};
+use crate::compilers::invocation::Invocation;
 use crate::compilers::rerun::{
-    Compile, Excerpt, Places, Reproduction, RerunScope, Rerunner, WantedChange,
+    Excerpt, Places, Reproduction, RerunScope, Rerunner, RunCompile, WantedChange,
 };
 use crate::session::toolchain::Toolchain;
 
@@ -21,37 +19,35 @@ impl Rerunner for Tool {
         RerunScope { unit: LLVM_IR, ir: "LLVM IR", tools: "clang, opt, lld and rustc" }
     }
 
-    fn redirect(&self, compile: &mut Compile, module: &str, outputs: &Path) -> Result<()> {
-        let Compile { words, directory, .. } = compile;
-        let arguments = Arguments::read(&words.split_off(1), Self::syntax(*self), directory);
-        if let Some(file) = arguments.unread_file() {
-            bail!("the compile read {}, which is gone", directory.join(file).display());
+    fn narrow(&self, compile: &mut Invocation, module: &str) {
+        if !matches!(self, Self::Clang | Self::Flang) {
+            return;
         }
-        let flavor = Flavor::of(&words[0].to_string_lossy(), &arguments);
-        ensure!(
-            *self != Self::Lld || !matches!(flavor, Flavor::Coff | Flavor::MinGw),
-            "a link for Windows cannot be run again"
-        );
-        let uses_stream = |argument: &Argument| argument.words.iter().any(|word| word == "-");
-        ensure!(
-            *self == Self::Opt || !arguments.all.iter().any(uses_stream),
-            "the compile read its standard input or wrote its standard output, which were not recorded"
-        );
-        if *self == Self::Rustc {
-            rustc::add_variables_read_by_crate(&arguments, compile);
+        let arguments =
+            Arguments::read(&compile.words[1..], Self::syntax(*self), &compile.directory);
+        let is_module = |input: &Path| as_text(input.as_os_str()) == module;
+        // With -save-temps the module is named after a file that the driver makes on the way.
+        if !arguments.inputs().any(is_module) {
+            return;
         }
-        compile.words.extend(redirected(arguments, *self, Path::new(module), outputs));
-        Ok(())
+        let is_other_source = |input: &Path| self.is_source(input) && !is_module(input);
+        compile.words.truncate(1);
+        let words =
+            arguments.words_where(|argument| !argument.input().is_some_and(is_other_source));
+        compile.words.extend(words);
+        if !arguments.has("-c -S -cc1 -fc1") {
+            compile.add_flags(["-c", "-Qunused-arguments"]);
+        }
     }
 
     fn excerpt_from_dumps(
         &self,
-        compile: &Compile,
+        run: RunCompile,
         wanted: &WantedChange,
         toolchain: &Toolchain,
         needs_module: bool,
     ) -> Result<Option<Excerpt>> {
-        excerpt::take(*self, compile, wanted, toolchain.major, needs_module)
+        excerpt::take(*self, run, wanted, toolchain.major, needs_module)
     }
 
     fn bisect_advice(&self, excerpt: &Excerpt) -> String {
@@ -71,7 +67,7 @@ impl Rerunner for Tool {
 
     fn reproduce(
         &self,
-        compile: &Compile,
+        compile: &Invocation,
         major: u32,
         excerpt: &Excerpt,
         symbol: &str,
@@ -82,7 +78,7 @@ impl Rerunner for Tool {
 
     fn extract(
         &self,
-        compile: &Compile,
+        compile: &Invocation,
         major: u32,
         excerpt: &Excerpt,
         symbol: &str,
@@ -108,83 +104,24 @@ impl Rerunner for Tool {
     }
 }
 
-fn redirected(
-    mut arguments: Arguments,
-    tool: Tool,
-    module: &Path,
-    outputs: &Path,
-) -> Vec<OsString> {
-    let joined = |flag: &str, path: &Path| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
-    let mut added = vec!["-o".into(), outputs.join("output").into()];
-    match tool {
-        Tool::Clang | Tool::Flang => {
-            let is_other_source = |input: &Path| tool.is_source(input) && input != module;
-            arguments.all.retain(|argument| !argument.input().is_some_and(is_other_source));
-            // It may have linked as well.
-            let only_compile = (!arguments.has("-c -S")).then_some("-c");
-            added.splice(
-                0..0,
-                only_compile.into_iter().chain(["-Qunused-arguments"]).map(Into::into),
-            );
-        }
-        Tool::Opt if arguments.has("-disable-output --disable-output") => added.clear(),
-        Tool::Opt | Tool::Llc | Tool::Lld | Tool::Other => {}
-        Tool::Rustc => {
-            if !arguments.has("-o") {
-                added = vec![joined("--out-dir=", outputs)];
-            }
-            for argument in &mut arguments.all {
-                let value = argument.value.as_deref().unwrap_or_default();
-                if argument.is("--emit") {
-                    // The kinds decide how many codegen units there are, so only their paths go.
-                    argument.words = vec![format!("--emit={}", without_paths(value)).into()];
-                } else if argument.is("-C --codegen") && value.starts_with("incremental=") {
-                    argument.words = vec![joined("-Cincremental=", &outputs.join("incremental"))];
-                }
-            }
-        }
-    }
-    let mut words = arguments.words_where(|argument| !writes(argument));
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, added);
-    words
-}
-
-/// `link=a,obj` becomes `link,obj`.
-fn without_paths(kinds: &str) -> String {
-    let kinds = kinds.split(',').map(|kind| kind.split_once('=').map_or(kind, |(name, _)| name));
-    kinds.collect::<Vec<_>>().join(",")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_rerun_keeps_what_decides_the_code_and_writes_only_into_its_folder() {
-        for (tool, line, expected) in [
+    fn a_command_is_narrowed_to_one_source_and_keeps_all_else() {
+        for (line, expected) in [
             (
-                Tool::Clang,
-                "-O2 -MD -MFa.d -MT a.o -include b.c a.c c.c -oapp",
-                "-O2 -include b.c a.c -c -Qunused-arguments -o T/output",
+                "cc -O2 -MD -include b.c a.c c.c -oapp",
+                "cc -O2 -MD -include b.c a.c -oapp -c -Qunused-arguments",
             ),
-            (
-                Tool::Clang,
-                "-c -mllvm -opt-bisect-limit=5 -Xclang -ftime-trace=t -- a.c",
-                "-c -mllvm -opt-bisect-limit=5 -Qunused-arguments -o T/output -- a.c",
-            ),
-            (Tool::Opt, "-O2 a.c -disable-output", "-O2 a.c -disable-output"),
-            (Tool::Lld, "a.o -Map m --thinlto-cache-dir=c -o app", "a.o -o T/output"),
-            (
-                Tool::Rustc,
-                "a.rs --emit link=a,obj -C incremental=i --out-dir d",
-                "a.rs --emit=link,obj -Cincremental=T/incremental --out-dir=T",
-            ),
-            (Tool::Rustc, "a.rs -o a", "a.rs -o T/output"),
+            ("cc -c -- a.c b.c", "cc -c -- a.c"),
+            ("cc -save-temps -c b.c", "cc -save-temps -c b.c"),
         ] {
-            let arguments = Arguments::parse(line.split(' '), tool.syntax());
-            let words = redirected(arguments, tool, Path::new("a.c"), Path::new("T"));
-            assert_eq!(words.join(" ".as_ref() as &std::ffi::OsStr), expected);
+            let words = line.split(' ').map(Into::into).collect();
+            let mut compile = Invocation { words, ..Invocation::default() };
+            Tool::Clang.narrow(&mut compile, "a.c");
+            assert_eq!(compile.words.join(std::ffi::OsStr::new(" ")), expected);
         }
     }
 }

@@ -1,12 +1,12 @@
-//! What is particular to rustc's command line, and to the crates that cargo gives it.
+//! What is particular to rustc's command line.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use passdelta::engine::trace::unescape;
 
 use crate::compilers::arguments::{Arguments, as_text, is_listed};
-use crate::compilers::rerun::Compile;
+use crate::compilers::build_tools::cargo;
 use crate::compilers::source;
 use crate::compilers::work::Work;
 use crate::session::client::Session;
@@ -23,46 +23,20 @@ pub fn is_turned_on(arguments: &Arguments, name: &str) -> bool {
     codegen_option(arguments, name).is_some_and(|value| !is_listed("n no off false 0", value))
 }
 
-/// The crate that cargo is having rustc compile. Its key is the stem of its files, without `lib`.
+/// The crate's place among the others, if cargo is having it compiled.
 pub fn cargo_crate(arguments: &Arguments, session: &Session) -> Option<BuildNode> {
-    if session.is_wrapped_command() {
-        return None;
-    }
-    env::var_os("CARGO_CRATE_NAME")?;
-    let name = arguments.value("--crate-name")?;
-    let dependency = |external: &str| {
-        let stem = Path::new(external.split_once('=')?.1).file_stem()?.to_str()?;
-        Some(stem.strip_prefix("lib").unwrap_or(stem).to_owned())
-    };
-    let is_build_script =
-        name.starts_with("build_script_") && env::var_os("CARGO_BIN_NAME").is_none();
-    Some(BuildNode {
-        key: format!("{name}{}", codegen_option(arguments, "extra-filename").unwrap_or_default()),
-        dependencies: arguments.values("--extern").filter_map(dependency).collect(),
-        runs_at_build_time: is_build_script
-            || arguments.values("--crate-type").any(|kind| kind == "proc-macro"),
-    })
+    let extra_filename = codegen_option(arguments, "extra-filename").unwrap_or_default();
+    cargo::crate_node(arguments, extra_filename).filter(|_| !session.is_wrapped_command())
 }
 
 /// Names it by its crate, and adds the crates that it reads and the metadata that it writes.
 pub fn refine(mut work: Work, arguments: &Arguments) -> Work {
     if let Some(name) = arguments.value("--crate-name") {
-        work.name = match env::var("CARGO_PKG_NAME") {
-            Ok(package) if name.starts_with("build_script_") => format!("{package} (build script)"),
-            Ok(_) if arguments.has("--test") => format!("{name} (test)"),
-            Ok(_) if env::var_os("CARGO_BIN_NAME").is_some() => format!("{name} (bin)"),
-            _ => name.to_owned(),
-        };
+        work.name = cargo::compile_name(name, arguments);
     }
-    let externals =
-        arguments.values("--extern").filter_map(|at| Some(Path::new(at.split_once('=')?.1)));
-    // A crate that was compiled against metadata is linked against the library.
-    let as_library = |path: &Path| match path.extension().is_some_and(|ending| ending == "rmeta") {
-        true => path.with_extension("rlib"),
-        false => path.to_owned(),
-    };
-    work.inputs.extend(externals.map(as_library));
-    let library = work.outputs.iter().find(|path| path.extension().is_some_and(|at| at == "rlib"));
+    let externals = arguments.values("--extern").filter_map(|external| external.split_once('='));
+    work.inputs.extend(externals.map(|(_, path)| PathBuf::from(path)));
+    let library = work.outputs.iter().find(|path| path.extension() == Some("rlib".as_ref()));
     work.outputs.extend(library.map(|path| path.with_extension("rmeta")));
     work
 }
@@ -75,24 +49,33 @@ pub fn is_incremental_and_warm(arguments: &Arguments) -> bool {
     entries.any(|entry| entry.is_ok_and(|entry| as_text(&entry.file_name()).starts_with(&prefix)))
 }
 
-/// What `env!` read, as rustc listed it in the crate's dependency file. It is not in the recording.
-pub fn add_variables_read_by_crate(arguments: &Arguments, compile: &mut Compile) {
+/// What `env!` read, as rustc listed it in the crate's dependency file.
+pub fn variables_read_by_crate(arguments: &Arguments, directory: &Path) -> Vec<(String, String)> {
     let (Some(folder), Some(name)) =
         (arguments.value("--out-dir"), arguments.value("--crate-name"))
     else {
-        return;
+        return Vec::new();
     };
     let extra = codegen_option(arguments, "extra-filename").unwrap_or_default();
-    let path = compile.directory.join(folder).join(format!("{name}{extra}.d"));
+    let path = directory.join(folder).join(format!("{name}{extra}.d"));
     let text = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
     let pairs = text.split(|&byte| byte == b'\n').filter_map(|line| {
         // rustc escapes the same three characters as a trace does.
         let pair = unescape(line.strip_prefix(b"# env-dep:")?);
         pair.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
     });
-    let is_new =
-        |(name, _): &(String, String)| compile.environment.iter().all(|(known, _)| known != name);
-    compile.environment.extend(pairs.filter(is_new).collect::<Vec<_>>());
+    pairs.collect()
+}
+
+/// cargo has rustc print each message as a line of JSON.
+pub fn readable_messages(printed: &str) -> String {
+    let readable = |line: &str| match serde_json::from_str::<serde_json::Value>(line) {
+        Ok(message) if message.is_object() => {
+            message["rendered"].as_str().unwrap_or_default().to_owned()
+        }
+        _ => format!("{line}\n"),
+    };
+    printed.lines().map(readable).collect()
 }
 
 pub fn crate_name(arguments: &Arguments) -> String {

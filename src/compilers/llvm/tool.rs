@@ -26,7 +26,8 @@ pub const CLANG: Syntax = Syntax {
         -ivfsoverlay -iwithprefix -iwithprefixbefore --sysroot --config --param -arch -target \
         -framework -install_name -rpath -resource-dir -working-directory -dumpdir \
         -serialize-diagnostics --serialize-diagnostics -dependency-file -main-file-name -triple \
-        -mlink-bitcode-file -mlink-builtin-bitcode -opt-record-*",
+        -mlink-bitcode-file -mlink-builtin-bitcode -opt-record-* -mthread-model -meabi -G --include \
+        -fdebug-compilation-dir",
     joined: "-o -x -D -I -U -MF -MJ -MQ -MT",
     lookalikes: "-objcmt-* -object -object-file-name -opaque-pointers",
     response_files: ResponseFiles::Words,

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use crate::artifacts::contents::{Bytes, Contents};
 use crate::model::growth::PassGrowth;
+use crate::recording::graph::CommandKind;
 use crate::recording::{Artifact, Module, Recording};
 
 /// What is known of the function that a symbol came from.
@@ -72,8 +73,11 @@ impl<'a> Programs<'a> {
 }
 
 fn names_of_outputs(recording: &Recording) -> HashSet<String> {
-    let outputs = recording.steps().into_iter().flatten().flat_map(|finished| finished.outputs);
-    outputs.map(|output| source_name(&output.path).to_owned()).collect()
+    let graph = recording.graph().unwrap_or_default();
+    let outputs = graph.output_ids().filter(|id| graph[id.command].kind == CommandKind::Recorded);
+    let paths =
+        outputs.flat_map(|id| graph[id].files()).map(|file| graph[file].path.to_string_lossy());
+    paths.map(|path| source_name(&path).to_owned()).collect()
 }
 
 pub fn why_no_bytes(recording: &Recording) -> String {

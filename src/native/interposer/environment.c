@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MaxSaved = 24 };
-
 static const char Preload[] = "LD_PRELOAD=", Sanitizer[] = "ASAN_OPTIONS=";
 // The interposer's path, and that of a spare copy, with a colon between them.
 static const char Copies[] = "PASSDELTA_PRELOAD=";
@@ -15,7 +13,9 @@ static char Hide[] = "PASSDELTA_HIDE=1";
 // Programs built with GCC's ASan refuse to start after any preloaded library.
 static const char Tolerant[] = "verify_asan_link_order=0";
 
-static char *saved[MaxSaved + 1];
+// passdelta's own variables as this process got them. The list ends in null, or is null.
+static char **saved;
+static size_t savedCount;
 
 static bool isOwn(const char *variable) {
   const bool isUsers = startsWith(variable, "PASSDELTA_CACHE_DIR=") ||
@@ -84,16 +84,21 @@ static void hideVariables(void) {
 void saveVariables(bool isShim) {
   if (!lookUp(environ, Copies))
     return;
-  // Copies, since some programs write their title over the originals.
+  // They are copied, since some programs write their title over the originals.
   size_t count = 0, size = 0;
-  for (char **variable = environ; *variable && count < MaxSaved; ++variable)
-    if (isOwn(*variable) && strcmp(*variable, Hide) != 0)
-      size += strlen(saved[count++] = *variable) + 1;
-  char *copy = allocate(size);
-  for (char **variable = saved; copy && *variable; ++variable) {
-    const char *original = *variable;
-    *variable = copy;
-    copy = stpcpy(copy, original) + 1;
+  for (char **variable = environ; *variable; ++variable) {
+    count += isOwn(*variable);
+    size += isOwn(*variable) ? strlen(*variable) + 1 : 0;
+  }
+  saved = (char **)allocate(((count + 1) * sizeof *saved) + size);
+  if (!saved)
+    return;
+  char *copy = (char *)(saved + count + 1);
+  for (char **variable = environ; *variable; ++variable) {
+    if (isOwn(*variable) && strcmp(*variable, Hide) != 0) {
+      saved[savedCount++] = copy;
+      copy = stpcpy(copy, *variable) + 1;
+    }
   }
   if (isShim)
     unsetenv("PASSDELTA_HIDE");
@@ -106,7 +111,7 @@ const char *ownVariable(char *const environment[], const char *nameAndEquals) {
 }
 
 size_t countVariables(char *const environment[]) {
-  size_t count = MaxSaved + 4;
+  size_t count = savedCount + 4;
   for (; environment && *environment; ++environment)
     ++count;
   return count;
@@ -166,8 +171,8 @@ char *const *completeEnvironment(char *const environment[], bool canPreload, cha
   }
   if (own && wasDropped) {
     variables[count++] = Hide;
-    for (char **variable = saved; *variable; ++variable)
-      variables[count++] = *variable;
+    for (size_t index = 0; index < savedCount; ++index)
+      variables[count++] = saved[index];
   }
   *added = count;
   for (; environment && *environment; ++environment)

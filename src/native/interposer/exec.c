@@ -3,11 +3,13 @@
 //
 // The exec functions run after fork or vfork, so they allocate nothing.
 #include "environment.h"
+#include "files.h"
 #include "program.h"
 
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
@@ -51,9 +53,10 @@ static int runNext(const struct Child *child, bool searches, const char *file, c
 // The shim to start in place of a program, or null to start that as asked.
 static const char *shimFor(const char *resolved, char *const argv[], char *const envp[]) {
   const char *shim = lookUp(envp, "PASSDELTA_SHIM=");
-  const bool isWanted = !isShim && shim && *resolved && argv && argv[0] &&
-                        isListed(lookUp(envp, "PASSDELTA_EXECUTABLES="), resolved, argv,
-                                 lookUp(envp, "PASSDELTA_HOST="));
+  const bool isWanted =
+      !isShim && shim && *resolved && argv && argv[0] &&
+      isListed(lookUp(envp, "PASSDELTA_EXECUTABLES="), resolved, argv,
+               lookUp(envp, "PASSDELTA_HOST="), lookUp(envp, "PASSDELTA_PARENT="));
   return isWanted && access(shim, X_OK) == 0 ? shim : NULL;
 }
 
@@ -141,9 +144,9 @@ int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t 
 
 // A statically linked parent, such as a Go program, starts compilers without the functions above.
 // Starting again from here costs a second load of the compiler's libraries.
-__attribute__((constructor)) static void start(int argc, char *argv[]) {
+static void start(char *const argv[]) {
   findNextFunctions();
-  isShim = argc > 1 && strcmp(argv[1], ShimFlag) == 0;
+  isShim = argv && argv[0] && argv[1] && strcmp(argv[1], ShimFlag) == 0;
   char self[PATH_MAX];
   const char *shim = readLink("/proc/self/exe", self) ? shimFor(self, argv, environ) : NULL;
   if (shim && !cameThroughShim()) {
@@ -151,5 +154,22 @@ __attribute__((constructor)) static void start(int argc, char *argv[]) {
     const bool isOwnPath = startsWith(path, "/proc/") || startsWith(path, "/dev/fd/");
     runShim(NULL, shim, isOwnPath ? self : path, argv, environ);
   }
+  if (!isShim)
+    startFileLog();
   saveVariables(isShim);
 }
+
+#ifdef __GLIBC__
+__attribute__((constructor)) static void startWithGlibc(int argc, char *argv[]) {
+  start(argc > 0 ? argv : NULL);
+}
+#else
+// Only glibc gives a constructor the arguments. On a new stack they lie just below the environment,
+// after their count. An environment that is not on the stack has been moved, and they are lost.
+__attribute__((constructor)) static void startWithOtherLibc(void) {
+  char **argv = (uintptr_t)environ > (uintptr_t)__builtin_frame_address(0) ? environ - 1 : NULL;
+  for (uintptr_t count = 0; argv && (uintptr_t)argv[-1] != count; ++count)
+    --argv;
+  start(argv);
+}
+#endif

@@ -1,12 +1,12 @@
 // What the interposer asks about a program that is about to start. Nothing here allocates.
 #pragma once
 
+#include "native/hook.h"
 #include "process.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 extern const ElfW(Ehdr) ownHeader __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -22,10 +22,13 @@ static inline const char *searchPath(const char *file, char found[PATH_MAX]) {
     return file;
   const char *folder = lookUp(environ, "PATH=");
   for (folder = folder ? folder : "/bin:/usr/bin"; folder;) {
-    const int length = (int)strcspn(folder, ":");
-    snprintf(found, PATH_MAX, "%.*s/%s", length ? length : 1, length ? folder : ".", file);
-    if (isExecutableFile(found))
-      return found;
+    const size_t length = strcspn(folder, ":");
+    if (length + strlen(file) + sizeof "./" <= PATH_MAX) {
+      char *end = length ? mempcpy(found, folder, length) : stpcpy(found, ".");
+      stpcpy(stpcpy(end, "/"), file);
+      if (isExecutableFile(found))
+        return found;
+    }
     folder = folder[length] ? folder + length + 1 : NULL;
   }
   return NULL;
@@ -35,18 +38,16 @@ static inline const char *searchPath(const char *file, char found[PATH_MAX]) {
 // architecture or C library, whose loader would complain of the interposer, or fail.
 static inline bool inspect(const char *path, char resolved[PATH_MAX]) {
   *resolved = '\0';
-  const int file = path && isExecutableFile(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  const int file = path && isExecutableFile(path) ? openDirectly(AT_FDCWD, path, O_RDONLY, 0) : -1;
   if (file < 0)
     return true;
-  char link[32];
-  snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-  readLink(link, resolved);
+  pathOfFile(file, resolved);
   union {
     ElfW(Ehdr) header;
     char bytes[1024];
   } start = {0};
   const ssize_t length = read(file, &start, sizeof start);
-  close(file);
+  closeDirectly(file);
   if (length < (ssize_t)sizeof start.header || memcmp(&start, ELFMAG, SELFMAG) != 0)
     return true;
 #ifdef __GLIBC__
@@ -70,10 +71,10 @@ static inline bool hasFileEndingIn(char *const argv[], const char *ending, size_
   return false;
 }
 
-// Whether `list`, which session/environment.rs describes, has this executable. The shim has the
+// Whether `list`, which session/variables.rs describes, has this executable. The shim has the
 // last word.
 static inline bool isListed(const char *list, const char *resolved, char *const argv[],
-                            const char *host) {
+                            const char *host, bool isInCommand) {
   const char *name = basename(resolved);
   const char *plain = name;
   for (const char *dash = name; (dash = strchr(dash, '-')); ++dash)
@@ -87,6 +88,9 @@ static inline bool isListed(const char *list, const char *resolved, char *const 
         return false;
       continue;
     }
+    if (*word == '^' && isInCommand)
+      continue;
+    word += *word == '^';
     const char *rest = *word == '*' ? plain : name;
     word += *word == '*';
     const size_t length = strcspn(word, "?/");

@@ -14,9 +14,8 @@ use crate::compilers::llvm::identity::shared_llvm;
 use crate::compilers::llvm::lld::Flavor;
 use crate::compilers::llvm::options::{for_front_end, option_flags, withhold_job_tokens};
 use crate::compilers::llvm::tool::Tool;
+use crate::session::variables;
 
-/// Tells the interposer the file descriptor for LLVM's messages, and LLVM's options.
-const INTERPOSER_VARIABLE: &str = "PASSDELTA_LLVM";
 const HELP: &str = "--help-hidden";
 
 /// Options reach LLVM inside those of the tool, so they are looked for in every word.
@@ -42,7 +41,7 @@ pub fn try_out(tool: Tool, call: &Call) -> io::Result<(Way, String)> {
     let bare = |words: &[&str]| call.with_words(words);
     if tool == Tool::Rustc || (tool == Tool::Other && shared_llvm(&call.program).is_some()) {
         let mut command = bare(&["-V"]).command();
-        command.env(INTERPOSER_VARIABLE, format!("2 {HELP}"));
+        command.env(variables::LLVM, format!("2 {HELP}"));
         let help = output(command)?;
         if help.contains("-print-changed") {
             return Ok((Way::Interposer, help));
@@ -121,7 +120,7 @@ pub fn tell_interposer(
     options: &[String],
 ) -> io::Result<()> {
     fcntl_setfd(dumps, FdFlags::empty())?;
-    command.env(INTERPOSER_VARIABLE, format!("{} {}", dumps.as_raw_fd(), options.join(" ")));
+    command.env(variables::LLVM, format!("{} {}", dumps.as_raw_fd(), options.join(" ")));
     Ok(())
 }
 

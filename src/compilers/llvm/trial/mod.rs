@@ -23,8 +23,8 @@ use crate::compilers::call::Call;
 use crate::native::cache::Cache;
 use crate::native::probe_build::unobserved;
 use crate::recording::DONE;
-use crate::session::environment;
 use crate::session::toolchain::Probe;
+use crate::session::variables;
 use crate::support::programs;
 
 /// A trial takes about a tenth of a second.
@@ -132,17 +132,17 @@ pub fn run(
     let mut command = call.command();
     attach(tool, probe, &call, &mut command);
     cache.preload_into(&mut command)?;
-    command.current_dir(work.path()).stdin(Stdio::null()).env(environment::SHIM_VARIABLE, "");
-    command.env(environment::TRACE_VARIABLE, work.path().join("trace"));
-    command.env(environment::SWITCHES_VARIABLE, "verify").env("PASSDELTA_TRIAL", work.path());
+    command.current_dir(work.path()).stdin(Stdio::null()).env(variables::SHIM, "");
+    command.env(variables::TRACE, work.path().join("trace"));
+    command.env(variables::SWITCHES, "verify").env(variables::TRIAL, work.path());
     // A crash is an answer here, and needs no report.
     command.env("LLVM_DISABLE_CRASH_REPORT", "1").env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    command.env("TMPDIR", work.path()).env_remove(environment::FOLDER_VARIABLE);
+    command.env("TMPDIR", work.path()).env_remove(variables::SESSION);
     limit_cpu(&mut command, MAX_CPU_SECONDS);
     ensure!(command.output()?.status.success(), "a trial compile failed");
     judge(work.path(), tool == Tool::Lld)?;
     let row = fs::read_to_string(work.path().join("row"));
-    Ok(row.into_iter().map(|offset| ("PASSDELTA_BUILDER_ROW".to_owned(), offset)).collect())
+    Ok(row.into_iter().map(|offset| (variables::BUILDER_ROW.to_owned(), offset)).collect())
 }
 
 fn judge(folder: &Path, is_link: bool) -> Result<()> {

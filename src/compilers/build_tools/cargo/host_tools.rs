@@ -1,4 +1,4 @@
-//! Finds what a build compiles only for its own tools, such as cargo's build scripts.
+//! Finds what a build compiles only for its own tools, such as build scripts.
 //!
 //! Nothing on a command line says so. It shows later, in who uses the result.
 

@@ -1,0 +1,288 @@
+//! The parts of a build graph, as a recording stores them. Fields are only ever added.
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::content::{Content, Stamp};
+use crate::recording::secret::Sealed;
+use crate::support::stored_path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FileId(u32);
+
+/// A command's place in its graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CommandId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OutputId {
+    pub command: CommandId,
+    pub index: usize,
+}
+
+/// One version of what was at a path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct File {
+    /// With links resolved. A pipe has a name that is not absolute.
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    /// `None` if only the path is known.
+    pub content: Option<Content>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CommandKind {
+    /// A compiler, linker, archiver or other tool for object code. Its command line is recorded.
+    #[default]
+    Recorded,
+    /// Whatever else made a file, such as `sed` or a script. It has one output, and reads all the
+    /// code that may have flowed into that.
+    Other,
+    /// Stands for a cargo unit that was built. Its output is the unit's fingerprint.
+    Fingerprint,
+}
+
+/// A command that the build itself gave, with all that it started.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildCommand {
+    pub kind: CommandKind,
+    /// The id of its process in the recording's times.
+    pub process: u64,
+    pub name: String,
+    pub cpu: u64,
+    /// By the calendar, since an update may follow a restart.
+    pub start: u64,
+    /// Its command line, as in a trace. Shared, since an update copies thousands of commands.
+    pub facts: Arc<[(String, String)]>,
+    /// Which of the graph's environments it had.
+    pub environment: Option<usize>,
+    pub reads: Vec<FileId>,
+    /// The executables of its processes.
+    pub programs: Vec<FileId>,
+    pub outputs: Vec<Output>,
+    /// The files that were its standard streams, if it took its source from one or its result went
+    /// into one. They are among its reads and outputs.
+    pub standard_input: Option<FileId>,
+    pub standard_output: Option<FileId>,
+    /// Why it cannot run again.
+    pub obstacle: Option<String>,
+    /// Its files were not all observed, and some are taken from its command line.
+    pub is_guessed: bool,
+    /// The [`fact::PART_OF`](passdelta::engine::module_info::fact::PART_OF) of each of its traces.
+    pub traces: Vec<String>,
+    /// It compiled something that only the build runs.
+    pub is_build_tool: bool,
+    pub is_in_build_script: bool,
+    /// It may have optimized code, unobserved.
+    pub was_skipped: bool,
+    /// Its outputs have been written again behind passdelta's back, and its traces are gone.
+    pub is_stale: bool,
+    /// The fingerprint of the cargo unit that it belongs to.
+    pub cargo_unit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It was written beside the result, as a list of dependencies or a map is.
+    Side,
+    /// The result of a command whose arguments are not understood, such as `objcopy`.
+    Derived,
+    /// The command was told to write it.
+    Declared,
+    /// A linker made a program or a shared library.
+    Linked,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Output {
+    pub file: FileId,
+    pub role: Role,
+    /// The other names that the build gave this content, by renaming, linking or copying.
+    pub copies: Vec<FileId>,
+    /// Those of `file` and `copies` that the build left on disk. The first is the main one.
+    pub left: Vec<FileId>,
+    /// The copy under which the build tool gives it to the user.
+    pub published: Option<FileId>,
+    /// The artifact in the recording that has its bytes, named as a trace is.
+    pub artifact: Option<String>,
+}
+
+impl Output {
+    pub fn new(file: FileId, role: Role) -> Self {
+        Self { file, role, copies: Vec::new(), left: Vec::new(), published: None, artifact: None }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        [self.file].into_iter().chain(self.copies.iter().copied())
+    }
+
+    /// The file by which the user knows it.
+    pub fn known_as(&self) -> FileId {
+        self.published.or(self.left.first().copied()).unwrap_or(self.file)
+    }
+}
+
+impl BuildCommand {
+    fn file_ids_mut(&mut self) -> impl Iterator<Item = &mut FileId> {
+        let in_outputs = self.outputs.iter_mut().flat_map(|output| {
+            let lists = output.copies.iter_mut().chain(&mut output.left);
+            lists.chain(&mut output.published).chain([&mut output.file])
+        });
+        let streams = self.standard_input.iter_mut().chain(&mut self.standard_output);
+        self.reads.iter_mut().chain(&mut self.programs).chain(streams).chain(in_outputs)
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildGraph {
+    pub files: Vec<File>,
+    pub commands: Vec<BuildCommand>,
+    pub environments: Vec<Sealed>,
+    /// Finds each file again, so that none is there twice. It is filled when a file is added.
+    #[serde(skip)]
+    known: HashMap<(PathBuf, Option<Stamp>), FileId>,
+}
+
+impl BuildGraph {
+    pub fn find_file(&mut self, path: &Path, stamp: Option<Stamp>) -> Option<FileId> {
+        if self.known.is_empty() {
+            let keys = self.files.iter().map(|file| (file.path.clone(), file.stamp()));
+            self.known = keys.zip((0..).map(FileId)).collect();
+        }
+        self.known.get(&(path.to_owned(), stamp)).copied()
+    }
+
+    pub fn add_file(&mut self, file: File) -> FileId {
+        if let Some(id) = self.find_file(&file.path, file.stamp()) {
+            let known = &mut self.files[id.index()].content;
+            if known.is_some_and(|content| content.checksum.is_none()) {
+                *known = file.content;
+            }
+            return id;
+        }
+        let id = FileId(self.files.len() as u32);
+        self.known.insert((file.path.clone(), file.stamp()), id);
+        self.files.push(file);
+        id
+    }
+
+    /// Adds the commands of another graph, and only the files and environments that they use.
+    pub fn append(&mut self, other: &Self) {
+        let mut new_ids = vec![None; other.files.len()];
+        let mut environments = HashMap::new();
+        for command in &other.commands {
+            let mut command = command.clone();
+            for id in command.file_ids_mut() {
+                *id = *new_ids[id.index()].get_or_insert_with(|| self.add_file(other[*id].clone()));
+            }
+            command.environment = command.environment.map(|index| {
+                *environments.entry(index).or_insert_with(|| {
+                    self.environments.push(other.environments[index].clone());
+                    self.environments.len() - 1
+                })
+            });
+            self.commands.push(command);
+        }
+    }
+
+    /// Whether every id leads somewhere, which it may not in a damaged recording.
+    pub(super) fn is_consistent(&mut self) -> bool {
+        self.commands.iter_mut().all(|command| {
+            command.environment.is_none_or(|index| index < self.environments.len())
+                && command.file_ids_mut().all(|id| id.index() < self.files.len())
+        })
+    }
+
+    pub fn command_ids(&self) -> impl DoubleEndedIterator<Item = CommandId> + use<> {
+        (0..self.commands.len()).map(CommandId)
+    }
+
+    pub fn outputs_of(&self, command: CommandId) -> impl Iterator<Item = OutputId> + use<> {
+        (0..self[command].outputs.len()).map(move |index| OutputId { command, index })
+    }
+
+    pub fn output_ids(&self) -> impl Iterator<Item = OutputId> {
+        self.command_ids().flat_map(|command| self.outputs_of(command))
+    }
+
+    /// The path at which the command wrote it.
+    pub fn written_path(&self, output: OutputId) -> &Path {
+        &self[self[output].file].path
+    }
+
+    /// A path that has the output's content now.
+    pub fn find_on_disk(&self, output: OutputId) -> Option<&Path> {
+        let mut files = self[output].left.iter().map(|&file| &self[file]);
+        files.find(|file| file.is_unchanged()).map(|file| &*file.path)
+    }
+
+    pub fn writes(&self, command: CommandId, path: &Path) -> bool {
+        self.outputs_of(command).any(|output| self.written_path(output) == path)
+    }
+}
+
+impl FileId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl File {
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.content.map(|content| content.stamp)
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.content.is_some_and(|content| content.is_in(&self.path))
+    }
+
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        self.content.zip(other.content).is_some_and(|(own, its)| own.is_same(&its))
+    }
+
+    pub fn has_ending(&self, ending: &str) -> bool {
+        self.path.extension().is_some_and(|own| own == ending)
+    }
+}
+
+impl Index<FileId> for BuildGraph {
+    type Output = File;
+
+    fn index(&self, id: FileId) -> &File {
+        &self.files[id.index()]
+    }
+}
+
+impl Index<CommandId> for BuildGraph {
+    type Output = BuildCommand;
+
+    fn index(&self, id: CommandId) -> &BuildCommand {
+        &self.commands[id.0]
+    }
+}
+
+impl IndexMut<CommandId> for BuildGraph {
+    fn index_mut(&mut self, id: CommandId) -> &mut BuildCommand {
+        &mut self.commands[id.0]
+    }
+}
+
+impl Index<OutputId> for BuildGraph {
+    type Output = Output;
+
+    fn index(&self, id: OutputId) -> &Output {
+        &self[id.command].outputs[id.index]
+    }
+}
+
+impl IndexMut<OutputId> for BuildGraph {
+    fn index_mut(&mut self, id: OutputId) -> &mut Output {
+        &mut self[id.command].outputs[id.index]
+    }
+}

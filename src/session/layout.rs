@@ -1,0 +1,35 @@
+//! The files in a session's folder, by which the processes of one build find each other.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub const SETTINGS_FILE: &str = "settings.json";
+/// Four bytes that a probe overwrites with the errno that stopped it.
+pub const HEALTH_FILE: &str = "health";
+/// What passdelta processes inside the build have recorded.
+pub const NESTED_FOLDER: &str = "nested";
+/// Traces in progress.
+pub const TRACES_FOLDER: &str = "traces";
+/// The logs of the files that processes use.
+pub const FILES_FOLDER: &str = "files";
+
+/// The first argument that makes this executable the shim. The interposer has the same. It is not
+/// `argv[0]`, which valgrind and emulators replace.
+pub const SHIM_FLAG: &str = "--passdelta-shim";
+
+/// The log of the command with this process id, or of all processes that belong to no command.
+pub fn file_log(session: &Path, command: Option<u64>) -> PathBuf {
+    session.join(FILES_FOLDER).join(command.map_or("other".to_owned(), |id| id.to_string()))
+}
+
+/// The interposer removes this file when it cannot write to a log.
+pub fn whole_logs_marker(session: &Path) -> PathBuf {
+    session.join(FILES_FOLDER).join("whole")
+}
+
+/// When the build began, by the clock that files get their times from. That clock is coarser than
+/// the system's.
+pub fn start_time(session: &Path) -> io::Result<SystemTime> {
+    session.join(SETTINGS_FILE).metadata()?.modified()
+}

@@ -1,0 +1,116 @@
+//! Every environment variable of passdelta's. A test checks that the C code uses no other.
+
+use std::ffi::OsStr;
+
+// The user sets these three. docs/flags.md describes them.
+
+pub const CACHE_DIR: &str = "PASSDELTA_CACHE_DIR";
+pub const CXX: &str = "PASSDELTA_CXX";
+pub const LLVM_INCLUDE: &str = "PASSDELTA_LLVM_INCLUDE";
+
+// These are in every process of a build.
+
+/// The session's folder.
+pub const SESSION: &str = "PASSDELTA_SESSION";
+/// This executable. If it is empty, the interposer sends no process through the shim.
+pub const SHIM: &str = "PASSDELTA_SHIM";
+/// The names of the executables to send through the shim, with a `/` between them.
+///
+/// - `-FLAG` is a first argument with which they are left alone when they start themselves.
+/// - `^NAME` is left alone inside a recorded command.
+/// - `*NAME` may have a target's prefix.
+/// - `NAME?ENDING` needs an argument with that ending.
+pub const EXECUTABLES: &str = "PASSDELTA_EXECUTABLES";
+/// The interposer and a spare copy of it, with a colon between them.
+pub const PRELOAD: &str = "PASSDELTA_PRELOAD";
+/// The log to which the interposer adds each file that the process uses.
+pub const FILES: &str = "PASSDELTA_FILES";
+/// The id of the timed process that this one runs under.
+pub const PARENT: &str = "PASSDELTA_PARENT";
+// Only the interposer sets and reads "PASSDELTA_HIDE". It means that the variables have been put
+// back after the build dropped them, and are to be hidden from the program.
+
+// The shim gives these to a compiler or linker.
+
+/// The executable that the shim started last, and so the only one that may load the probe.
+pub const HOST: &str = "PASSDELTA_HOST";
+/// The library that the interposer loads.
+pub const PROBE: &str = "PASSDELTA_PROBE";
+/// The start of the paths of a probe's traces.
+pub const TRACE: &str = "PASSDELTA_TRACE";
+/// The names of captures and other switches, with commas between them.
+pub const SWITCHES: &str = "PASSDELTA_SWITCHES";
+/// If it is set, the interposer samples code generation.
+pub const SAMPLES: &str = "PASSDELTA_SAMPLES";
+/// The folder in which a linker's temporary objects are kept.
+pub const RESCUE: &str = "PASSDELTA_RESCUE";
+/// A file descriptor for LLVM's dumps, and the options that turn them on.
+pub const LLVM: &str = "PASSDELTA_LLVM";
+/// If it is set, the tool may have no pass callbacks, and the probe may bring its own.
+pub const OWN_CALLBACKS: &str = "PASSDELTA_OWN_CALLBACKS";
+/// The folder in which a probe that is being tried out writes what it has found.
+pub const TRIAL: &str = "PASSDELTA_TRIAL";
+/// The place of the callbacks in LLVM's pass builder, as that trial found it.
+pub const BUILDER_ROW: &str = "PASSDELTA_BUILDER_ROW";
+
+// These are for cargo.
+
+/// The file in which cargo's fingerprints are listed.
+pub const UNITS: &str = "PASSDELTA_UNITS";
+/// The temporary folder that cargo uses in place of its own.
+pub const STAND_IN: &str = "PASSDELTA_STAND_IN";
+/// The folder that it stands for, as the place of what cargo publishes for the user.
+pub const PUBLISHES_FOR: &str = "PASSDELTA_PUBLISHES_FOR";
+/// The folder that it stands for, as the place of everything else.
+pub const STANDS_FOR: &str = "PASSDELTA_STANDS_FOR";
+
+// These are for a command that runs again.
+
+/// The folder in which its writes land.
+pub const OVERLAY: &str = "PASSDELTA_OVERLAY";
+/// The folders in which it may really write, one on each line.
+pub const WRITABLE: &str = "PASSDELTA_WRITABLE";
+/// The passes to skip. Each line has a pass, a tab, and a symbol or nothing.
+pub const SKIP: &str = "PASSDELTA_SKIP";
+/// The folder in which the probe makes a file for each of those lines that has had an effect.
+pub const SKIPPED: &str = "PASSDELTA_SKIPPED";
+/// The folder in which the probe saves the IR around one pass run. The next four choose that run.
+pub const EXCERPT_FOLDER: &str = "PASSDELTA_EXCERPT_FOLDER";
+pub const EXCERPT_MODULE: &str = "PASSDELTA_EXCERPT_MODULE";
+pub const EXCERPT_LTO: &str = "PASSDELTA_EXCERPT_LTO";
+pub const EXCERPT_SYMBOL: &str = "PASSDELTA_EXCERPT_SYMBOL";
+pub const EXCERPT_PASS: &str = "PASSDELTA_EXCERPT_PASS";
+
+/// These are not passdelta's. They name a job server, which is gone when a command runs again.
+pub const JOB_SERVERS: [&str; 3] = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
+
+/// Whether passdelta itself sets this variable.
+pub fn is_private(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b"PASSDELTA_")
+        && [CACHE_DIR, CXX, LLVM_INCLUDE].iter().all(|users| name != *users)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    fn check_folder(folder: &Path, name: &regex::Regex) {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                check_folder(&path, name);
+                continue;
+            }
+            for found in name.captures_iter(&fs::read_to_string(&path).unwrap()) {
+                let entry = format!("\"{}\"", &found[1]);
+                assert!(include_str!("variables.rs").contains(&entry), "{entry} in {path:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_table_has_every_variable_that_the_code_names() {
+        let name = regex::Regex::new("\"(PASSDELTA_[A-Z_]+)").unwrap();
+        check_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &name);
+    }
+}
