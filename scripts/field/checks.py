@@ -1,0 +1,114 @@
+"""What must hold for every project.
+
+A check yields a description of each fault that it finds, and passes if it yields none. It also
+fails if it finds nothing to compare, since it would then pass whatever passdelta did.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+
+from .commands import Failure
+from .recordings import sizes_by_artifact_name
+from .trees import differences, llvm_size, output_checksums, tree_state
+from .workshop import Workshop
+
+Check = Callable[[Workshop], Iterator[str]]
+
+
+def complete(workshop: Workshop) -> Iterator[str]:
+    """The recording is complete, and has the project's programs and libraries."""
+    contents = workshop.recorded_build()
+    yield from contents.incompleteness("the recording")
+    if not contents.module_names:
+        yield "the recording has no modules"
+    for path in workshop.project.artifacts:
+        # cargo gives a program two names, and either may be the recorded one.
+        file = workshop.tree / path
+        if not any(file.samefile(workshop.tree / other) for other in contents.sizes_by_path):
+            yield f"{path} is not among the artifacts {sorted(contents.sizes_by_path)}"
+
+
+def identical(workshop: Workshop) -> Iterator[str]:
+    """Each object, library and program is byte for byte that of a plain build."""
+    workshop.recorded_build()
+    recorded = output_checksums(workshop.tree)
+    workshop.plain_build()
+    plain = output_checksums(workshop.tree)
+    for path in workshop.project.artifacts:
+        if path not in plain:
+            yield f"the plain build did not make {path}"
+    yield from differences("checksum of", plain, recorded)
+
+
+def size(workshop: Workshop) -> Iterator[str]:
+    """`size` and `summary` give each artifact the text + data of llvm-size."""
+    artifacts = workshop.recorded_build().artifacts
+    if not artifacts:
+        yield "the recording has no artifacts"
+    expected = {artifact.name: llvm_size(workshop.tree / artifact.path) for artifact in artifacts}
+    by_size = sizes_by_artifact_name(workshop.passdelta, workshop.recording, workshop.tree)
+    by_summary = {artifact.name: artifact.size for artifact in artifacts}
+    yield from differences("`size` of", expected, by_size)
+    yield from differences("`summary` of", expected, by_summary)
+
+
+def update_unedited(workshop: Workshop) -> Iterator[str]:
+    """`--update` after no edit equals a fresh recording."""
+    fresh = workshop.recorded_build()
+    updated = workshop.update()
+    yield from updated.incompleteness("the updated recording")
+    yield from updated.differences_from(fresh)
+
+
+def update_edited(workshop: Workshop) -> Iterator[str]:
+    """`--update` after one edit equals a fresh recording of the edited sources."""
+    unedited = workshop.recorded_build()
+    workshop.edit()
+    updated = workshop.update()
+    yield from updated.incompleteness("the updated recording")
+
+    workshop.unpack()
+    workshop.edit()
+    fresh = workshop.record()
+    if fresh.totals_by_ir_kind == unedited.totals_by_ir_kind:
+        yield "the edit changes no instruction count, so stale traces would pass"
+    if fresh.sizes_by_path == unedited.sizes_by_path:
+        yield "the edit changes no size, so stale bytes would pass"
+    yield from updated.differences_from(fresh)
+
+
+def try_flags(workshop: Workshop) -> Iterator[str]:
+    """`try --flags` gives the size of a real build with those flags, and changes no file."""
+    flags = workshop.project.flags_to_try
+    paths = [artifact.path for artifact in workshop.recorded_build().artifacts]
+    old_size = sum(llvm_size(workshop.tree / path) for path in paths)
+
+    before = tree_state(workshop.tree)
+    answer = None
+    try:
+        answer = workshop.run_passdelta(
+            "try", workshop.recording, f"--flags={flags}", "--json", "--yes"
+        )
+    except Failure as failure:
+        # A `try` that fails must leave the tree alone too, so the check goes on.
+        yield str(failure)
+    yield from differences("after `try`,", before, tree_state(workshop.tree))
+
+    workshop.plain_build_with_flags(flags)
+    new_size = sum(llvm_size(workshop.tree / path) for path in paths)
+    if new_size == old_size:
+        yield f"{flags} changes no size, so a `try` that ignored it would pass"
+    if answer is not None:
+        expected = {"old": old_size, "new": new_size}
+        measured = json.loads(answer)["bytes"]
+        yield from differences("bytes", expected, {side: measured[side] for side in expected})
+
+
+CHECKS: dict[str, Check] = {
+    "complete": complete,
+    "identical": identical,
+    "size": size,
+    "update-unedited": update_unedited,
+    "update-edited": update_edited,
+    "try-flags": try_flags,
+}
