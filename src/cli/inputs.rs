@@ -286,12 +286,14 @@ pub fn explain_emptiness(recorded: &Recorded) -> Result<()> {
             "no optimizer ran in a compiler that can be observed: {}",
             recorded.skipped.join("; ")
         )
+    } else if !recorded.out_of_reach.is_empty() {
+        format!("no optimizer was seen to run: {}", recorded.out_of_reach.join("; "))
     } else if !recorded.idle.is_empty() {
         format!("no optimizer ran: {}", recorded.idle.join("; "))
     } else {
         "no optimizer ran, as no compiler was given a source. If the build was up to date, clean it \
-         or touch a source file. A compiler in a container or a daemon is not seen, and one with an \
-         unusual name needs --compiler; `passdelta doctor` lists the others"
+         or touch a source file. A compiler in a container, a daemon or under sudo is not seen, and one \
+         with an unusual name needs --compiler; `passdelta doctor` lists the others"
             .to_owned()
     };
     if !failed {

@@ -6,11 +6,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{copies, unlinked};
-use crate::artifacts::file;
+use super::{archive_history, copies, unlinked};
 use crate::compilers::registry::cargo::{self, CargoBuild};
 use crate::recording::graph::{
-    BuildCommand, BuildGraph, CommandId, CommandKind, Edges, FileId, Input, Output, OutputId, Role,
+    BuildCommand, BuildGraph, CommandId, CommandKind, Edges, FileId, Output, OutputId, Role,
 };
 use crate::recording::parts::Dropped;
 
@@ -178,52 +177,12 @@ impl Current {
         }
     }
 
-    /// `ar r` builds on the archive that is there, so each update would add to its history. Of that
-    /// history, only the commands that gave it a member which it still has from them are needed.
     fn shorten_archive_histories(&mut self) {
-        let edges = Edges::new(&self.graph);
-        let mut removed = BTreeSet::new();
-        let is_archive = |&id: &OutputId| {
-            !self.is_earlier(id.command)
-                && self.graph[id].left.first().is_some_and(|&file| self.graph[file].has_ending("a"))
-        };
-        for archive in self.graph.output_ids().filter(is_archive).collect::<Vec<_>>() {
-            let path = self.graph[self.graph[archive].left[0]].path.clone();
-            let members = file::member_names(&path);
-            let members: HashSet<_> =
-                members.iter().filter_map(|name| Path::new(name).file_name()).collect();
-            let (mut given, mut seen) = (HashSet::new(), HashSet::new());
-            let mut next = Some(archive.command);
-            while let Some(command) = next.filter(|&command| seen.insert(command)) {
-                let inputs = edges.inputs(command).iter();
-                let (base, added): (Vec<&Input>, Vec<&Input>) =
-                    inputs.partition(|input| self.graph[input.file].path == path);
-                let mut needless = HashSet::new();
-                for input in &added {
-                    let member = &self.graph[input.file].path;
-                    let is_member = member.file_name().is_some_and(|name| members.contains(name));
-                    if !given.insert(member.clone()) || !is_member {
-                        needless.insert(input.file);
-                    }
-                }
-                if self.is_earlier(command) && needless.len() == added.len() {
-                    removed.insert(command);
-                } else if self.is_earlier(command) {
-                    let is_gone = |file: &FileId| {
-                        needless.contains(file)
-                            && !self.graph[*file]
-                                .path
-                                .file_name()
-                                .is_some_and(|name| members.contains(name))
-                    };
-                    let reads =
-                        self.graph[command].reads.iter().copied().filter(|file| !is_gone(file));
-                    self.graph[command].reads = reads.collect();
-                }
-                next = base.first().map(|input| input.producer.command);
-            }
-        }
-        self.remove(&removed);
+        let is_earlier: Vec<_> = self.graph.command_ids().map(|id| self.is_earlier(id)).collect();
+        let history = archive_history::shorten(&mut self.graph, |id| is_earlier[id.0]);
+        // What these did to the archive still counts, but a fresh build would not spend their time.
+        self.dropped.processes.extend(history.kept.iter().map(|&id| self.graph[id].process));
+        self.remove(&history.needless);
     }
 
     /// Whether an earlier command made an end result that the build still has.
@@ -308,5 +267,111 @@ impl Current {
             graph[id].artifact.is_none() && self.was_read(id) && graph.find_on_disk(id).is_some()
         };
         results.filter(lacks_bytes).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::graph::examples::Example;
+
+    fn update(earlier: &BuildGraph, example: &mut Example) -> Current {
+        Current::new(Some(earlier), &[&example.end_run()], &HashMap::new(), &[])
+    }
+
+    fn traces(current: &Current) -> String {
+        let traces = current.graph.commands.iter().flat_map(|command| command.traces.clone());
+        traces.collect::<Vec<_>>().join(" ")
+    }
+
+    fn two_objects_and_a_link() -> (Example, BuildGraph) {
+        let mut example = Example::new();
+        for line in ["a1: a.c > a.o", "b1: b.c > b.o", "link1: a.o b.o > app"] {
+            example.run(line);
+        }
+        let graph = example.end_run();
+        (example, graph)
+    }
+
+    #[test]
+    fn what_is_built_again_replaces_its_earlier_command() {
+        let (mut example, earlier) = two_objects_and_a_link();
+        assert_eq!(traces(&update(&earlier, &mut example)), "a1 b1 link1");
+        example.run("a2: a.c > a.o");
+        let partial = update(&earlier, &mut example);
+        assert_eq!(traces(&partial), "b1 link1 a2");
+        example.run("link2: a.o b.o > app");
+        let whole = update(&partial.graph, &mut example);
+        assert_eq!(traces(&whole), "b1 a2 link2");
+        assert_eq!(whole.dropped.parts, ["link1".to_owned()].into());
+    }
+
+    #[test]
+    fn an_object_goes_when_nothing_links_it_and_a_library_stays() {
+        let (mut example, earlier) = two_objects_and_a_link();
+        example.run("c1: c.c > c.o");
+        example.run("ar1: c.o > c.a");
+        example.run("link2: a.o c.a > app");
+        let second = update(&earlier, &mut example);
+        assert_eq!(traces(&second), "a1 c1 ar1 link2");
+        example.run("link3: a.o > app");
+        let mut third = update(&second.graph, &mut example);
+        assert_eq!(traces(&third), "a1 c1 ar1 link3");
+        let unmeasured = third.reconsider_results().pop_first().unwrap();
+        assert_eq!(third.graph.written_path(unmeasured), example.path("c.a"));
+    }
+
+    #[test]
+    fn a_result_is_known_by_the_name_that_the_build_left_it_under() {
+        let mut example = Example::new();
+        for name in ["a", "b"] {
+            example.run(&format!("{name}1: {name}.c > new.o"));
+            example.rename("new.o", &format!("{name}.o"));
+        }
+        example.run("link1: a.o b.o > app");
+        let earlier = example.end_run();
+        example.run("b2: b.c > new.o");
+        example.rename("new.o", "b.o");
+        example.run("link2: a.o b.o > app");
+        assert_eq!(traces(&update(&earlier, &mut example)), "a1 b2 link2");
+    }
+
+    #[test]
+    fn a_program_stays_if_the_build_removed_it_and_goes_if_the_user_did() {
+        let mut example = Example::new();
+        for line in ["a1: a.c > a.o", "elf1: a.o > image", "bin1: image > image.bin", "test1: t.c > test", "tool1: u.c > tool"] {
+            example.run(line);
+        }
+        example.remove("image");
+        example.remove("test");
+        let earlier = example.end_run();
+        example.remove("tool");
+        let second = update(&earlier, &mut example);
+        assert_eq!(traces(&second), "a1 elf1 bin1 test1");
+        example.run("test2: t.c > test");
+        example.remove("test");
+        assert_eq!(traces(&update(&second.graph, &mut example)), "a1 elf1 bin1 test2");
+    }
+
+    #[test]
+    fn a_rewrite_in_place_keeps_the_link() {
+        let (mut example, earlier) = two_objects_and_a_link();
+        example.run("strip1: app > app");
+        let second = update(&earlier, &mut example);
+        let third = update(&second.graph, &mut example);
+        assert_eq!(traces(&third), "a1 b1 link1 strip1");
+        assert!(third.graph.commands.iter().all(|command| !command.is_stale));
+    }
+
+    #[test]
+    fn a_result_that_was_written_unobserved_makes_its_command_stale() {
+        let (mut example, earlier) = two_objects_and_a_link();
+        example.write("b.o");
+        let second = update(&earlier, &mut example);
+        assert_eq!(traces(&second), "a1 link1");
+        assert!(second.graph.commands[1].is_stale);
+        example.run("b2: b.c > b.o");
+        let healed = update(&second.graph, &mut example);
+        assert!(healed.graph.commands.iter().all(|command| !command.is_stale));
     }
 }

@@ -20,6 +20,7 @@ pub fn lay_out(recording: &Path, session: &Path, settings: &Settings) -> Result<
     fs::create_dir(session.join(layout::FILES_FOLDER))?;
     fs::write(layout::file_log(session, None), [])?;
     fs::write(layout::whole_logs_marker(session), [])?;
+    fs::write(session.join(layout::OUT_OF_REACH_FILE), [])?;
     let saved = serde_json::to_vec(&(settings, std::process::id()))?;
     Ok(fs::write(session.join(layout::SETTINGS_FILE), saved)?)
 }

@@ -5,6 +5,7 @@
 //! session's folder, and the collector compresses the finished ones into the recording. The
 //! interposer also logs the files that each process uses, from which the build graph is made.
 
+mod archive_history;
 pub mod bare_session;
 mod collector;
 mod command_files;
@@ -18,6 +19,7 @@ mod live_file;
 mod lost_variables;
 pub mod merge;
 mod other_programs;
+mod out_of_reach;
 pub mod process_tree;
 mod products;
 pub mod progress;

@@ -57,7 +57,8 @@ impl Products<'_> {
     ) -> io::Result<Vec<NewObjects>> {
         let mut products = self.linked(run)?;
         for output in if was_stopped { BTreeSet::new() } else { self.unlinked(run) } {
-            let file = &run.graph[run.graph[output].left[0]];
+            let left = run.graph[output].left.first();
+            let file = &run.graph[left.copied().unwrap_or(run.graph[output].file)];
             products.push(Product {
                 measurement: Measurement::of(&file.path, None, self.session)?,
                 path: final_path(run, output),

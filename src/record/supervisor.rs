@@ -17,7 +17,7 @@ use super::products::Products;
 use super::progress::StatusLine;
 use super::run_graph::RunGraph;
 use super::server::Server;
-use super::{gaps, process_tree, timing};
+use super::{gaps, out_of_reach, process_tree, timing};
 use crate::compilers::registry::cargo::CargoBuild;
 use crate::native::cache::Cache;
 use crate::recording::{self, times::Times};
@@ -57,6 +57,8 @@ pub struct Recorded {
     pub skipped: Vec<String>,
     /// Why compilers that were started ran no optimizer.
     pub idle: Vec<String>,
+    /// Why some processes of the build could not have been observed, whatever they did.
+    pub out_of_reach: Vec<String>,
     pub has_artifacts: bool,
     pub times: Times,
     /// None if a compile failed, or the build was stopped.
@@ -183,6 +185,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
         losses: reports.losses.clone(),
         skipped,
         idle: reports.idle.iter().cloned().collect(),
+        out_of_reach: out_of_reach::reasons(&session).into_iter().collect(),
         has_artifacts,
         times,
         cargo: if was_stopped || (status != 0 && has_failed_compile) { Vec::new() } else { cargo },

@@ -52,6 +52,17 @@ pub fn is_taken_in(graph: &BuildGraph, edges: &Edges, taken: OutputId) -> bool {
     readers.any(|&reader| graph.outputs_of(reader).any(holds_it))
 }
 
+/// Whether the build has overwritten an object with something that no recorded command made.
+/// Measuring that file tells the user what is wrong with it.
+fn is_damaged(graph: &BuildGraph, output: OutputId) -> bool {
+    let file = &graph[graph[output].file];
+    let is_left_there = |other: OutputId| {
+        graph[other.command].kind == CommandKind::Recorded
+            && graph[other].left.iter().any(|&left| graph[left].path == file.path)
+    };
+    has_object_ending(file) && file.path.exists() && !graph.output_ids().any(is_left_there)
+}
+
 /// The outputs of one command that are such results, each in its last version.
 pub fn results_of(graph: &BuildGraph, edges: &Edges, id: CommandId) -> Vec<OutputId> {
     let command = &graph[id];
@@ -75,8 +86,11 @@ pub fn results_of(graph: &BuildGraph, edges: &Edges, id: CommandId) -> Vec<Outpu
         outputs.retain(is_archive);
     }
     let is_result = |&output: &OutputId| {
-        !is_taken_in(graph, edges, output)
-            && graph[output].left.first().is_some_and(|&file| is_object_code(&graph[file]))
+        let is_there = match graph[output].left.first() {
+            Some(&file) => is_object_code(&graph[file]),
+            None => is_damaged(graph, output),
+        };
+        is_there && !is_taken_in(graph, edges, output)
     };
     outputs.into_iter().map(|output| edges.last_version(graph, output)).filter(is_result).collect()
 }

@@ -140,7 +140,7 @@ impl RunWriter {
 
     pub fn add_graph(&mut self, graph: &BuildGraph) -> io::Result<()> {
         let part = self.next_part();
-        self.manifest.others.insert(self.parts, "the build's commands".to_owned());
+        self.manifest.others.insert(self.parts, "the build graph".to_owned());
         graph::write(graph, part, &self.own_file(&graph::FORMAT))
     }
 

@@ -205,3 +205,63 @@ impl<'a> Index<TaskId> for Plan<'a> {
         &self.tasks[id.0]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::graph::examples::Example;
+
+    /// For the example's last command.
+    fn plan_of(example: &mut Example) -> Plan<'static> {
+        let (graph, folder) = (example.end_run(), tempfile::tempdir().unwrap());
+        let roots = Vec::from_iter(graph.command_ids().next_back());
+        Plan::leading_to(graph, &roots, &Secret::load(folder.path()).unwrap()).unwrap()
+    }
+
+    fn names(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> String {
+        tasks.into_iter().map(|task| &*plan[task].name).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn it_has_what_the_root_needs_through_renames_and_reused_names() {
+        let mut example = Example::new();
+        example.run("header: all.h > all.pch");
+        example.run("a: a.c all.pch > new.o");
+        example.rename("new.o", "a.o");
+        example.run("unused: c.c > new.o");
+        example.run("b: b.c > new.o");
+        example.run("link: a.o new.o > app");
+        let plan = plan_of(&mut example);
+        assert_eq!(names(&plan, plan.task_ids()), "header a b link");
+        assert_eq!(names(&plan, plan.downstream([TaskId(0)].into())), "header a link");
+        assert_eq!(plan.on_disk(plan.tasks[3].inputs[0].producer), Some(&*example.path("a.o")));
+        assert!(plan.describe_objects_from_before().is_empty());
+    }
+
+    #[test]
+    fn a_step_that_cannot_run_blocks_only_what_has_lost_its_input() {
+        for is_removed in [false, true] {
+            let mut example = Example::new();
+            example.run("compile: a.c > a.s");
+            example.run_other("sed: a.s > b.s");
+            example.run("assemble: b.s > a.o");
+            if is_removed {
+                example.remove("b.s");
+            }
+            example.run("link: a.o > app");
+            let plan = plan_of(&mut example);
+            let blocked: Vec<_> = plan.tasks.iter().map(|task| task.obstacle.is_some()).collect();
+            assert_eq!(blocked, [false, true, is_removed, false]);
+            assert!(plan.tasks[1].obstacle.as_ref().unwrap().contains("made by sed"));
+        }
+    }
+
+    #[test]
+    fn an_object_of_an_earlier_build_is_named() {
+        let mut example = Example::new();
+        example.run("a: a.c > a.o");
+        example.run("link: a.o old.o > app");
+        let named = plan_of(&mut example).describe_objects_from_before();
+        assert!(named.len() == 1 && named.first().unwrap().contains("old.o"));
+    }
+}

@@ -289,3 +289,96 @@ impl<'a> Search<'a> {
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::artifacts::debug_calls::Uses;
+    use crate::rerun::edits::Sources;
+
+    /// `f` and `g` are inlined into `both`, and `h` into `alone`. Each has a file and a candidate.
+    struct Program {
+        candidates: Vec<Candidate>,
+        survey: Survey,
+    }
+
+    impl Program {
+        fn new() -> Self {
+            let (folder, mut sources) = (tempfile::tempdir().unwrap(), Sources::default());
+            let mut program = Self { candidates: Vec::new(), survey: Survey::default() };
+            for (callee, caller) in [("f", "both"), ("g", "both"), ("h", "alone")] {
+                let file = folder.path().join(callee);
+                std::fs::write(&file, "for (;;) {}").unwrap();
+                program.candidates.push(Candidate {
+                    edit: sources.pragma(&file, 1, "#pragma").unwrap(),
+                    inlining: Some(Inlining::Never),
+                    symbols: [callee.to_owned()].into(),
+                    estimated_saving: 0,
+                });
+                let uses = Uses { copies: 2, bytes: 100, calls: 0 };
+                program.survey.graph.uses.insert(callee.into(), [(caller.into(), uses)].into());
+            }
+            program
+        }
+
+        fn search<'a>(&'a self, kept: &[&'a str]) -> Search<'a> {
+            Search::new(&self.candidates, &self.survey, kept.iter().copied().collect(), sizes(1000, 1000))
+        }
+    }
+
+    fn sizes(both: u64, alone: u64) -> Sizes {
+        let functions = [("both".to_owned(), both), ("alone".to_owned(), alone)].into();
+        Sizes { functions, ..Sizes::default() }
+    }
+
+    fn candidates(round: &[Trial]) -> Vec<usize> {
+        round.iter().map(|trial| trial.candidate).collect()
+    }
+
+    #[test]
+    fn edits_that_can_change_one_function_are_tried_apart_and_judged_by_it() {
+        let program = Program::new();
+        let mut search = program.search(&[]);
+        let first = search.next_round();
+        assert_eq!(candidates(&first), [0, 2]);
+        search.judge(vec![(first, sizes(900, 1200))]);
+        let second = search.next_round();
+        assert_eq!(candidates(&second), [1]);
+        search.judge(vec![(second, sizes(870, 1000))]);
+        let accepted: Vec<_> = search.accepted.iter().map(|edit| (edit.candidate, edit.saving)).collect();
+        assert_eq!(accepted, [(0, 100), (1, 30)]);
+        assert!(search.next_round().is_empty() && search.tried() == 3);
+    }
+
+    #[test]
+    fn of_two_rounds_that_shrink_one_function_the_lesser_is_tried_again() {
+        let program = Program::new();
+        let mut search = program.search(&[]);
+        let (first, second) = (search.next_round(), search.next_round());
+        search.judge(vec![(first, sizes(950, 1000)), (second, sizes(800, 1000))]);
+        assert_eq!(search.accepted.iter().map(|edit| edit.candidate).collect::<Vec<_>>(), [1]);
+        assert_eq!(candidates(&search.next_round()), [0]);
+    }
+
+    #[test]
+    fn a_near_miss_is_tried_again_once_its_function_has_changed() {
+        let program = Program::new();
+        let mut search = program.search(&["alone"]);
+        let first = search.next_round();
+        assert_eq!(candidates(&first), [0]);
+        search.judge(vec![(first, sizes(1010, 1000))]);
+        let second = search.next_round();
+        search.judge(vec![(second, sizes(900, 1000))]);
+        assert_eq!(candidates(&search.next_round()), [0]);
+    }
+
+    #[test]
+    fn a_failed_build_gives_up_only_the_edit_in_the_failed_compile() {
+        let program = Program::new();
+        let mut search = program.search(&[]);
+        let first = search.next_round();
+        search.fail(&first, |candidate| candidate.symbols.contains("h"));
+        assert_eq!(search.tried(), 1);
+        assert_eq!(candidates(&search.next_round()), [0]);
+    }
+}

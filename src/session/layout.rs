@@ -7,6 +7,8 @@ use std::time::SystemTime;
 pub const SETTINGS_FILE: &str = "settings.json";
 /// Four bytes that a probe overwrites with the errno that stopped it.
 pub const HEALTH_FILE: &str = "health";
+/// The interposer lists in it the processes that can no longer reach this folder.
+pub const OUT_OF_REACH_FILE: &str = "out-of-reach";
 /// What passdelta processes inside the build have recorded.
 pub const NESTED_FOLDER: &str = "nested";
 /// Traces in progress.

@@ -17,7 +17,7 @@ struct Project {
 }
 
 /// A changed file gets a time after every output's, however coarse the clock.
-fn change(sandbox: &Sandbox, name: &str, text: String) {
+pub fn change(sandbox: &Sandbox, name: &str, text: String) {
     if std::fs::read_to_string(sandbox.path(name)).ok() != Some(text.clone()) {
         std::thread::sleep(Duration::from_millis(15));
         sandbox.write(name, text);
@@ -87,15 +87,15 @@ impl Project {
     }
 }
 
-fn update(sandbox: &Sandbox, build: &str) -> Run {
+pub fn update(sandbox: &Sandbox, build: &str) -> Run {
     sandbox.passdelta(&format!("--record kept --update -- {build}")).run()
 }
 
 /// Builds from nothing in the same place, and puts the incremental build back.
 #[track_caller]
-fn assert_as_from_nothing(sandbox: &Sandbox, build: &str, what: &str) {
+pub fn assert_as_from_nothing(sandbox: &Sandbox, build: &str, what: &str) {
     let shell = |script: &str| sandbox.line("sh -c").arg(script).ok();
-    let outputs = "*.o *.a app target .ninja_log";
+    let outputs = "*.o *.a *.so app target .ninja_log";
     shell(&format!("mkdir aside; mv {outputs} aside; true"));
     sandbox.passdelta(&format!("--record whole -- {build}")).ok();
     shell(&format!("rm -rf {outputs}; mv aside/* aside/.ninja_log .; rmdir aside"));
@@ -252,4 +252,58 @@ fn a_recording_of_format_1_is_refused_and_stays() {
     run.assert_says("format 1");
     assert!(!sandbox.path("ran").exists());
     assert_eq!(names_in(sandbox.path("recording")), names_in(fixture("recordings/v1/recording")));
+}
+
+#[test]
+fn a_new_library_that_was_built_unobserved_is_named_until_a_full_build() {
+    let sandbox = crate::reruns::project();
+    let rules = "app: m.o lib/a.a\n\tgcc $^ -o $@\nlib/a.a: a.o\n\tmkdir -p lib; ar rcs $@ $^\n";
+    sandbox.write("Makefile", rules);
+    update(&sandbox, "make m.o");
+    sandbox.line("make lib/a.a").ok();
+    for _ in 0..2 {
+        update(&sandbox, "make");
+        assert_incomplete(&sandbox, "kept", "lib/a.a");
+    }
+    update(&sandbox, "make -B");
+    assert_eq!(summary(&sandbox, "kept")["complete"], true);
+}
+
+#[test]
+fn a_gap_outlives_an_update_that_does_not_close_it() {
+    let sandbox = crate::reruns::project();
+    sandbox.line("cp /usr/lib/llvm-22/bin/clang secret").ok();
+    sandbox.write("Makefile", "app: m.o a.o\n\tgcc $^ -o $@\na.o: a.c\n\t$(HIDDEN) -c a.c\n");
+    for _ in 0..2 {
+        update(&sandbox, "make HIDDEN=./secret");
+        assert_incomplete(&sandbox, "kept", "a.o");
+    }
+    sandbox.line("rm a.o").ok();
+    update(&sandbox, "make HIDDEN=gcc");
+    assert_eq!(summary(&sandbox, "kept")["complete"], true);
+}
+
+#[test]
+fn an_image_that_the_build_removes_and_an_archive_that_it_empties_are_kept_right() {
+    let sandbox = crate::reruns::project();
+    let rules = "app.bin: m.o a.o l.a\n\tgcc $^ -o app.elf; objcopy -O binary app.elf $@; rm app.elf\n\
+                 l.a: a.o\n\trm -f $@; ar rcs $@ $(MEMBERS)\n";
+    sandbox.write("Makefile", rules);
+    update(&sandbox, "make MEMBERS=a.o");
+    let size = || sandbox.passdelta("size kept --csv").ok().stdout;
+    let first = size();
+    for build in ["make", "make -W a.o"] {
+        update(&sandbox, build);
+        assert_eq!(summary(&sandbox, "kept")["complete"], true, "{build}");
+        assert_eq!(size(), first, "{build}");
+    }
+}
+
+#[test]
+fn a_crate_that_is_built_alone_gets_its_bytes() {
+    let (sandbox, project) = (Sandbox::new(), Project::with_parts(2));
+    project.write_rust(&sandbox);
+    update(&sandbox, "cargo build -q --release");
+    update(&sandbox, "cargo build -q --release -p p1");
+    assert_as_from_nothing(&sandbox, "cargo build -q --release -p p1", "one crate");
 }

@@ -177,6 +177,7 @@ fn a_lost_file_cannot_read_as_whole() {
     for (script, reason) in [
         ("rm copy/a_c-*", "its file for a.c is missing"),
         ("rm copy/m_o-*", "m.o is missing"),
+        ("rm copy/*.steps", "the build graph is missing"),
         ("rm copy/*.manifest", "a manifest is missing"),
         ("rm copy/a_c-*; cp copy/m_c-* copy/again.trace.zst", "a.c is missing"),
     ] {
@@ -262,4 +263,31 @@ fn many_compilers_need_few_descriptors() {
     let script = format!("ulimit -n 24; exec {PASSDELTA} --record kept -- sh -c '{build}'");
     assert_complete(&sandbox, &sandbox.line("sh -c").arg(script).ok());
     assert_eq!(module_names(&sandbox, "kept").len(), 32);
+}
+
+#[test]
+fn a_compiler_that_no_library_can_be_preloaded_into_leaves_a_gap() {
+    let sandbox = project();
+    let copy = "#include <stdio.h>\nint main(void) { FILE *in = fopen(\"old\", \"r\"), *out = fopen(\"big.o\", \"w\");\n\
+                for (int c; (c = getc(in)) != EOF;) putc(c, out); return 0; }";
+    sandbox.write("hidden.c", copy);
+    sandbox.line("sh -ec").arg("gcc -static hidden.c -o hidden; gcc -fPIC -c big.c -o old").ok();
+    record(&sandbox, "", "./hidden; gcc -fPIC -shared a.c big.o");
+    assert_incomplete(&sandbox, "kept", "big.o from big.c");
+}
+
+#[test]
+fn a_build_that_goes_out_of_reach_is_told_so() {
+    let sandbox = project();
+    // It stands for a sandbox: its `chroot` hides the session's folder, and needs no privilege.
+    let hide = "#include <stdio.h>\n#include <stdlib.h>\n\
+                int chroot(const char *to) { return rename(getenv(\"PASSDELTA_SESSION\"), to); }";
+    sandbox.write("hide.c", hide);
+    let enter = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n\
+                 int main(void) { return chroot(\"away\") || system(\"gcc -c a.c\") \
+                 || rename(\"away\", getenv(\"PASSDELTA_SESSION\")); }";
+    sandbox.write("enter.c", enter);
+    sandbox.line("sh -ec").arg("gcc -shared -fPIC hide.c -o hide.so; gcc enter.c $PWD/hide.so -o enter; mkdir t").ok();
+    let run = sandbox.passdelta("-- ./enter").env("TMPDIR", sandbox.path("t")).exits(1);
+    run.assert_says("enter made a sandbox");
 }
