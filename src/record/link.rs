@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{self, Command};
@@ -38,6 +39,21 @@ fn file_in_memory() -> Option<File> {
 #[cfg(not(target_os = "linux"))]
 fn file_in_memory() -> Option<File> {
     None
+}
+
+/// The file that a linker wrote for `-Map=WORD`. GNU ld names it after the output if the word is a
+/// folder or has a `%`. Other linkers take the word as it is, so the newer of the two is meant.
+fn written_map(word: &Path, output: &Path) -> Option<PathBuf> {
+    let mut halves = word.as_os_str().as_bytes().splitn(2, |&byte| byte == b'%');
+    let expanded = match (halves.next(), halves.next()) {
+        (Some(before), Some(after)) => {
+            let ending = if after.is_empty() { b".map" } else { after };
+            OsString::from_vec([before, output.as_os_str().as_bytes(), ending].concat()).into()
+        }
+        _ => word.join(output.file_name()?).with_added_extension("map"),
+    };
+    let files = [word.to_owned(), expanded].into_iter().filter(|path| path.is_file());
+    files.max_by_key(|path| path.metadata().and_then(|file| file.modified()).ok())
 }
 
 impl ObservedLink {
@@ -87,9 +103,8 @@ impl ObservedLink {
     fn try_measure(&self, session: &Session) -> io::Result<()> {
         let output = self.command.output.canonicalize().ok().filter(|path| path.is_file());
         let Some(output) = output else { return Ok(()) };
-        let map =
-            self.map.as_deref().filter(|path| path.is_file()).and_then(|path| fs::read(path).ok());
-        let map = map.unwrap_or_default();
+        let map = self.map.as_deref().and_then(|word| written_map(word, &self.command.output));
+        let map = map.and_then(|path| fs::read(path).ok()).unwrap_or_default();
         let link = Link {
             map: &String::from_utf8_lossy(&map),
             inputs: &self.command.inputs,
