@@ -49,6 +49,7 @@ impl FromIterator<(Kind, u64)> for Bytes {
     }
 }
 
+/// A section of code that also holds data is several of these, with one name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Section {
     pub name: String,
@@ -71,12 +72,18 @@ pub struct Origin {
     pub path: String,
     /// If `path` is an archive.
     pub member: Option<String>,
+    /// How many members of that name come before it in the archive.
+    #[serde(default)]
+    pub earlier_namesakes: u32,
     /// The source file or codegen unit that the object names.
     pub source: Option<String>,
     /// It was there before the build.
     pub is_prebuilt: bool,
     /// Link-time optimization made it from many modules.
     pub is_merged: bool,
+    /// `ld -r` made it from many objects, of which some may be prebuilt.
+    #[serde(default)]
+    pub is_partial_link: bool,
 }
 
 #[derive(Deserialize)]

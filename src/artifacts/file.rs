@@ -58,18 +58,57 @@ impl ReadAhead {
         Some(self.0.get(path.as_os_str())?.modified)
     }
 
-    /// As [`for_each_object`], and for any file.
-    pub fn for_each_object(
+    /// Gives `visit` the file itself, or for each `wanted` name in an archive all the members that
+    /// have it, in their order.
+    pub fn for_each_name(
         &self,
         path: &Path,
         wanted: impl FnMut(&str) -> bool,
-        visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
+        visit: impl FnMut(Option<&str>, &[&[u8]]),
     ) -> Result<()> {
         match self.0.get(path.as_os_str()) {
-            Some(file) => visit_objects(path, &file.data, wanted, visit),
-            None => for_each_object(path, wanted, visit),
+            Some(file) => visit_names(path, &file.data, wanted, visit),
+            None => with_data(path, |data| visit_names(path, data, wanted, visit)),
         }
     }
+}
+
+fn with_data(path: &Path, read: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
+    match read_if_small(path) {
+        Some(file) => read(&file.data),
+        None => read(&map(path)?),
+    }
+}
+
+fn visit_names(
+    path: &Path,
+    data: &[u8],
+    mut wanted: impl FnMut(&str) -> bool,
+    mut visit: impl FnMut(Option<&str>, &[&[u8]]),
+) -> Result<()> {
+    // The members of a thin archive are named by their paths, which differ.
+    if !data.starts_with(&object::archive::MAGIC) {
+        return visit_objects(path, data, wanted, |name, object| {
+            visit(name, &[object]);
+            Ok(())
+        });
+    }
+    let (mut names, mut members) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for member in ArchiveFile::parse(data)?.members() {
+        let member = member?;
+        let name = String::from_utf8_lossy(member.name());
+        if wanted(&name) {
+            let namesakes = members.entry(member.name()).or_default();
+            if namesakes.is_empty() {
+                names.push(member.name());
+            }
+            namesakes.push(member.data(data)?);
+        }
+    }
+    for name in names {
+        visit(Some(&String::from_utf8_lossy(name)), &members[name]);
+    }
+    Ok(())
 }
 
 fn is_archive(data: &[u8]) -> bool {
@@ -126,10 +165,7 @@ pub fn for_each_object(
     wanted: impl FnMut(&str) -> bool,
     visit: impl FnMut(Option<&str>, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    match read_if_small(path) {
-        Some(file) => visit_objects(path, &file.data, wanted, visit),
-        None => visit_objects(path, &map(path)?, wanted, visit),
-    }
+    with_data(path, |data| visit_objects(path, data, wanted, visit))
 }
 
 fn visit_objects(

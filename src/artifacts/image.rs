@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use object::{
@@ -11,15 +12,27 @@ use object::{
 
 use super::contents::{Kind, MAX_BYTES, Section};
 use super::section_names::{self, Pieces};
+use super::wasm_memory::Memory;
 
 /// Where an object's sections start. Debug info gives discarded code the addresses 0 and 1.
 pub const FIRST_ADDRESS: u64 = 0x1000;
 
 pub struct ImageSection<'d> {
     pub section: Section,
+    /// In its file.
+    pub index: SectionIndex,
     pub data: &'d [u8],
     pub alignment: u64,
+    pub is_writable: bool,
     pub pieces: Option<Pieces>,
+}
+
+impl<'d> ImageSection<'d> {
+    /// Empty if the file does not have all of these addresses.
+    pub fn bytes(&self, range: Range<u64>) -> &'d [u8] {
+        let offset = |address: u64| address.wrapping_sub(self.section.address) as usize;
+        self.data.get(offset(range.start)..offset(range.end)).unwrap_or_default()
+    }
 }
 
 #[derive(Clone)]
@@ -28,6 +41,8 @@ pub struct ImageSymbol<'d> {
     pub section: u32,
     pub address: u64,
     pub size: u64,
+    /// Only ELF is trusted to tell functions from data.
+    pub kind: SymbolKind,
     pub is_local: bool,
     /// Among the image's sources. Only local symbols have one.
     pub source: Option<u32>,
@@ -46,6 +61,8 @@ pub struct Image<'d> {
     pub is_arm: bool,
     /// It has GCC's intermediate code, and no machine code.
     pub is_slim_lto: bool,
+    /// Only for WebAssembly.
+    pub wasm_memory: Option<Memory>,
 }
 
 /// The rule is that of `llvm-size`. `None` for a section that is not loaded.
@@ -107,6 +124,8 @@ impl<'d> Image<'d> {
             image.sections.push(ImageSection {
                 pieces: section_names::pieces(&name).filter(|_| !image.is_linked),
                 section: Section { name, kind, address, size },
+                index: section.index(),
+                is_writable: matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_WRITE)),
                 data: section.data()?,
                 alignment: section.align(),
             });
@@ -167,6 +186,7 @@ impl<'d> Image<'d> {
                 section,
                 address: start + offset,
                 size: if is_elf { symbol.size().min(room) } else { room },
+                kind: if is_elf { symbol.kind() } else { SymbolKind::Unknown },
                 is_local: symbol.is_local(),
                 source: source.filter(|_| is_elf && symbol.is_local()),
             });
@@ -187,6 +207,14 @@ impl<'d> Image<'d> {
             }
             next = Some((section, address));
         }
+    }
+
+    pub fn symbols_by_section(&self) -> Vec<Vec<&ImageSymbol<'d>>> {
+        let mut by_section = vec![Vec::new(); self.sections.len()];
+        for symbol in &self.symbols {
+            by_section[symbol.section as usize].push(symbol);
+        }
+        by_section
     }
 
     /// The number of `size` bytes at the start of `data`.

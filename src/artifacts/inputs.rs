@@ -1,17 +1,22 @@
 //! What a link's map and input objects say about its output: where each part came from and, if the
 //! output is stripped, what it is called.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use object::SymbolKind;
 
 use super::contents::{Contents, Kind, Origin};
 use super::file::ReadAhead;
 use super::image::{Image, ImageSymbol};
 use super::link_map::{LinkMap, Placement, split_member};
 use super::merged::Pool;
-use super::{lto, section_names};
+use super::relaxation::Deletions;
+use super::{lto, namesakes, section_names, wasm};
 use crate::support::real_paths::RealPaths;
 
 /// A link that has just ended. Its inputs are still there.
@@ -28,19 +33,41 @@ pub struct Link<'l> {
 }
 
 /// An input section, in a section of the output.
+#[derive(Clone, Copy)]
 pub struct Part<'m> {
     pub section: u32,
     pub address: u64,
     pub size: u64,
     pub origin: u32,
     pub name: &'m str,
+    /// That of the output's section, except for data in a section of code.
+    pub kind: Kind,
+    /// What the map says about its symbols.
+    pub listing: &'m str,
+}
+
+impl Part<'_> {
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+}
+
+/// An object that went into the output.
+struct Input<'d> {
+    data: &'d [u8],
+    /// Empty if it was not read.
+    image: Image<'d>,
+    origin: u32,
+    /// Among all parts.
+    parts: Vec<usize>,
 }
 
 #[derive(Default)]
 pub struct Inputs<'m> {
     pub origins: Vec<Origin>,
-    /// Without pooled strings and constants, of which maps say nothing useful.
     pub parts: Vec<Part<'m>>,
+    /// The parts with pooled strings and constants, whose origins a map does not know.
+    pub pooled_parts: Vec<Part<'m>>,
     pub pool: Pool,
     /// Only if they were asked for.
     pub symbols: Vec<ImageSymbol<'static>>,
@@ -87,26 +114,35 @@ impl<'m> Inputs<'m> {
         for (index, section) in (0..).zip(&output.sections) {
             by_name.entry(&section.section.name).or_default().push(index);
         }
-        let part = |placement: Placement<'m>| {
-            let Placement { output: name_of_output, address, size, file, name } = placement;
-            let holds = |&at: &u32| output.sections[at as usize].section.range().contains(&address);
-            let section = by_name.get(name_of_output)?.iter().copied().find(holds)?;
+        for Placement { output: output_name, address, size, file, name, listing } in map.placements
+        {
+            let output_section = |index: u32| &output.sections[index as usize].section;
+            let mut named = by_name.get(output_name).into_iter().flatten().copied();
+            let Some(section) =
+                named.find(|&index| output_section(index).range().contains(&address))
+            else {
+                continue;
+            };
+            let kind = match output_section(section).kind {
+                Kind::Code => section_names::data_kind(name).unwrap_or(Kind::Code),
+                kind => kind,
+            };
+            let part = Part { section, address, size, origin: file, name, kind, listing };
             let is_linkers_own = matches!(map.files[file as usize], "<internal>" | "linker stubs");
-            (!is_linkers_own && section_names::pieces(name).is_none()).then_some(Part {
-                section,
-                address,
-                size,
-                origin: file,
-                name,
-            })
-        };
-        inputs.parts = map.placements.into_iter().filter_map(part).collect();
+            if section_names::pieces(name).is_some()
+                || (is_linkers_own && kind != output_section(section).kind)
+            {
+                inputs.pooled_parts.push(part);
+            } else if !is_linkers_own {
+                inputs.parts.push(part);
+            }
+        }
         if lto::is_one_unit(link.inputs) {
             inputs.trace_constants(link);
         }
-        let unread = inputs.read_objects(link, map.files.len(), wants_symbols);
+        let unread = inputs.read_objects(link, map.files.len(), output, wants_symbols);
         if wants_symbols {
-            inputs.name_after_sections(&unread, output);
+            inputs.name_after_sections(&unread);
         }
         for part in
             inputs.parts.iter_mut().filter(|part| inputs.origins[part.origin as usize].is_merged)
@@ -139,7 +175,13 @@ impl<'m> Inputs<'m> {
     }
 
     /// Reads the first `count` origins. Returns those that have no file, as LLVM's LTO leaves none.
-    fn read_objects(&mut self, link: &Link, count: usize, wants_symbols: bool) -> HashSet<u32> {
+    fn read_objects(
+        &mut self,
+        link: &Link,
+        count: usize,
+        output: &Image,
+        wants_symbols: bool,
+    ) -> HashSet<u32> {
         let mut files: Vec<(String, HashMap<Option<String>, u32>)> = Vec::new();
         let mut positions = HashMap::new();
         for (index, origin) in (0..).zip(&self.origins[..count]) {
@@ -147,37 +189,84 @@ impl<'m> Inputs<'m> {
             files.extend((position == files.len()).then(|| (origin.path.clone(), HashMap::new())));
             files[position].1.insert(origin.member.clone(), index);
         }
-        let mut parts_of = vec![Vec::new(); count];
-        self.parts
-            .iter()
-            .enumerate()
-            .for_each(|(at, part)| parts_of[part.origin as usize].push(at));
+        let mut parts_by_origin = vec![Vec::new(); count];
+        for (index, part) in self.parts.iter().enumerate() {
+            parts_by_origin[part.origin as usize].push(index);
+        }
         let mut unread: HashSet<_> = (0..count as u32).collect();
         let rescued = fs::read_dir(link.rescued).into_iter().flatten().flatten();
         let rescued: HashSet<_> = rescued.map(|entry| entry.file_name()).collect();
         for (path, members) in files {
             let name = Path::new(&path).file_name().filter(|&name| rescued.contains(name));
             let path = name.map_or(PathBuf::from(&path), |name| link.rescued.join(name));
-            let visit = |member: Option<&str>, data: &[u8]| {
-                let origin = members.get(&member.map(str::to_owned));
-                let is_wasm = data.starts_with(super::wasm::MAGIC);
-                if let (Some(&origin), false, Ok(object)) = (origin, is_wasm, Image::parse(data, 0))
+            let visit = |member: Option<&str>, objects: &[&[u8]]| {
+                let Some(&origin) = members.get(&member.map(str::to_owned)) else { return };
+                unread.remove(&origin);
+                for input in
+                    self.find_linked(origin, &parts_by_origin[origin as usize], objects, output)
                 {
-                    unread.remove(&origin);
-                    self.read_object(origin, &object);
+                    // The map of a wasm module has all that its objects could tell.
+                    if input.image.wasm_memory.is_some() || input.image.sections.is_empty() {
+                        unread.insert(input.origin);
+                        continue;
+                    }
+                    self.read_object(input.origin, &input.image);
+                    self.take_kinds(&input, output);
                     if wants_symbols {
-                        self.take_symbols(&parts_of[origin as usize], &object);
+                        self.take_symbols(&input, output);
                     }
                 }
-                Ok(())
             };
-            let _ = link.read_ahead.for_each_object(
-                &path,
-                |name| members.contains_key(&Some(name.to_owned())),
-                visit,
-            );
+            let is_wanted = |name: &str| members.contains_key(&Some(name.to_owned()));
+            // An input that cannot be read stays unread.
+            let _ = link.read_ahead.for_each_name(&path, is_wanted, visit);
         }
         unread
+    }
+
+    /// Of the `objects` that all have this origin's name, those that the `parts` are from. Each
+    /// gets an origin of its own.
+    fn find_linked<'d>(
+        &mut self,
+        origin: u32,
+        parts: &[usize],
+        objects: &[&'d [u8]],
+        output: &Image,
+    ) -> Vec<Input<'d>> {
+        let parse = |&data: &&'d [u8]| {
+            let image = if !data.starts_with(wasm::MAGIC) {
+                Image::parse(data, 0).ok()
+            } else if objects.len() > 1 {
+                wasm::parse(data, 0, &mut Vec::new()).ok()
+            } else {
+                None
+            };
+            Input { data, image: image.unwrap_or_default(), origin, parts: Vec::new() }
+        };
+        let mut all: Vec<_> = objects.iter().map(parse).collect();
+        if all.len() == 1 || parts.is_empty() {
+            all[0].parts = parts.to_vec();
+            all.truncate(1);
+            return all;
+        }
+        let images: Vec<_> = all.iter().map(|input| &input.image).collect();
+        let placed: Vec<_> = parts.iter().map(|&index| &self.parts[index]).collect();
+        for (&part, member) in parts.iter().zip(namesakes::assign(&placed, &images, output)) {
+            all[member].parts.push(part);
+        }
+        let mut linked = Vec::new();
+        for (position, mut input) in (0..).zip(all).filter(|(_, input)| !input.parts.is_empty()) {
+            if !linked.is_empty() {
+                input.origin = self.origins.len() as u32;
+                self.origins.push(self.origins[origin as usize].clone());
+            }
+            self.origins[input.origin as usize].earlier_namesakes = position;
+            for &part in &input.parts {
+                self.parts[part].origin = input.origin;
+            }
+            linked.push(input);
+        }
+        linked
     }
 
     fn read_object(&mut self, index: u32, object: &Image) {
@@ -186,6 +275,7 @@ impl<'m> Inputs<'m> {
             origin.source.get_or_insert_with(|| source.clone());
         }
         origin.is_merged |= lto::is_merged(origin);
+        origin.is_partial_link = object.sources.len() > 1 && !origin.is_merged;
         let symbols = object.symbols.iter().filter(|_| origin.is_merged);
         let tagged: HashMap<_, _> = symbols
             .filter_map(|at| {
@@ -197,34 +287,61 @@ impl<'m> Inputs<'m> {
         }
     }
 
+    /// An input section's flags say better than its name whether it is code.
+    fn take_kinds(&mut self, input: &Input, output: &Image) {
+        for &index in &input.parts {
+            let part = &mut self.parts[index];
+            if output.sections[part.section as usize].section.kind == Kind::Code
+                && !part.name.starts_with(".text")
+                && let Some(own) =
+                    input.image.sections.iter().find(|own| own.section.name == part.name)
+            {
+                // Among code, zero-filled memory takes room in the file.
+                part.kind =
+                    if own.section.kind == Kind::Bss { Kind::Data } else { own.section.kind };
+            }
+        }
+    }
+
     /// Moves an object's symbols to where its sections went.
-    fn take_symbols(&mut self, parts: &[usize], object: &Image) {
-        let mut symbols_of = vec![Vec::new(); object.sections.len()];
-        object.symbols.iter().for_each(|symbol| symbols_of[symbol.section as usize].push(symbol));
+    fn take_symbols(&mut self, input: &Input, output: &Image) {
+        let (object, symbols_by_section) = (&input.image, input.image.symbols_by_section());
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, section) in object.sections.iter().enumerate().rev() {
             by_name.entry(&section.section.name).or_default().push(index);
         }
-        for part in parts.iter().map(|&at| &self.parts[at]) {
+        for part in input.parts.iter().map(|&index| &self.parts[index]) {
             let Some(namesakes) = by_name.get_mut(part.name).filter(|all| !all.is_empty()) else {
                 continue;
             };
-            let fitting =
-                namesakes.iter().rposition(|&at| object.sections[at].section.size == part.size);
+            let fitting = namesakes
+                .iter()
+                .rposition(|&index| object.sections[index].section.size == part.size);
             let index = namesakes.remove(fitting.unwrap_or(namesakes.len() - 1));
-            let section = &object.sections[index].section;
-            for &symbol in &symbols_of[index] {
-                // Where the linker has relaxed code, only a symbol that fills its section is known.
-                let size = match (fitting, symbol.size == section.size) {
-                    (_, true) => part.size,
-                    (Some(_), false) => symbol.size,
-                    (None, false) => continue,
+            let own = &object.sections[index];
+            let deletions = LazyCell::new(|| {
+                let linked = output.sections[part.section as usize].bytes(part.range());
+                Deletions::find(input.data, own.index, linked, part.address)
+            });
+            // A linker that relaxes code moves all but the two ends of a section.
+            let new_offset = |offset: u64| match offset {
+                _ if offset == 0 || fitting.is_some() => Some(offset),
+                _ if offset == own.section.size => Some(part.size),
+                _ => Some(deletions.as_ref()?.new_offset(offset)),
+            };
+            for &symbol in &symbols_by_section[index] {
+                let offset = symbol.address - own.section.address;
+                let (Some(start), Some(end)) =
+                    (new_offset(offset), new_offset(offset + symbol.size))
+                else {
+                    continue;
                 };
                 self.symbols.push(ImageSymbol {
                     name: symbol.name.to_string().into(),
                     section: part.section,
-                    address: part.address + (symbol.address - section.address),
-                    size,
+                    address: part.address + start,
+                    size: end.saturating_sub(start),
+                    kind: symbol.kind,
                     is_local: symbol.is_local,
                     source: None,
                 });
@@ -232,9 +349,8 @@ impl<'m> Inputs<'m> {
         }
     }
 
-    fn name_after_sections(&mut self, origins: &HashSet<u32>, output: &Image) {
-        let is_code =
-            |part: &Part| output.sections[part.section as usize].section.kind == Kind::Code;
+    fn name_after_sections(&mut self, origins: &HashSet<u32>) {
+        let is_code = |part: &Part| part.kind == Kind::Code;
         let parts = || self.parts.iter().filter(|part| origins.contains(&part.origin));
         let name = |part: &Part<'m>| {
             // A function's part of a wasm module is called as the function is.
@@ -247,7 +363,8 @@ impl<'m> Inputs<'m> {
             let name = name(part).filter(|name| is_code(part) || !functions.contains(name))?;
             let Part { section, address, size, .. } = *part;
             let name = name.to_owned().into();
-            Some(ImageSymbol { name, section, address, size, is_local: true, source: None })
+            let kind = SymbolKind::Unknown;
+            Some(ImageSymbol { name, section, address, size, kind, is_local: true, source: None })
         }));
     }
 }
@@ -267,9 +384,10 @@ pub fn trace_data(link: &Link, contents: &mut Contents) {
     let holder = |at: usize| Some((at, holders[names.binary_search(&name(at)).ok()?].as_ref()?));
     let found: Vec<_> = wanted.into_iter().filter_map(holder).collect();
     let (mut known, mut real) = (HashMap::new(), RealPaths::default());
-    for (at, Origin { path, member, .. }) in found {
-        let origin = known.entry((path, member)).or_insert_with(|| {
-            contents.origins.push(link.origin(path, member.as_deref(), &mut real));
+    for (at, &Origin { ref path, ref member, earlier_namesakes, .. }) in found {
+        let origin = known.entry((path, member, earlier_namesakes)).or_insert_with(|| {
+            let origin = link.origin(path, member.as_deref(), &mut real);
+            contents.origins.push(Origin { earlier_namesakes, ..origin });
             contents.origins.len() as u32 - 1
         });
         contents.symbols[at].origin = Some(*origin);

@@ -1,6 +1,7 @@
 //! Reads the map that GNU ld, gold, lld, mold or wasm-ld writes for `-Map`.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// Where the linker put one section of one input.
 #[derive(Debug, PartialEq, Eq)]
@@ -11,6 +12,8 @@ pub struct Placement<'m> {
     /// Among the map's files.
     pub file: u32,
     pub name: &'m str,
+    /// The lines after its own, as far as that of the next input section.
+    pub listing: &'m str,
 }
 
 #[derive(Default)]
@@ -19,12 +22,28 @@ pub struct LinkMap<'m> {
     pub files: Vec<&'m str>,
     pub placements: Vec<Placement<'m>>,
     positions: HashMap<&'m str, u32>,
+    /// The listing of the last placement still runs to the end of the map.
+    is_listing_open: bool,
 }
 
 /// The next word, and what follows it.
 fn word(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches(' ');
     text.split_at(text.find(' ').unwrap_or(text.len()))
+}
+
+/// Each line, and all that follows it.
+fn lines(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::from_fn(move || {
+        let line = text.split_inclusive('\n').next()?;
+        text = &text[line.len()..];
+        Some((line.trim_end_matches(['\r', '\n']), text))
+    })
+}
+
+/// The symbols in a placement's listing, which linkers demangle, and some text that is no symbol.
+pub fn listed_symbols(listing: &str) -> impl Iterator<Item = &str> {
+    listing.lines().filter_map(|line| Some(line.rsplit_once("  ")?.1))
 }
 
 fn hex(word: &str) -> Option<u64> {
@@ -44,15 +63,30 @@ impl<'m> LinkMap<'m> {
         map
     }
 
-    fn add(&mut self, output: &'m str, address: u64, size: u64, file: &'m str, name: &'m str) {
-        if size == 0 || address.checked_add(size).is_none() {
+    /// `listing` is all of the map after the placement's line.
+    fn add(
+        &mut self,
+        output: &'m str,
+        range: Range<u64>,
+        file: &'m str,
+        name: &'m str,
+        listing: &'m str,
+    ) {
+        if std::mem::take(&mut self.is_listing_open)
+            && let Some(last) = self.placements.last_mut()
+        {
+            last.listing = &last.listing[..last.listing.len() - listing.len()];
+        }
+        if range.is_empty() {
             return;
         }
         let file = *self.positions.entry(file).or_insert_with(|| {
             self.files.push(file);
             self.files.len() as u32 - 1
         });
-        self.placements.push(Placement { output, address, size, file, name });
+        let (address, size) = (range.start, range.end - range.start);
+        self.placements.push(Placement { output, address, size, file, name, listing });
+        self.is_listing_open = true;
     }
 
     /// Columns of numbers, and then an output section, an input section or a symbol by indentation.
@@ -64,7 +98,7 @@ impl<'m> LinkMap<'m> {
         parse_size: fn(&str) -> Option<u64>,
     ) {
         let mut output = "";
-        for mut line in text.lines().skip(1) {
+        for (mut line, following) in lines(text).skip(1) {
             let mut numbers = [""; 4];
             numbers[..columns].iter_mut().for_each(|number| (*number, line) = word(line));
             let entry = line.trim_start_matches(' ');
@@ -76,7 +110,14 @@ impl<'m> LinkMap<'m> {
                         (input, parse_size(numbers[size_column]))
                     {
                         // Wasm's functions have no address.
-                        self.add(output, hex(numbers[0]).unwrap_or(0), size, file, name);
+                        let address = hex(numbers[0]).unwrap_or(0);
+                        self.add(
+                            output,
+                            address..address.wrapping_add(size),
+                            file,
+                            name,
+                            following,
+                        );
                     }
                 }
                 _ => {}
@@ -88,7 +129,7 @@ impl<'m> LinkMap<'m> {
     fn read_listing(&mut self, text: &'m str) {
         // A long name has a line of its own.
         let (mut output, mut long_name) = ("", None);
-        for line in text.lines() {
+        for (line, following) in lines(text) {
             let (name, rest) =
                 match (line.len() - line.trim_start_matches(' ').len(), long_name.take()) {
                     (0, _) => {
@@ -107,7 +148,7 @@ impl<'m> LinkMap<'m> {
                 && !name.starts_with('*')
                 && !file.trim().is_empty()
             {
-                self.add(output, address, size, file.trim(), name);
+                self.add(output, address..address.wrapping_add(size), file.trim(), name, following);
             }
         }
     }

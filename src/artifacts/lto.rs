@@ -51,10 +51,14 @@ pub fn sole_holders(names: &[&str], inputs: &[PathBuf]) -> Vec<Option<Origin>> {
     let mut holders: Vec<Option<Option<usize>>> = vec![None; names.len()];
     let mut objects = Vec::new();
     for input in inputs.iter().filter(|_| !names.is_empty()) {
+        let mut seen: HashMap<Option<String>, u32> = HashMap::new();
         let visit = |member: Option<&str>, data: &[u8]| {
             let this = Some(objects.len());
             let path = input.to_string_lossy().into_owned();
-            objects.push(Origin { path, member: member.map(str::to_owned), ..Origin::default() });
+            let member = member.map(str::to_owned);
+            let count = seen.entry(member.clone()).or_default();
+            objects.push(Origin { path, member, earlier_namesakes: *count, ..Origin::default() });
+            *count += 1;
             let mut hold = |name: usize| {
                 holders[name] =
                     Some(this.filter(|_| holders[name].is_none_or(|known| known == this)));

@@ -13,7 +13,7 @@ pub use super::inputs::Link;
 use super::inputs::{self, Inputs, Part};
 use super::ledger::{Extent, Ledger, extent_at};
 use super::link_map::LinkMap;
-use super::{lto, section_names, tables, wasm};
+use super::{data_in_code, lto, section_names, tables, wasm};
 
 #[derive(Default)]
 pub struct Measured {
@@ -45,17 +45,29 @@ pub(super) fn for_each_image(
                 );
                 return Ok(());
             }
-            let image = match data.starts_with(wasm::MAGIC) {
-                true => wasm::parse(data, base, &mut Vec::new())?,
-                false => Image::parse(data, base)?,
-            };
-            awaits_lto |= image.is_slim_lto;
-            for section in &image.sections {
-                hasher.update(section.section.size.to_le_bytes());
-                hasher.update(if section.section.kind == Kind::Code { section.data } else { &[] });
-                base = base.saturating_add(section.section.size);
+            let objects =
+                if wasm::is_component(data) { wasm::modules_in(data)? } else { vec![data] };
+            for data in objects {
+                let image = if data.starts_with(wasm::MAGIC) {
+                    wasm::parse(data, base, &mut Vec::new())?
+                } else {
+                    Image::parse(data, base)?
+                };
+                awaits_lto |= image.is_slim_lto;
+                for section in &image.sections {
+                    hasher.update(section.section.size.to_le_bytes());
+                    hasher.update(if section.section.kind == Kind::Code {
+                        section.data
+                    } else {
+                        &[]
+                    });
+                    base = base.saturating_add(section.section.size);
+                }
+                if !image.is_slim_lto {
+                    visit(member, data, image)?;
+                }
             }
-            if image.is_slim_lto { Ok(()) } else { visit(member, data, image) }
+            Ok(())
         },
     )?;
     Ok((hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect(), awaits_lto))
@@ -69,10 +81,15 @@ pub fn code_hash(path: &Path) -> Result<String> {
 /// Without its link, a program's bytes have the origins that its symbol table gives.
 pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     let mut measured = Measured::default();
+    let mut seen: HashMap<Option<String>, u32> = HashMap::new();
     let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
         measured.is_linked = image.is_linked;
         let contents = match link {
-            _ if !image.is_linked => object(path, member, image),
+            _ if !image.is_linked => {
+                let count = seen.entry(member.map(str::to_owned)).or_default();
+                *count += 1;
+                object(path, member, *count - 1, image)
+            }
             Some(link) => linked(link, data, image)?,
             None => attribute(image, Inputs::default(), None),
         };
@@ -83,15 +100,16 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     Ok(Measured { code_hash, awaits_lto, ..measured })
 }
 
-fn object(path: &Path, member: Option<&str>, image: Image) -> Contents {
+fn object(path: &Path, member: Option<&str>, earlier_namesakes: u32, image: Image) -> Contents {
     let sections: Vec<_> = image.sections.iter().map(|section| section.section.clone()).collect();
     let mut inputs = Inputs::default();
     inputs.origins.push(Origin {
         path: path.to_string_lossy().into_owned(),
         member: member.map(str::to_owned),
+        earlier_namesakes,
         source: image.sources.first().cloned(),
-        // `ld -r` has made it.
         is_merged: image.sources.len() > 1,
+        is_partial_link: image.sources.len() > 1,
         ..Origin::default()
     });
     inputs.parts.extend((0..).zip(&sections).map(|(index, section)| Part {
@@ -100,6 +118,8 @@ fn object(path: &Path, member: Option<&str>, image: Image) -> Contents {
         size: section.size,
         origin: 0,
         name: &section.name,
+        kind: section.kind,
+        listing: "",
     }));
     Contents { is_stripped: false, ..attribute(image, inputs, None) }
 }
@@ -107,7 +127,7 @@ fn object(path: &Path, member: Option<&str>, image: Image) -> Contents {
 fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Contents> {
     let mut map = LinkMap::parse(link.map);
     if data.starts_with(wasm::MAGIC) {
-        image = wasm::parse(data, FIRST_ADDRESS, &mut map.placements)?;
+        image = wasm::parse(data, image.sections[0].section.address, &mut map.placements)?;
     }
     let is_code =
         |symbol: &ImageSymbol| image.sections[symbol.section as usize].section.kind == Kind::Code;
@@ -118,15 +138,16 @@ fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Conte
 }
 
 fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Contents {
-    let mut ledger = Ledger::new(image.sections.iter().map(|at| at.section.clone()).collect());
-    inputs.parts.sort_unstable_by_key(|part| (part.section, part.address));
-    let extents: Vec<_> = inputs.parts.iter().map(extent).collect();
-    let mut symbols = std::mem::take(&mut image.symbols);
     let is_stripped = image.sources.is_empty()
         && inputs.symbols.is_empty()
-        && !symbols.iter().any(|symbol| symbol.is_local)
+        && !image.symbols.iter().any(|symbol| symbol.is_local)
         && inputs.parts.is_empty();
-    symbols.extend(std::mem::take(&mut inputs.symbols));
+    image.symbols.extend(std::mem::take(&mut inputs.symbols));
+    data_in_code::cut(&mut image, &mut inputs.parts, &inputs.pooled_parts);
+    let mut ledger = Ledger::new(image.sections.iter().map(|cut| cut.section.clone()).collect());
+    inputs.parts.sort_unstable_by_key(|part| (part.section, part.address));
+    let extents: Vec<_> = inputs.parts.iter().map(extent).collect();
+    let symbols = std::mem::take(&mut image.symbols);
 
     let placed =
         |symbol: &ImageSymbol| match extent_at(&extents, symbol.section, symbol.address)?.owner {
@@ -162,8 +183,7 @@ fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Conte
 }
 
 fn extent(part: &Part) -> Extent {
-    let range = part.address..part.address + part.size;
-    Extent { section: part.section, range, owner: Owner::Origin(part.origin) }
+    Extent { section: part.section, range: part.range(), owner: Owner::Origin(part.origin) }
 }
 
 /// A section such as `.rodata.f` or `.gcc_except_table.f` belongs to the function `f`.

@@ -6,6 +6,7 @@
 
 pub mod contents;
 pub mod coverage;
+mod data_in_code;
 pub mod debug_calls;
 pub mod debug_info;
 mod debug_sections;
@@ -19,6 +20,9 @@ mod link_map;
 mod lto;
 pub mod measure;
 mod merged;
+mod namesakes;
+mod relaxation;
 mod section_names;
 mod tables;
 mod wasm;
+mod wasm_memory;

@@ -1,6 +1,6 @@
 //! What the names of ELF sections and of compilers' own symbols say.
 
-use super::contents::Role;
+use super::contents::{Kind, Role};
 
 /// What a linker cuts a section into, to keep one of each.
 #[derive(Clone, Copy)]
@@ -33,6 +33,17 @@ pub fn symbol(section: &str) -> Option<&str> {
 /// The function whose jump table, lookup table or exception table a section holds, if any.
 pub fn served_function(section: &str) -> Option<&str> {
     symbol(section).map(|name| name.strip_prefix(".Lswitch.table.").unwrap_or(name))
+}
+
+/// The kind of data in an input section, by its name alone. `None` if it may be code.
+pub fn data_kind(section: &str) -> Option<Kind> {
+    let is_any =
+        |families: &[&str]| families.iter().any(|name| rest_after(section, name).is_some());
+    if is_any(&[".rodata", ".srodata", ".lrodata"]) || role(section) == Role::Unwind {
+        Some(Kind::Rodata)
+    } else {
+        is_any(&[".data", ".sdata", ".ldata"]).then_some(Kind::Data)
+    }
 }
 
 /// Whether a compiler made this name up for a constant.

@@ -4,18 +4,24 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
+use object::{SectionIndex, SymbolKind};
 use wasmparser::{
-    DataKind, KnownCustom, Linking, Name, Operator, Parser, Payload, SymbolFlags, SymbolInfo,
+    BinaryReader, DataKind, KnownCustom, Linking, Name, Parser, Payload, SymbolFlags, SymbolInfo,
     TypeRef,
 };
 
 use super::contents::{Kind, Section};
 use super::image::{Image, ImageSection, ImageSymbol};
 use super::link_map::Placement;
+use super::wasm_memory::{self, Memory, Segment};
 
 pub const MAGIC: &[u8; 4] = b"\0asm";
 const CODE: &str = "CODE";
 const DATA: &str = "DATA";
+/// The magic number, the version and the layer.
+const HEADER_BYTES: usize = 8;
+const MODULE_SECTION: u8 = 1;
+const COMPONENT_SECTION: u8 = 4;
 
 /// Ranges are offsets in the file.
 #[derive(Default)]
@@ -23,9 +29,13 @@ struct Module<'d> {
     code: Range<usize>,
     data: Range<usize>,
     imported_functions: u32,
+    imported_globals: u32,
+    base_global: Option<u32>,
+    start_function: Option<u32>,
+    passive_addresses: HashMap<u32, u64>,
     /// Each with the length that precedes it.
     bodies: Vec<Range<usize>>,
-    /// Each with its address in memory, if that is fixed.
+    /// Each with its address in memory, if that is known.
     segments: Vec<(Option<u64>, Range<usize>)>,
     /// Each with whether it is local.
     function_names: HashMap<u32, (&'d str, bool)>,
@@ -43,31 +53,37 @@ impl<'d> Module<'d> {
         match payload {
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    self.imported_functions += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+                    let import = import?;
+                    if import.name == "__memory_base" {
+                        self.base_global = Some(self.imported_globals);
+                    }
+                    self.imported_functions += u32::from(matches!(import.ty, TypeRef::Func(_)));
+                    self.imported_globals += u32::from(matches!(import.ty, TypeRef::Global(_)));
                 }
             }
+            Payload::StartSection { func, .. } => self.start_function = Some(func),
             Payload::CodeSectionStart { unchecked_range, size, .. } => {
                 self.code = offsets(unchecked_range);
                 // The first body starts after the count.
                 self.bodies.push(0..self.code.end.saturating_sub(size as usize));
             }
             Payload::CodeSectionEntry(body) => {
+                let index = self.imported_functions as usize + self.bodies.len() - 1;
+                if self.start_function == Some(index as u32) {
+                    self.passive_addresses = wasm_memory::passive_addresses(&body);
+                }
                 let start = self.bodies.last().map_or(0, |before| before.end);
                 self.bodies.push(start..offsets(body.range()).end);
             }
             Payload::DataSection(segments) => {
                 self.data = offsets(segments.range());
-                for segment in segments {
+                for (index, segment) in (0..).zip(segments) {
                     let segment = segment?;
                     let address = match segment.kind {
                         DataKind::Active { offset_expr, .. } => {
-                            match offset_expr.get_operators_reader().read()? {
-                                Operator::I32Const { value } => Some(u64::from(value as u32)),
-                                Operator::I64Const { value } => Some(value as u64),
-                                _ => None,
-                            }
+                            Some(wasm_memory::active_address(&offset_expr))
                         }
-                        DataKind::Passive => None,
+                        DataKind::Passive => self.passive_addresses.get(&index).copied(),
                     };
                     let end = offsets(segment.range).end;
                     self.segments.push((address, end - segment.data.len()..end));
@@ -133,7 +149,9 @@ pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> 
     let section = |name: &str, kind, address, range: &Range<usize>| ImageSection {
         section: Section { name: name.to_owned(), kind, address, size: range.len() as u64 },
         data: data.get(range.clone()).unwrap_or_default(),
+        index: SectionIndex(0),
         alignment: 1,
+        is_writable: kind == Kind::Data,
         pieces: None,
     };
     let sections = vec![
@@ -141,20 +159,24 @@ pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> 
         section(DATA, Kind::Data, data_base, &module.data),
     ];
 
-    let has_every_body = placements.iter().filter(|at| at.output == CODE).count() == bodies.len();
+    let segments = module.segments.iter().filter_map(|(address, range)| {
+        Some(Segment {
+            memory_address: (*address)?,
+            range: in_data(range.start)..in_data(range.end),
+        })
+    });
+    let memory = Memory { segments: segments.collect(), base_global: module.base_global };
+
+    let has_every_body =
+        placements.iter().filter(|part| part.output == CODE).count() == bodies.len();
     let mut unplaced = bodies.iter().filter(|_| has_every_body);
-    placements.retain_mut(|at| {
-        let in_segment = |(address, range): &(Option<u64>, Range<usize>)| {
-            let offset = at.address.checked_sub((*address)?)?;
-            (offset + at.size <= range.len() as u64)
-                .then(|| (DATA, in_data(range.start) + offset, at.size))
-        };
-        let place = match at.output {
+    placements.retain_mut(|part| {
+        let place = match part.output {
             CODE => unplaced.next().map(|body| (CODE, in_code(body.start), body.len() as u64)),
-            output if output.starts_with('.') => module.segments.iter().find_map(in_segment),
-            _ => None,
+            output if output.starts_with("CUSTOM(") => None,
+            _ => memory.image_address(part.address).map(|address| (DATA, address, part.size)),
         };
-        place.map(|place| (at.output, at.address, at.size) = place).is_some()
+        place.map(|place| (part.output, part.address, part.size) = place).is_some()
     });
 
     let symbol = |name: &'d str, section, address, range: &Range<usize>, is_local| ImageSymbol {
@@ -162,6 +184,7 @@ pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> 
         section,
         address,
         size: range.len() as u64,
+        kind: SymbolKind::Unknown,
         is_local,
         source: None,
     };
@@ -174,7 +197,37 @@ pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> 
         Some(symbol(name, 1, in_data(segment.start + range.start), range, false))
     });
     let symbols = functions.chain(variables).collect();
-    Ok(Image { sections, symbols, is_linked: !module.is_object, ..Image::default() })
+    Ok(Image {
+        sections,
+        symbols,
+        is_linked: !module.is_object,
+        wasm_memory: Some(memory),
+        ..Image::default()
+    })
+}
+
+/// Whether it is a component, which holds modules. That is what `wasm32-wasip2` makes.
+pub fn is_component(data: &[u8]) -> bool {
+    Parser::is_component(data)
+}
+
+/// The modules in a component and in the components inside that.
+pub fn modules_in(component: &[u8]) -> Result<Vec<&[u8]>> {
+    let (mut modules, mut unread) = (Vec::new(), vec![component]);
+    while let Some(component) = unread.pop() {
+        let mut reader = BinaryReader::new(component, 0);
+        reader.read_bytes(HEADER_BYTES)?;
+        while !reader.eof() {
+            let (id, size) = (reader.read_u8()?, reader.read_var_u32()?);
+            let content = reader.read_bytes(size as usize)?;
+            match id {
+                MODULE_SECTION => modules.push(content),
+                COMPONENT_SECTION => unread.push(content),
+                _ => {}
+            }
+        }
+    }
+    Ok(modules)
 }
 
 /// The custom sections, which hold the debug info.
