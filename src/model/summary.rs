@@ -98,8 +98,10 @@ impl<'a> SummaryBuilder<'a> {
         let [earlier, later] = self.waiting.remove(&link.group).unwrap_or_default();
         let sums = self.sums.entry(unit).or_insert_with(|| Sums::new(self.top));
         let mut functions = sums.add_group(earlier, later);
-        for summary in &mut functions {
-            summary.fate = self.join.as_mut().and_then(|join| join.add(summary));
+        if let Some(join) = &mut self.join {
+            join.add_modules(&mut functions);
+        }
+        for summary in &functions {
             sums.fates[0] += u64::from(matches!(summary.fate, Some(Fate::Shipped(_))));
             sums.fates[1] += u64::from(summary.fate == Some(Fate::Dropped));
             if summary.fate != Some(Fate::Dropped) && self.top > 0 {

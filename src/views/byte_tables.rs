@@ -93,7 +93,8 @@ pub fn table<'r>(
         let bytes = row.bytes.total();
         let blame = match &row.blame {
             Some(blame) => format!("{} {}", blame.pass, phrases::instructions(blame.net)),
-            None => if row.is_foreign { NOT_COMPILED } else { "" }.to_owned(),
+            None if row.is_foreign => NOT_COMPILED.to_owned(),
+            None => row.made_by.unwrap_or_default().to_owned(),
         };
         let artifact =
             if programs.all.len() > 1 { row.program.artifact.label.clone() } else { String::new() };
@@ -125,6 +126,7 @@ fn row_as_json(programs: &Programs, row: &Row) -> Value {
     fields["symbol"] = json!(row.symbol().map(|symbol| &symbol.name));
     fields["copies"] = json!(row.all_copies());
     fields["blame"] = json!(row.blame);
+    fields["made_by"] = json!(row.made_by);
     fields["compiled"] =
         json!((programs.is_joined && row.copies(Kind::Code) > 0).then_some(!row.is_foreign));
     fields

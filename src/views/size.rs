@@ -93,7 +93,7 @@ fn write_csv(programs: &Programs, listed: &[Row], rest: &[Row], out: &mut dyn Wr
         let of_code =
             row.filter(|row| kind == Kind::Code && row.copies(kind) > 0 && programs.is_joined);
         let blame = of_code.and_then(|row| row.blame.as_ref());
-        csv.text(blame.map_or("", |blame| &blame.pass))?;
+        csv.text(of_code.and_then(Row::blamed_pass).unwrap_or_default())?;
         csv.number(blame.map(|blame| blame.net.to_string()).unwrap_or_default())?;
         csv.number(of_code.map_or("", |row| if row.is_foreign { "0" } else { "1" }))?;
         csv.text(&symbol.map(|symbol| symbol.aliases.join(" ")).unwrap_or_default())?;

@@ -61,6 +61,8 @@ enum Nature {
     Derived,
     Data,
     ForeignCode,
+    /// By the pass of code generation with this name.
+    Made(&'static str),
     CompiledCode,
 }
 
@@ -117,6 +119,9 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
         for (index, symbol) in (0..).zip(&contents.symbols) {
             let nature = match contents.kind(symbol.section) {
                 Kind::Bss => continue,
+                Kind::Code if let Some(pass) = program.recorded[index as usize].made_by => {
+                    Nature::Made(pass)
+                }
                 Kind::Code if program.recorded[index as usize].is_compiled => Nature::CompiledCode,
                 Kind::Code => Nature::ForeignCode,
                 Kind::Rodata | Kind::Data => Nature::Data,
@@ -209,6 +214,7 @@ impl ByteComparison {
                 Nature::Derived => None,
                 Nature::Data => Some(input.clone()),
                 Nature::ForeignCode => Some(not_compiled.clone()),
+                Nature::Made(pass) => Some(pass.into()),
                 // It has moved to another crate or file.
                 Nature::CompiledCode if sizes.change() == 0 => Some(input.clone()),
                 Nature::CompiledCode => blamed(&name, sizes.change().signum()).or_else(|| {

@@ -12,6 +12,8 @@ use passdelta::engine::module_info::{LtoPhase, fact};
 
 use super::program::source_name;
 use super::program::{Programs, Recorded};
+use super::same_names::{ObjectId, SameNames};
+use super::unrecorded;
 use crate::artifacts::contents::{Kind, Origin};
 use crate::compilers::registry;
 use crate::model::function::{Fate, FunctionSummary};
@@ -36,6 +38,7 @@ pub struct Join<'a> {
     /// For each entry, whether a function has taken it.
     is_taken: Vec<bool>,
     outputs: HashSet<PathBuf>,
+    same_names: SameNames,
     /// If not, a function without a symbol may still have shipped.
     has_every_name: bool,
 }
@@ -75,6 +78,7 @@ impl<'a> Join<'a> {
                 }),
             outputs: modules.iter().filter_map(Module::output).collect(),
             is_taken: vec![false; entries.len()],
+            same_names: SameNames::find(&programs),
             programs,
             hasher,
             entries,
@@ -114,12 +118,28 @@ impl<'a> Join<'a> {
             path.zip(output.as_deref())
                 .is_none_or(|(path, own)| path == own || !self.outputs.contains(path))
         });
+        found.retain(|&index| {
+            let Entry { program, symbol, .. } = self.entries[index];
+            let origin =
+                self.programs.all[program as usize].contents.symbols[symbol as usize].origin;
+            !origin.is_some_and(|origin| {
+                self.same_names.rules_out(function, ObjectId { program, origin })
+            })
+        });
         found.sort_by_key(|&at| self.entries[at].program);
         found
     }
 
+    /// Takes all functions of some modules, and gives each its fate.
+    pub fn add_modules(&mut self, functions: &mut [FunctionSummary<'a>]) {
+        self.same_names.compare(functions);
+        for function in functions {
+            function.fate = self.add(function);
+        }
+    }
+
     /// Takes the function's symbols. `None` if its fate cannot be known.
-    pub fn add(&mut self, function: &FunctionSummary<'a>) -> Option<Fate> {
+    fn add(&mut self, function: &FunctionSummary<'a>) -> Option<Fate> {
         let (module, unit) = (function.module, function.module.info.ir_kind());
         let route = registry::routes().find(|route| route.unit == unit);
         if route.is_some_and(|route| !route.has_linker_symbols) {
@@ -189,6 +209,9 @@ impl<'a> Join<'a> {
         for (program, symbol, alias) in taken.into_iter().filter(|&(.., alias)| alias > 0) {
             let symbol = &mut self.programs.all[program as usize].contents.symbols[symbol as usize];
             std::mem::swap(&mut symbol.name, &mut symbol.aliases[alias as usize - 1]);
+        }
+        for program in &mut self.programs.all {
+            unrecorded::mark_compiled(program, &self.outputs);
         }
         Programs { is_joined: !self.programs.recording.modules().is_empty(), ..self.programs }
     }

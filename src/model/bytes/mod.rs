@@ -7,3 +7,5 @@ pub mod join;
 mod owners;
 pub mod program;
 pub mod rows;
+mod same_names;
+mod unrecorded;

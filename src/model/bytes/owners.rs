@@ -108,7 +108,12 @@ impl<'p, 'a> Owners<'p, 'a> {
             return Some(self.versions.label(compiled_in.name, hints));
         }
         let of_origin = |origin: &Origin| match (&origin.member, &origin.source) {
-            (Some(member), _) => format!("{}({member})", source_name(&origin.path)),
+            (Some(member), _) => match origin.earlier_namesakes {
+                0 => format!("{}({member})", source_name(&origin.path)),
+                earlier => {
+                    format!("{}({member} #{})", source_name(&origin.path), u64::from(earlier) + 1)
+                }
+            },
             (None, Some(source)) if !origin.is_prebuilt => source.clone(),
             (None, _) => source_name(&origin.path).to_owned(),
         };

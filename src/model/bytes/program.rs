@@ -18,6 +18,8 @@ pub struct Recorded<'a> {
     pub is_compiled: bool,
     /// The pass that added most to it.
     pub blame: Option<PassGrowth>,
+    /// The pass of code generation that made it. Its instructions were never counted.
+    pub made_by: Option<&'static str>,
 }
 
 pub struct Program<'a> {

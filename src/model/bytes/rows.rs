@@ -39,6 +39,8 @@ pub struct Row<'p> {
     copies: [u32; 4],
     /// The pass that added most to its functions.
     pub blame: Option<PassGrowth>,
+    /// The pass of code generation that made it, if the row is one function.
+    pub made_by: Option<&'static str>,
     /// It has functions, and the build compiled none of them.
     pub is_foreign: bool,
 }
@@ -62,6 +64,10 @@ impl<'p> Row<'p> {
 
     pub fn all_copies(&self) -> u64 {
         Kind::ALL.into_iter().map(|kind| self.copies(kind)).sum()
+    }
+
+    pub fn blamed_pass(&self) -> Option<&str> {
+        self.blame.as_ref().map(|blame| &*blame.pass).or(self.made_by)
     }
 
     pub fn is_function(&self) -> bool {
@@ -108,6 +114,7 @@ impl Groups {
             bytes: group.bytes,
             copies: group.copies,
             blame: group.growth.most_added().cloned(),
+            made_by: None,
             is_foreign: is_joined && group.copies[Kind::Code as usize] > 0 && !group.is_compiled,
         })
     }
@@ -207,6 +214,7 @@ impl<'p> Programs<'p> {
                         bytes: Bytes::from_iter([(kind, symbol.bytes)]),
                         copies: Kind::ALL.map(|other| u32::from(other == kind)),
                         blame: recorded.blame.clone(),
+                        made_by: recorded.made_by,
                         is_foreign: self.is_joined && kind == Kind::Code && !recorded.is_compiled,
                     });
                     continue;

@@ -36,7 +36,7 @@ fn cells(programs: &Programs, row: &Row) -> Vec<Cell> {
     let is_known = programs.is_joined && row.copies(Kind::Code) > 0;
     let details = [
         integer(row.all_copies()),
-        row.blame.as_ref().map_or(Cell::Empty, |blame| text(&blame.pass)),
+        row.blamed_pass().map_or(Cell::Empty, text),
         row.blame.as_ref().map(|blame| blame.net).into(),
         is_known.then_some(i64::from(!row.is_foreign)).into(),
         row.symbol().map_or(Cell::Empty, |symbol| text(&symbol.name)),

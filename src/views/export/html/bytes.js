@@ -23,7 +23,7 @@ function byteCards(scope) {
   const own = leaves.filter((leaf) => scope.has({ source: leaf.source, crate: leaf.compiledIn }));
   const symbols = own.filter((leaf) => leaf.symbol != null);
   const blamed = (row) =>
-    row.blame?.pass ?? (row.compiled === false ? "(not compiled here)" : null);
+    row.blame?.pass ?? row.made_by ?? (row.compiled === false ? "(not compiled here)" : null);
   const kind = bytes.by === "crate" ? "Crate" : "File";
   const groupColumns = [
     text(kind, "name", "name"),

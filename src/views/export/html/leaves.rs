@@ -43,6 +43,7 @@ pub fn leaves(programs: &Programs, most: usize, texts: &mut Texts) -> Value {
                 .blame
                 .as_ref()
                 .map(|blame| &*blame.pass)
+                .or(recorded.made_by)
                 .or(is_foreign.then_some(NOT_COMPILED));
             symbols.push((symbol, place(Owner::Symbol(index)), blame));
         }

@@ -1,0 +1,84 @@
+//! Tells apart the objects of sources with one file name, such as `x/util.c` and `y/util.c`.
+//!
+//! An object names only the last part of its source's path, and in an archive it is no compile's
+//! output. But a module has every function of its own object, and seldom all those of another.
+
+use std::collections::{HashMap, HashSet};
+
+use super::program::{Programs, source_name};
+use crate::artifacts::contents::Kind;
+use crate::model::function::FunctionSummary;
+use crate::support::symbols::base_name;
+
+/// An origin of one program.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ObjectId {
+    pub program: u32,
+    pub origin: u32,
+}
+
+pub struct SameNames {
+    /// For each name that several modules have: the objects of that source, with their functions.
+    objects: HashMap<String, HashMap<ObjectId, Vec<String>>>,
+    /// By a module's position: the objects of its name that it did not make.
+    ruled_out: HashMap<usize, HashSet<ObjectId>>,
+}
+
+impl SameNames {
+    pub fn find(programs: &Programs) -> Self {
+        let mut paths: HashMap<&str, HashSet<&str>> = HashMap::new();
+        for module in programs.recording.modules() {
+            paths.entry(source_name(module.info.name())).or_default().insert(module.info.name());
+        }
+        let shared = paths.into_iter().filter(|(_, paths)| paths.len() > 1);
+        let mut objects: HashMap<_, _> =
+            shared.map(|(name, _)| (name.to_owned(), HashMap::<_, Vec<_>>::new())).collect();
+        for (program, contents) in (0..).zip(programs.all.iter().map(|program| &program.contents)) {
+            for symbol in
+                contents.symbols.iter().filter(|symbol| contents.kind(symbol.section) == Kind::Code)
+            {
+                if let Some(origin) = symbol.origin
+                    && let object = &contents.origins[origin as usize]
+                    && !(object.is_merged || object.is_partial_link)
+                    && let Some(source) = &object.source
+                    && let Some(namesakes) = objects.get_mut(source_name(source))
+                    // Folded functions may be from several objects.
+                    && symbol.aliases.is_empty()
+                {
+                    let functions = namesakes.entry(ObjectId { program, origin }).or_default();
+                    functions.push(base_name(&symbol.name).to_owned());
+                }
+            }
+        }
+        Self { objects, ruled_out: HashMap::new() }
+    }
+
+    /// Takes all functions of some modules. In each program, a module keeps the objects that have
+    /// the fewest functions that it lacks, among those that have any of its own.
+    pub fn compare(&mut self, functions: &[FunctionSummary]) {
+        self.ruled_out.clear();
+        for functions in functions.chunk_by(|a, b| a.module.position == b.module.position) {
+            let module = functions[0].module;
+            let Some(objects) = self.objects.get(source_name(module.info.name())) else { continue };
+            let own: HashSet<_> =
+                functions.iter().map(|function| base_name(&function.symbol)).collect();
+            let (mut lacking, mut fewest) = (HashMap::new(), HashMap::new());
+            for (&object, names) in objects {
+                let count = names.iter().filter(|name| !own.contains(name.as_str())).count();
+                if count < names.len() {
+                    lacking.insert(object, count);
+                    let least = fewest.entry(object.program).or_insert(count);
+                    *least = count.min(*least);
+                }
+            }
+            lacking.retain(|object, count| *count > fewest[&object.program]);
+            self.ruled_out.insert(module.position, lacking.into_keys().collect());
+        }
+    }
+
+    pub fn rules_out(&self, function: &FunctionSummary, object: ObjectId) -> bool {
+        self.ruled_out
+            .get(&function.module.position)
+            .is_some_and(|objects| objects.contains(&object))
+    }
+}
