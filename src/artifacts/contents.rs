@@ -98,6 +98,12 @@ pub struct Symbol {
     pub aliases: Box<[String]>,
 }
 
+impl Symbol {
+    pub fn range(&self) -> std::ops::Range<u64> {
+        self.address..self.address.saturating_add(self.bytes)
+    }
+}
+
 /// What bytes without a symbol are for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -35,6 +35,10 @@ impl Coverage {
         }
     }
 
+    pub fn is_free(&self, range: Range<u64>) -> bool {
+        self.0.range(range.end..).next().is_some_and(|(_, &start)| start <= range.start)
+    }
+
     pub fn gaps(&self) -> Vec<Range<u64>> {
         self.0.iter().map(|(&end, &start)| start..end).collect()
     }
@@ -51,6 +55,10 @@ mod tests {
         for step in 0..40 {
             let start = step * 37 % 100;
             let range = start..start + step * 5 % 9;
+            if !range.is_empty() {
+                let expected = range.clone().all(|address| is_free[address as usize]);
+                assert_eq!(coverage.is_free(range.clone()), expected, "{range:?}");
+            }
             let free = range.clone().filter(|&at| std::mem::take(&mut is_free[at as usize]));
             assert_eq!(coverage.claim(range.clone()), free.count() as u64, "{range:?}");
             let gaps: Vec<_> = coverage.gaps().into_iter().flatten().collect();

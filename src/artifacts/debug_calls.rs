@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use gimli::{AttributeValue, UnitOffset, UnitRef};
 
-use super::dwarf::{self, CompileUnit, Reader, inherited};
+use super::dwarf::{self, Reader, Units, inherited};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Definition {
@@ -42,8 +42,8 @@ struct Body {
 
 impl CallGraph {
     pub fn read(&mut self, path: &Path) -> Result<()> {
-        dwarf::for_each_dwarf(path, |_, shift, dwarf, units| {
-            units.iter().try_for_each(|unit| self.read_unit(unit.unit_ref(dwarf), shift, units))
+        dwarf::for_each_unit(path, |image, unit, units| {
+            self.read_unit(unit, image.code_base(), units)
         })
         .map(drop)
     }
@@ -56,7 +56,7 @@ impl CallGraph {
         &mut self,
         unit: UnitRef<Reader<'d>>,
         shift: u64,
-        units: &[CompileUnit<'d>],
+        units: Units<'_, 'd>,
     ) -> Result<()> {
         // The bodies so far, the open ones among them, and each call with the first that it can be in.
         let (mut bodies, mut open, mut calls) =
@@ -66,19 +66,14 @@ impl CallGraph {
             while open.pop_if(|(depth, _)| *depth >= entry.depth()).is_some() {}
             let is_copy = entry.tag() == gimli::DW_TAG_inlined_subroutine;
             if is_copy || entry.tag() == gimli::DW_TAG_subprogram {
-                let mut ranges = Vec::new();
-                if let Ok(mut listed) = unit.die_ranges(entry) {
-                    ranges.extend(
-                        std::iter::from_fn(|| listed.next().ok()?).map(|at| at.begin..at.end),
-                    );
-                }
+                let mut ranges = dwarf::ranges(unit, entry);
                 // The linker has discarded code at these addresses.
-                ranges.retain(|range| (shift > 0 || range.start > 1) && range.start < range.end);
+                ranges.retain(|range| shift > 0 || range.start > 1);
                 let outer =
                     open.last().map(|&(_, body)| bodies[body].symbol.clone()).filter(|_| is_copy);
                 let is_wanted = !ranges.is_empty() && outer.is_some() == is_copy;
                 let Some(symbol) =
-                    is_wanted.then(|| symbol_of(unit, entry.offset(), units)).flatten()
+                    is_wanted.then(|| dwarf::symbol_name(unit, entry.offset(), units)).flatten()
                 else {
                     continue;
                 };
@@ -105,7 +100,7 @@ impl CallGraph {
                     .and_then(|at| unit.attr_address(at).ok()?);
                 calls.extend(
                     callee
-                        .and_then(|(unit, at)| symbol_of(unit, at, units))
+                        .and_then(|(unit, at)| dwarf::symbol_name(unit, at, units))
                         .map(|callee| (callee, first, place)),
                 );
             }
@@ -128,20 +123,10 @@ impl CallGraph {
     }
 }
 
-fn symbol_of<'d>(
-    unit: UnitRef<Reader<'d>>,
-    at: UnitOffset,
-    units: &[CompileUnit<'d>],
-) -> Option<String> {
-    [gimli::DW_AT_linkage_name, gimli::DW_AT_name]
-        .into_iter()
-        .find_map(|name| dwarf::inherited_text(unit, at, units, name))
-}
-
 fn definition_of<'d>(
     unit: UnitRef<Reader<'d>>,
     at: UnitOffset,
-    units: &[CompileUnit<'d>],
+    units: Units<'_, 'd>,
 ) -> Option<Definition> {
     let (owner, AttributeValue::FileIndex(file)) =
         inherited(unit, at, units, gimli::DW_AT_decl_file)?

@@ -1,17 +1,16 @@
-//! Says by DWARF which function, line or file each byte of code came from.
+//! Says by DWARF which function or line each byte of code came from.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use gimli::{UnitOffset, UnitRef};
+use gimli::{AttributeValue, UnitOffset, UnitRef};
 
-use super::contents::Kind;
+use super::contents::{Contents, Kind};
 use super::coverage::Coverage;
-use super::dwarf::{
-    CompileUnit, MAX_REFERENCES, Reader, declaration_of, file_path, for_each_dwarf,
-};
+use super::debug_addresses::{AddressMap, Holders, Place, code_address};
+use super::dwarf::{self, MAX_REFERENCES, Reader, Reading, Units, declaration_of, file_path};
 use super::image::Image;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,12 +19,10 @@ pub enum Question {
     Function,
     /// `FILE:LINE`.
     Line,
-    /// The source file that was compiled.
-    CompileUnit,
 }
 
 pub struct Span {
-    pub range: Range<u64>,
+    pub place: Place,
     /// Among the answers' names.
     pub name: u32,
     /// The same for all spans of one copy of a function, or of one sequence of lines.
@@ -37,155 +34,177 @@ pub struct Answers {
     pub names: Vec<String>,
     /// They do not overlap, and lie in code sections.
     pub spans: Vec<Span>,
-    /// Some units keep their functions in `.dwo` files, which are not read.
-    pub is_split: bool,
-    pub code_hash: String,
+}
+
+/// `contents` are those of the file at `path`.
+pub fn read(path: &Path, contents: &Contents, question: Question) -> Result<(Answers, Reading)> {
+    let mut walk = Walk::new(contents);
+    let reading = dwarf::for_each_unit(path, |image, unit, units| match question {
+        Question::Function => walk.functions(image, unit, units),
+        Question::Line => walk.lines(image, unit, units),
+    })?;
+    walk.claim_doubtful_lines();
+    Ok((walk.answers, reading))
+}
+
+/// A function, or an inlined copy of one, whose entry has not ended yet.
+struct OpenFunction {
+    depth: isize,
+    name: Option<u32>,
+    places: Vec<Place>,
+}
+
+/// One row of a table of lines.
+struct LineRow {
+    /// As the artifact has it.
+    address: u64,
+    name: u32,
+    line: u64,
+}
+
+/// A section that a sequence of lines at a doubtful address may be in.
+struct Possibility {
+    doubt: Doubt,
+    section: u32,
+    /// Among the doubtful sequences.
+    sequence: usize,
+}
+
+/// What speaks against a possibility. The fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Doubt {
+    /// The sequence's unit describes no function that starts there.
+    lacks_function: bool,
+    ends_inside_symbol: bool,
+    /// Between that function's line and the sequence's first.
+    line_distance: u64,
+}
+
+/// The start of a function at a doubtful address.
+struct FunctionStart {
+    address: u64,
+    /// `None` if it was discarded.
+    section: Option<u32>,
+    line: u64,
+}
+
+struct Walk<'c> {
+    map: AddressMap<'c>,
+    answers: Answers,
     positions: HashMap<String, u32>,
     instances: u32,
+    /// For each section.
+    free: Vec<Coverage>,
+    /// The name of each function, by its unit's identity and its offset, while one unit is read.
+    known: HashMap<(usize, UnitOffset), Option<u32>>,
+    doubtful_sequences: Vec<Vec<LineRow>>,
+    possibilities: Vec<Possibility>,
 }
 
-pub fn read(path: &Path, question: Question) -> Result<Answers> {
-    let mut answers = Answers::default();
-    let code_hash = for_each_dwarf(path, |image, shift, dwarf, units| {
-        let mut walk = Walk::new(image, shift, &mut answers);
-        for unit in units.iter().map(|unit| unit.unit_ref(dwarf)) {
-            walk.answers.is_split |= unit.dwo_id.is_some();
-            match question {
-                Question::Function => walk.functions(unit, units)?,
-                Question::Line => walk.lines(unit)?,
-                Question::CompileUnit => walk.unit(unit)?,
-            }
-        }
-        Ok(())
-    })?;
-    Ok(Answers { code_hash, ..answers })
-}
-
-struct Walk<'a> {
-    answers: &'a mut Answers,
-    free: Coverage,
-    shift: u64,
-    /// Assemblers leave the Thumb bit in the addresses of functions.
-    address_mask: u64,
-    /// The size of the function at address 0, if there is one.
-    size_at_zero: Option<u64>,
-    /// The name of each function, by its unit's and its own offset.
-    known: HashMap<(usize, usize), Option<u32>>,
-}
-
-impl<'a> Walk<'a> {
-    fn new(image: &Image, shift: u64, answers: &'a mut Answers) -> Self {
-        let is_code = |section: u32| image.sections[section as usize].section.kind == Kind::Code;
-        let (mut outside, mut free) = (Coverage::new(0..u64::MAX), Coverage::new(0..u64::MAX));
-        for (_, section) in (0..).zip(&image.sections).filter(|&(at, _)| is_code(at)) {
-            outside.claim(section.section.range());
-        }
-        outside.gaps().into_iter().for_each(|gap| _ = free.claim(gap));
-        let at_zero =
-            image.symbols.iter().find(|symbol| symbol.address == 0 && is_code(symbol.section));
+impl<'c> Walk<'c> {
+    fn new(contents: &'c Contents) -> Self {
+        let code = contents.sections.iter().map(|section| {
+            Coverage::new(if section.kind == Kind::Code { section.range() } else { 0..0 })
+        });
         Self {
-            answers,
-            free,
-            shift,
-            address_mask: !u64::from(image.is_arm),
-            size_at_zero: at_zero.map(|symbol| symbol.size),
+            map: AddressMap::new(contents),
+            answers: Answers::default(),
+            positions: HashMap::new(),
+            instances: 0,
+            free: code.collect(),
             known: HashMap::new(),
+            doubtful_sequences: Vec::new(),
+            possibilities: Vec::new(),
         }
-    }
-
-    /// Linkers give the code that they have discarded the address 0 or 1, or the highest.
-    fn was_discarded(&self, range: &Range<u64>) -> bool {
-        range.start <= 1 && Some(range.end.wrapping_sub(range.start)) != self.size_at_zero
     }
 
     fn name(&mut self, text: String) -> u32 {
-        let Answers { names, positions, .. } = &mut *self.answers;
-        *positions.entry(text).or_insert_with_key(|text| {
-            names.push(text.clone());
-            names.len() as u32 - 1
+        *self.positions.entry(text).or_insert_with_key(|text| {
+            self.answers.names.push(text.clone());
+            self.answers.names.len() as u32 - 1
         })
     }
 
     /// The first to claim a byte keeps it.
-    fn claim(&mut self, range: &Range<u64>, name: u32) {
-        let place = |address: u64| (address & self.address_mask).saturating_add(self.shift);
-        let shifted = place(range.start)..place(range.end);
-        let instance = self.answers.instances;
-        self.free
-            .claim_parts(shifted, |range| self.answers.spans.push(Span { range, name, instance }));
-    }
-
-    fn ranges(&self, mut listed: gimli::RangeIter<Reader>) -> Result<Vec<Range<u64>>> {
-        let mut ranges = Vec::new();
-        while let Some(range) = listed.next()? {
-            ranges.push(range.begin..range.end);
-        }
-        Ok(ranges)
-    }
-
-    fn unit(&mut self, unit: UnitRef<Reader>) -> Result<()> {
-        let Some(name) =
-            unit.name.map(|name| name.to_string_lossy()).filter(|name| name != "<artificial>")
-        else {
-            return Ok(());
-        };
-        let name = self.name(name.into_owned());
-        for range in self.ranges(unit.unit_ranges()?)? {
-            if !self.was_discarded(&range) {
-                self.claim(&range, name);
-            }
-        }
-        Ok(())
+    fn claim(&mut self, Place { section, range }: Place, name: u32) {
+        let instance = self.instances;
+        self.free[section as usize].claim_parts(range, |range| {
+            self.answers.spans.push(Span { place: Place { section, range }, name, instance });
+        });
     }
 
     fn functions<'d>(
         &mut self,
+        image: &Image,
         unit: UnitRef<Reader<'d>>,
-        units: &[CompileUnit<'d>],
+        units: Units<'_, 'd>,
     ) -> Result<()> {
+        self.known.clear();
         // The functions around the current entry. Each claims when it ends, so after those within.
-        let mut open: Vec<(isize, Option<u32>, Vec<Range<u64>>)> = Vec::new();
+        let mut open: Vec<OpenFunction> = Vec::new();
         let mut entries = unit.entries();
         loop {
             let entry = entries.next_dfs()?;
             let depth = entry.map_or(isize::MIN, |entry| entry.depth());
-            while let Some((_, name, ranges)) = open.pop_if(|(outer, ..)| *outer >= depth) {
-                self.answers.instances += 1;
-                name.into_iter()
-                    .for_each(|name| ranges.iter().for_each(|range| self.claim(range, name)));
+            while let Some(ended) = open.pop_if(|outer| outer.depth >= depth) {
+                self.instances += 1;
+                let Some(name) = ended.name else { continue };
+                for place in ended.places {
+                    self.claim(place, name);
+                }
             }
             let Some(entry) = entry else { return Ok(()) };
-            let is_wanted = match entry.tag() {
-                gimli::DW_TAG_subprogram => true,
-                gimli::DW_TAG_inlined_subroutine => {
-                    open.last().is_some_and(|(.., ranges)| !ranges.is_empty())
+            let places: Vec<_> = match (entry.tag(), open.last()) {
+                (gimli::DW_TAG_subprogram, _) => {
+                    let name = || dwarf::symbol_name(unit, entry.offset(), units);
+                    let ranges = dwarf::ranges(unit, entry);
+                    ranges
+                        .iter()
+                        .filter_map(|range| self.map.function(image, range, name))
+                        .collect()
                 }
-                _ => false,
+                (gimli::DW_TAG_inlined_subroutine, Some(outer)) if !outer.places.is_empty() => {
+                    let ranges = dwarf::ranges(unit, entry);
+                    ranges
+                        .iter()
+                        .filter_map(|range| self.place_inside(image, range, outer))
+                        .collect()
+                }
+                _ => continue,
             };
-            if is_wanted {
-                // The end of discarded code may be past the highest address.
-                let mut ranges =
-                    unit.die_ranges(entry).map_or(Ok(Vec::new()), |listed| self.ranges(listed))?;
-                if entry.tag() == gimli::DW_TAG_subprogram {
-                    ranges.retain(|range| !self.was_discarded(range));
-                }
-                let name = match ranges.is_empty() {
-                    true => None,
-                    false => self.function_name(unit, entry.offset(), units, MAX_REFERENCES)?,
-                };
-                open.push((depth, name, ranges));
-            }
+            let name = if places.is_empty() {
+                None
+            } else {
+                self.function_name(unit, entry.offset(), units, MAX_REFERENCES)?
+            };
+            open.push(OpenFunction { depth, name, places });
         }
+    }
+
+    fn place_inside(
+        &self,
+        image: &Image,
+        listed: &Range<u64>,
+        outer: &OpenFunction,
+    ) -> Option<Place> {
+        let range = code_address(image, listed.start)..code_address(image, listed.end);
+        let section = match self.map.code_holders(image, listed.start) {
+            Holders::Sure(section) => section,
+            Holders::Doubtful(_) => {
+                outer.places.iter().find(|outer| outer.range.contains(&range.start))?.section
+            }
+        };
+        Some(Place { section, range })
     }
 
     fn function_name<'d>(
         &mut self,
         unit: UnitRef<Reader<'d>>,
         offset: UnitOffset,
-        units: &[CompileUnit<'d>],
+        units: Units<'_, 'd>,
         references_left: usize,
     ) -> Result<Option<u32>> {
-        let key = (unit.header.offset().0, offset.0);
+        let key = (dwarf::identity(unit), offset);
         if let Some(&known) = self.known.get(&key) {
             return Ok(known);
         }
@@ -209,10 +228,15 @@ impl<'a> Walk<'a> {
         Ok(name)
     }
 
-    fn lines(&mut self, unit: UnitRef<Reader>) -> Result<()> {
+    fn lines<'d>(
+        &mut self,
+        image: &Image,
+        unit: UnitRef<Reader<'d>>,
+        units: Units<'_, 'd>,
+    ) -> Result<()> {
         let Some(program) = unit.line_program.clone() else { return Ok(()) };
         let (mut rows, mut names) = (program.rows(), HashMap::new());
-        let mut sequence: Vec<(u64, u32)> = Vec::new();
+        let (mut sequence, mut listed_start, mut function_starts) = (Vec::new(), None, None);
         while let Some((header, row)) = rows.next_row()? {
             let line = row.line().map_or(0, u64::from);
             let name = match names.get(&(row.file_index(), line)) {
@@ -223,17 +247,115 @@ impl<'a> Walk<'a> {
                 )),
             };
             names.insert((row.file_index(), line), name);
-            sequence.push((row.address(), name));
-            if row.end_sequence() {
-                if !self.was_discarded(&(sequence[0].0..row.address())) {
-                    self.answers.instances += 1;
-                    sequence
-                        .windows(2)
-                        .for_each(|pair| self.claim(&(pair[0].0..pair[1].0), pair[0].1));
+            sequence.push(LineRow { address: code_address(image, row.address()), name, line });
+            let start = *listed_start.get_or_insert(row.address());
+            if !row.end_sequence() {
+                continue;
+            }
+            let sequence = std::mem::take(&mut sequence);
+            listed_start = None;
+            match self.map.code_holders(image, start) {
+                Holders::Sure(section) => self.claim_lines(section, &sequence),
+                Holders::Doubtful(sections) if sections.is_empty() => {}
+                Holders::Doubtful(sections) => {
+                    let starts = function_starts
+                        .get_or_insert_with(|| self.doubtful_starts(image, unit, units));
+                    self.put_off(sequence, &sections, starts, is_assembly(unit));
                 }
-                sequence.clear();
             }
         }
         Ok(())
     }
+
+    fn claim_lines(&mut self, mut section: u32, sequence: &[LineRow]) {
+        self.instances += 1;
+        let sections = &self.map.contents.sections;
+        for pair in sequence.windows(2) {
+            // A table in the middle of assembly cuts its section.
+            while let [current, next, ..] = &sections[section as usize..]
+                && current.name == next.name
+                && current.range().end == next.address
+                && next.address <= pair[0].address
+            {
+                section += 1;
+            }
+            self.claim(Place { section, range: pair[0].address..pair[1].address }, pair[0].name);
+        }
+    }
+
+    fn doubtful_starts<'d>(
+        &self,
+        image: &Image,
+        unit: UnitRef<Reader<'d>>,
+        units: Units<'_, 'd>,
+    ) -> Vec<FunctionStart> {
+        let (mut entries, mut starts) = (unit.entries(), Vec::new());
+        while let Ok(Some(entry)) = entries.next_dfs() {
+            if entry.tag() != gimli::DW_TAG_subprogram {
+                continue;
+            }
+            for range in dwarf::ranges(unit, entry) {
+                if let Holders::Doubtful(_) = self.map.code_holders(image, range.start) {
+                    let name = || dwarf::symbol_name(unit, entry.offset(), units);
+                    let line =
+                        dwarf::inherited(unit, entry.offset(), units, gimli::DW_AT_decl_line);
+                    starts.push(FunctionStart {
+                        address: code_address(image, range.start),
+                        section: self.map.function(image, &range, name).map(|place| place.section),
+                        line: line.and_then(|(_, line)| line.udata_value()).unwrap_or(0),
+                    });
+                }
+            }
+        }
+        starts
+    }
+
+    /// Notes which of the `sections` a sequence may be in, by the functions of its unit.
+    fn put_off(
+        &mut self,
+        rows: Vec<LineRow>,
+        sections: &[u32],
+        starts: &[FunctionStart],
+        is_assembly: bool,
+    ) {
+        let [first, .., last] = &rows[..] else { return };
+        let starts: Vec<_> = starts.iter().filter(|start| start.address == first.address).collect();
+        for &section in sections {
+            let function = starts.iter().find(|start| start.section == Some(section));
+            let doubt = Doubt {
+                lacks_function: function.is_none(),
+                ends_inside_symbol: !self.map.is_end_of_symbol(section, last.address),
+                line_distance: function.map_or(0, |function| function.line.abs_diff(first.line)),
+            };
+            // Assembly and `-g1` may describe no function, and assembly may have no sized symbol.
+            let fits_symbols = self.map.symbol_starting(section, first.address).is_some()
+                && !doubt.ends_inside_symbol;
+            let is_unnamed_assembly =
+                is_assembly && self.map.contents.symbol_at(section, first.address).is_none();
+            if function.is_some() || (starts.is_empty() && (fits_symbols || is_unnamed_assembly)) {
+                let sequence = self.doubtful_sequences.len();
+                self.possibilities.push(Possibility { doubt, section, sequence });
+            }
+        }
+        self.doubtful_sequences.push(rows);
+    }
+
+    /// Sequences of real code do not overlap, so one that needs claimed bytes is not there.
+    fn claim_doubtful_lines(&mut self) {
+        self.possibilities.sort_by_key(|possibility| possibility.doubt);
+        let mut sequences = std::mem::take(&mut self.doubtful_sequences);
+        for Possibility { section, sequence, .. } in std::mem::take(&mut self.possibilities) {
+            let [first, .., last] = &sequences[sequence][..] else { continue };
+            let end = last.address.min(self.map.contents.sections[section as usize].range().end);
+            if self.free[section as usize].is_free(first.address..end) {
+                self.claim_lines(section, &std::mem::take(&mut sequences[sequence]));
+            }
+        }
+    }
+}
+
+fn is_assembly(unit: UnitRef<Reader>) -> bool {
+    let root = unit.entry(unit.header.root_offset());
+    let language = root.ok().and_then(|root| root.attr_value(gimli::DW_AT_language));
+    language == Some(AttributeValue::Language(gimli::DW_LANG_Mips_Assembler))
 }

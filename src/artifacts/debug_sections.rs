@@ -1,65 +1,125 @@
 //! Loads DWARF sections. An object's get the addresses at which its sections were laid out.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use anyhow::Result;
-use gimli::{DwarfSections, SectionId};
+use gimli::{EndianSlice, RunTimeEndian, SectionId};
 use object::{
     Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationKind,
-    RelocationTarget, elf,
+    RelocationTarget, SectionIndex, elf,
 };
 
 use super::image::{Image, lay_out};
 use super::wasm;
 
-/// Also returns what to add to the addresses in them.
-pub fn load<'d>(data: &'d [u8], image: &Image) -> Result<(DwarfSections<Cow<'d, [u8]>>, u64)> {
-    let base = image.sections.first().map_or(0, |first| first.section.address);
-    if data.starts_with(wasm::MAGIC) {
-        let sections = wasm::custom_sections(data);
-        let load =
-            |id: SectionId| anyhow::Ok(Cow::from(*sections.get(id.name()).unwrap_or(&&[][..])));
-        return Ok((DwarfSections::load(load)?, base));
+pub type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
+
+pub fn endian(image: &Image) -> RunTimeEndian {
+    if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little }
+}
+
+enum Container<'d> {
+    Wasm(HashMap<&'d str, &'d [u8]>),
+    Native(Box<object::File<'d>>),
+}
+
+/// The sections of one file that has debug info for an image.
+pub struct Loader<'i, 'd> {
+    image: &'i Image<'i>,
+    container: Container<'d>,
+    /// In an object, where each section starts: its address, or its offset among its namesakes.
+    starts: HashMap<SectionIndex, u64>,
+}
+
+impl<'i, 'd> Loader<'i, 'd> {
+    pub fn new(data: &'d [u8], image: &'i Image) -> Result<Self> {
+        let mut starts = HashMap::new();
+        if data.starts_with(wasm::MAGIC) {
+            let container = Container::Wasm(wasm::custom_sections(data));
+            return Ok(Self { image, container, starts });
+        }
+        let file = object::File::parse(data)?;
+        let base = image.sections.first().map_or(0, |first| first.section.address);
+        starts.extend(lay_out(&file, base).into_iter().map(|(index, (_, start))| (index, start)));
+        let mut offset = 0_u64;
+        for section in namesakes(&file, SectionId::DebugInfo.name()) {
+            starts.insert(section.index(), offset);
+            offset = offset.saturating_add(section.compressed_file_range()?.uncompressed_size);
+        }
+        Ok(Self { image, container: Container::Native(Box::new(file)), starts })
     }
-    let file = object::File::parse(data)?;
-    let layout = lay_out(&file, base);
-    let address = |target| {
-        let RelocationTarget::Symbol(index) = target else { return 0 };
-        let Ok(symbol) = file.symbol_by_index(index) else { return 0 };
-        let section = symbol.section_index().and_then(|section| layout.get(&section));
-        section.map_or(0, |&(_, start)| start).wrapping_add(symbol.address())
-    };
-    let load = |id: SectionId| {
-        // Location lists are large, and say nothing about code.
-        let is_needed = !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
-        let Some(section) = file.section_by_name(id.name()).filter(|_| is_needed) else {
-            return anyhow::Ok(Cow::from(&[][..]));
+
+    pub fn load(&self, id: SectionId) -> Result<Cow<'d, [u8]>> {
+        self.load_named(id, id.name())
+    }
+
+    /// From a `.dwo` or `.dwp` file.
+    pub fn load_split(&self, id: SectionId) -> Result<Cow<'d, [u8]>> {
+        id.dwo_name().map_or(Ok(Cow::default()), |name| self.load_named(id, name))
+    }
+
+    fn load_named(&self, id: SectionId, name: &str) -> Result<Cow<'d, [u8]>> {
+        let file = match &self.container {
+            Container::Wasm(sections) => {
+                return Ok(sections.get(name).copied().unwrap_or_default().into());
+            }
+            Container::Native(file) => file,
         };
-        let mut bytes = section.uncompressed_data()?;
-        for (offset, relocation) in
-            section.relocations().filter(|_| file.kind() == ObjectKind::Relocatable)
-        {
+        // Location lists are large, and say nothing about code. A package's index points into them.
+        let is_needed =
+            name.ends_with(".dwo") || !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
+        let mut joined = Cow::default();
+        // With type units an object has many sections of one name, which a linker would join.
+        for section in namesakes(file, name).filter(|_| is_needed) {
+            let mut bytes = section.uncompressed_data()?;
+            if file.kind() == ObjectKind::Relocatable {
+                self.relocate(file, &section, &mut bytes);
+            }
+            if <[u8]>::is_empty(&joined) {
+                joined = bytes;
+            } else {
+                joined.to_mut().extend_from_slice(&bytes);
+            }
+        }
+        Ok(joined)
+    }
+
+    fn relocate(&self, file: &object::File, section: &object::Section, bytes: &mut Cow<[u8]>) {
+        let address = |target| {
+            let RelocationTarget::Symbol(index) = target else { return 0 };
+            let Ok(symbol) = file.symbol_by_index(index) else { return 0 };
+            let start = symbol.section_index().and_then(|section| self.starts.get(&section));
+            start.unwrap_or(&0).wrapping_add(symbol.address())
+        };
+        let is_riscv = matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
+        for (offset, relocation) in section.relocations() {
             let value = address(relocation.target()).wrapping_add_signed(relocation.addend());
             let Some(place) = bytes.to_mut().get_mut(offset as usize..) else { continue };
             match relocation.flags() {
                 _ if relocation.kind() == RelocationKind::Absolute => {
                     let kept = if relocation.has_implicit_addend() { u64::MAX } else { 0 };
-                    patch(image, place, relocation.size(), |old| (old & kept).wrapping_add(value));
+                    patch(self.image, place, relocation.size(), |old| {
+                        (old & kept).wrapping_add(value)
+                    });
                 }
-                RelocationFlags::Elf { r_type }
-                    if matches!(
-                        file.architecture(),
-                        Architecture::Riscv32 | Architecture::Riscv64
-                    ) =>
-                {
-                    patch_difference(image, place, r_type, value);
+                RelocationFlags::Elf { r_type } if is_riscv => {
+                    patch_difference(self.image, place, r_type, value)
                 }
                 _ => {}
             }
         }
-        Ok(bytes)
-    };
-    Ok((DwarfSections::load(load)?, 0))
+    }
+}
+
+/// Formats spell a section's name in their own ways, which only the search for the first knows.
+fn namesakes<'f, 'd>(
+    file: &'f object::File<'d>,
+    name: &str,
+) -> impl Iterator<Item = object::Section<'d, 'f>> + use<'f, 'd> {
+    let spelling = file.section_by_name(name).and_then(|first| first.name_bytes().ok());
+    file.sections()
+        .filter(move |section| spelling.is_some() && section.name_bytes().ok() == spelling)
 }
 
 fn patch(image: &Image, place: &mut [u8], bits: u8, change: impl Fn(u64) -> u64) {

@@ -1,47 +1,163 @@
 //! Opens an artifact's DWARF, and follows the references between its entries.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gimli::{AttributeValue, EndianSlice, RunTimeEndian, UnitOffset, UnitRef};
+use gimli::{
+    AttributeValue, Dwarf, DwarfPackageSections, DwarfSections, EndianSlice, UnitOffset, UnitRef,
+    UnitType,
+};
 
+use super::debug_files::{self, DebugFile, Search};
+pub(super) use super::debug_sections::Reader;
+use super::debug_sections::{Loader, endian};
 use super::image::Image;
-use super::{debug_sections, measure};
+use super::split_dwarf::{self, SplitFiles};
+use super::{file, measure};
 
-pub type Reader<'d> = EndianSlice<'d, RunTimeEndian>;
 pub type CompileUnit<'d> = gimli::Unit<Reader<'d>>;
+pub type Entry<'d> = gimli::DebuggingInformationEntry<Reader<'d>>;
 
 /// How many declarations lie between a function and its name at most.
 pub const MAX_REFERENCES: usize = 16;
 
-/// Gives each object's DWARF, with what to add to its addresses. Returns the hash of the code.
-pub fn for_each_dwarf(
+/// The units that an entry can refer to.
+#[derive(Clone, Copy)]
+pub struct Units<'u, 'd> {
+    own: &'u [CompileUnit<'d>],
+    /// Those in the file that `dwz` has made.
+    supplementary: &'u [CompileUnit<'d>],
+}
+
+/// What reading an artifact has shown, beside its debug info.
+pub struct Reading {
+    pub code_hash: String,
+    /// The files that should have some of that, and are not there or are from another build.
+    pub missing_files: Vec<PathBuf>,
+}
+
+/// Gives each compile unit with its object, whichever file it is kept in. Of a split unit whose
+/// file is missing, that is the skeleton.
+pub(super) fn for_each_unit(
     path: &Path,
-    mut visit: impl for<'d> FnMut(
-        &Image,
-        u64,
-        &gimli::Dwarf<Reader<'d>>,
-        &[CompileUnit<'d>],
-    ) -> Result<()>,
-) -> Result<String> {
+    mut visit: impl for<'d> FnMut(&Image, UnitRef<Reader<'d>>, Units<'_, 'd>) -> Result<()>,
+) -> Result<Reading> {
+    let mut missing_files = Vec::new();
     let (code_hash, _) = measure::for_each_image(path, |_, data, image| {
-        let (sections, shift) = debug_sections::load(data, &image)?;
-        let endian = if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
-        let (mut headers, mut units) = (dwarf.units(), Vec::new());
-        while let Some(header) = headers.next()? {
-            units.push(dwarf.unit(header)?);
-        }
-        visit(&image, shift, &dwarf, &units)
+        visit_image(path, data, &image, &mut missing_files, &mut visit)
     })?;
-    Ok(code_hash)
+    Ok(Reading { code_hash, missing_files })
+}
+
+fn visit_image(
+    path: &Path,
+    own_data: &[u8],
+    image: &Image,
+    missing_files: &mut Vec<PathBuf>,
+    visit: &mut impl for<'d> FnMut(&Image, UnitRef<Reader<'d>>, Units<'_, 'd>) -> Result<()>,
+) -> Result<()> {
+    let mut required = |search| match search {
+        Search::Found(found) => Some(Some(found)),
+        Search::NoneIsNamed => Some(None),
+        Search::Missing(name) => {
+            missing_files.push(name);
+            None
+        }
+    };
+    let Some(separate) = required(debug_files::separate(path, own_data)) else { return Ok(()) };
+    let (debug_path, data) = match &separate {
+        Some(DebugFile { path, data }) => (&**path, &**data),
+        None => (path, own_data),
+    };
+    let Some(common) = required(debug_files::supplementary(debug_path, data)) else {
+        return Ok(());
+    };
+    let load = |data| {
+        let loader = Loader::new(data, image)?;
+        DwarfSections::load(|id| loader.load(id))
+    };
+    let sections = load(data)?;
+    let common_sections = common.as_ref().map(|common| load(&common.data)).transpose()?;
+    let dwarf = sections
+        .borrow_with_sup(common_sections.as_ref(), |bytes| EndianSlice::new(bytes, endian(image)));
+    let own = all_units(&dwarf)?;
+    let supplementary = dwarf.sup().map(all_units).transpose()?.unwrap_or_default();
+
+    let is_split = own.iter().any(|unit| unit.dwo_id.is_some());
+    let package_paths = [Some(path), separate.is_some().then_some(debug_path)];
+    let package_files: Vec<_> = package_paths
+        .into_iter()
+        .flatten()
+        .filter(|_| is_split)
+        .filter_map(|path| file::map(&path.with_added_extension("dwp")).ok())
+        .collect();
+    let load_package = |data| {
+        let loader = Loader::new(data, image).ok()?;
+        DwarfPackageSections::load(|id| loader.load_split(id)).ok()
+    };
+    let package_sections: Vec<_> =
+        package_files.iter().filter_map(|data| load_package(data)).collect();
+    let packages = package_sections.iter().filter_map(|sections| {
+        let empty = EndianSlice::new(&[], endian(image));
+        sections.borrow(|bytes| EndianSlice::new(bytes, endian(image)), empty).ok()
+    });
+    let packages: Vec<_> = packages.collect();
+    let split_files = SplitFiles { image, own_data, own_path: path, packages: &packages };
+
+    // A type unit has no code, and shares its table of lines with a compile unit.
+    for unit in own.iter().filter(|unit| !matches!(unit.header.type_(), UnitType::Type { .. })) {
+        let unit = unit.unit_ref(&dwarf);
+        if let Some(id) = unit.dwo_id {
+            let was_found = split_files.open(unit, id, |dwarf, own, position| {
+                visit(image, own[position].unit_ref(dwarf), Units { own, supplementary: &[] })
+            })?;
+            if was_found {
+                continue;
+            }
+            missing_files.push(split_dwarf::named_path(unit));
+        }
+        visit(image, unit, Units { own: &own, supplementary: &supplementary })?;
+    }
+    Ok(())
+}
+
+fn all_units<'d>(dwarf: &Dwarf<Reader<'d>>) -> Result<Vec<CompileUnit<'d>>> {
+    let (mut headers, mut units) = (dwarf.units(), Vec::new());
+    while let Some(header) = headers.next()? {
+        units.push(dwarf.unit(header)?);
+    }
+    Ok(units)
+}
+
+/// Tells apart the units that one visit can reach. Their offsets do not, since files differ.
+pub fn identity(unit: UnitRef<Reader>) -> usize {
+    std::ptr::from_ref(unit.unit).addr()
+}
+
+/// The addresses of a function, as far as they can be read: discarded code may end past the highest.
+pub fn ranges<'d>(unit: UnitRef<Reader<'d>>, entry: &Entry<'d>) -> Vec<Range<u64>> {
+    let mut listed = unit.die_ranges(entry).unwrap_or_default();
+    let all = std::iter::from_fn(|| listed.next().ok()?).map(|range| range.begin..range.end);
+    all.filter(|range| !range.is_empty()).collect()
+}
+
+/// The symbol of a function or variable, or else its name.
+pub fn symbol_name<'d>(
+    unit: UnitRef<Reader<'d>>,
+    offset: UnitOffset,
+    units: Units<'_, 'd>,
+) -> Option<String> {
+    [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name]
+        .into_iter()
+        .find_map(|name| inherited_text(unit, offset, units, name))
 }
 
 /// The entry that this one is a copy or the definition of.
 pub fn declaration_of<'u, 'd>(
     unit: UnitRef<'u, Reader<'d>>,
-    entry: &gimli::DebuggingInformationEntry<Reader<'d>>,
-    units: &'u [CompileUnit<'d>],
+    entry: &Entry<'d>,
+    units: Units<'u, 'd>,
 ) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
     let names = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
     entry_at(unit, names.iter().find_map(|&name| entry.attr_value(name))?, units)
@@ -50,24 +166,27 @@ pub fn declaration_of<'u, 'd>(
 pub fn entry_at<'u, 'd>(
     unit: UnitRef<'u, Reader<'d>>,
     reference: AttributeValue<Reader<'d>>,
-    units: &'u [CompileUnit<'d>],
+    units: Units<'u, 'd>,
 ) -> Option<(UnitRef<'u, Reader<'d>>, UnitOffset)> {
-    match reference {
-        AttributeValue::UnitRef(offset) => Some((unit, offset)),
+    let (dwarf, candidates, offset) = match reference {
+        AttributeValue::UnitRef(offset) => return Some((unit, offset)),
+        AttributeValue::DebugInfoRefSup(offset) => (unit.dwarf.sup()?, units.supplementary, offset),
         AttributeValue::DebugInfoRef(offset) => {
-            let other =
-                units[..units.partition_point(|at| at.header.offset().0 <= offset.0)].last()?;
-            Some((other.unit_ref(unit.dwarf), offset.to_unit_offset(&other.header)?))
+            let is_supplementary = unit.dwarf.sup().is_none() && !units.supplementary.is_empty();
+            (unit.dwarf, if is_supplementary { units.supplementary } else { units.own }, offset)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    let after = candidates.partition_point(|other| other.header.offset().0 <= offset.0);
+    let other = candidates[..after].last()?;
+    Some((other.unit_ref(dwarf), offset.to_unit_offset(&other.header)?))
 }
 
 /// An attribute of an entry, or of the declaration that it refers to.
 pub fn inherited<'u, 'd>(
     mut unit: UnitRef<'u, Reader<'d>>,
     mut offset: UnitOffset,
-    units: &'u [CompileUnit<'d>],
+    units: Units<'u, 'd>,
     name: gimli::DwAt,
 ) -> Option<(UnitRef<'u, Reader<'d>>, AttributeValue<Reader<'d>>)> {
     for _ in 0..MAX_REFERENCES {
@@ -83,7 +202,7 @@ pub fn inherited<'u, 'd>(
 pub fn inherited_text<'d>(
     unit: UnitRef<Reader<'d>>,
     offset: UnitOffset,
-    units: &[CompileUnit<'d>],
+    units: Units<'_, 'd>,
     name: gimli::DwAt,
 ) -> Option<String> {
     let (unit, value) = inherited(unit, offset, units, name)?;
@@ -98,8 +217,9 @@ pub fn file_path<'d>(
     let mut path = PathBuf::new();
     path.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
     if let Some(file) = file {
-        // The first directory is that of the compile again.
-        let directory = file.directory(header).filter(|_| file.directory_index() != 0);
+        // The first directory is that of the compile again, which a unit from `dwz` may lack.
+        let is_new = file.directory_index() != 0 || unit.comp_dir.is_none();
+        let directory = file.directory(header).filter(|_| is_new);
         for part in directory.into_iter().chain([file.path_name()]) {
             path.push(&*unit.attr_string(part)?.to_string_lossy());
         }

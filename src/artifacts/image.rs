@@ -209,6 +209,31 @@ impl<'d> Image<'d> {
         }
     }
 
+    /// What to add to the addresses of code in its debug info. Wasm's count from the first section.
+    pub fn code_base(&self) -> u64 {
+        if self.wasm_memory.is_some() { self.sections[0].section.address } else { 0 }
+    }
+
+    /// Takes the symbol table of the file that has this one's debug info. That file has the same
+    /// sections, but without their bytes.
+    pub fn take_symbols_from(&mut self, debug_file: &[u8]) -> Result<()> {
+        let full = Image::parse(debug_file, 0)?;
+        let position = |wanted: &ImageSection| {
+            let is_same = |own: &ImageSection| {
+                own.section.name == wanted.section.name
+                    && own.section.range() == wanted.section.range()
+            };
+            self.sections.iter().position(is_same)
+        };
+        let positions: Vec<_> = full.sections.iter().map(position).collect();
+        self.symbols.extend(full.symbols.into_iter().filter_map(|symbol| {
+            let section = positions[symbol.section as usize]? as u32;
+            Some(ImageSymbol { name: symbol.name.into_owned().into(), section, ..symbol })
+        }));
+        self.sources = full.sources;
+        Ok(())
+    }
+
     pub fn symbols_by_section(&self) -> Vec<Vec<&ImageSymbol<'d>>> {
         let mut by_section = vec![Vec::new(); self.sections.len()];
         for symbol in &self.symbols {

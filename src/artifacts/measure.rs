@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 
 use super::contents::{Contents, Kind, Origin, Owner, Role};
+use super::debug_files::{self, Search};
 use super::file::{self, BITCODE};
 use super::image::{FIRST_ADDRESS, Image, ImageSymbol};
 pub use super::inputs::Link;
@@ -91,7 +92,7 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
                 object(path, member, *count - 1, image)
             }
             Some(link) => linked(link, data, image)?,
-            None => attribute(image, Inputs::default(), None),
+            None => alone(path, data, image),
         };
         append(&mut measured.contents, contents);
         Ok(())
@@ -122,6 +123,16 @@ fn object(path: &Path, member: Option<&str>, earlier_namesakes: u32, image: Imag
         listing: "",
     }));
     Contents { is_stripped: false, ..attribute(image, inputs, None) }
+}
+
+fn alone(path: &Path, data: &[u8], mut image: Image) -> Contents {
+    if image.sources.is_empty()
+        && let Search::Found(debug_file) = debug_files::separate(path, data)
+    {
+        // If that file is damaged, the program is as stripped as without it.
+        let _ = image.take_symbols_from(&debug_file.data);
+    }
+    attribute(image, Inputs::default(), None)
 }
 
 fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Contents> {

@@ -1,8 +1,9 @@
 //! Gives each entry of a program's unwind and relocation tables to what it describes.
 
-use gimli::{BaseAddresses, CieOrFde, EhFrame, RunTimeEndian, UnwindSection};
+use gimli::{BaseAddresses, CieOrFde, EhFrame, UnwindSection};
 
 use super::contents::{Owner, Role};
+use super::debug_sections::endian;
 use super::image::{Image, ImageSection};
 use super::ledger::Ledger;
 
@@ -37,8 +38,7 @@ pub fn share(image: &Image, ledger: &mut Ledger) {
 }
 
 fn share_frames(image: &Image, index: u32, table: &ImageSection, ledger: &mut Ledger) {
-    let endian = if image.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    let mut frames = EhFrame::new(table.data, endian);
+    let mut frames = EhFrame::new(table.data, endian(image));
     frames.set_address_size(if image.is_64 { 8 } else { 4 });
     let bases = BaseAddresses::default().set_eh_frame(table.section.address);
     let search_table =

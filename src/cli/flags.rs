@@ -122,6 +122,7 @@ enum KeyName {
     Crate,
     File,
     Generic,
+    Source,
     Inlined,
     Line,
 }
@@ -176,7 +177,7 @@ enum Subcommands {
     Size {
         #[command(flatten)]
         input: Input,
-        /// What to group by; inlined and line need debug info
+        /// What to group by; source, inlined and line need debug info
         #[arg(long, value_name = "KEY", default_value = "symbol")]
         by: KeyName,
         /// List this many rows
@@ -471,6 +472,7 @@ impl KeyName {
             Self::Crate => Key::Crate,
             Self::File => Key::File,
             Self::Generic => Key::Generic,
+            Self::Source => return size::By::Source,
             Self::Inlined => return size::By::InlinedFunction,
             Self::Line => return size::By::Line,
         })
@@ -488,7 +490,8 @@ impl Subcommands {
             }
             Self::Size { input, by, top, csv } => {
                 let mut request = input.recording.request(input.input, &[]);
-                request.options.needs_debug_info = matches!(by, KeyName::Inlined | KeyName::Line);
+                request.options.needs_debug_info =
+                    matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
                 Action::View(request, Box::new(View::Size(size::Options { by: by.by(), top, csv })))
             }
             Self::Show { input, function: Function { function, module } } => {

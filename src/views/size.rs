@@ -8,9 +8,9 @@ use passdelta::engine::rows::{CsvWriter, RowOptions};
 
 use super::byte_tables;
 use crate::artifacts::contents::{Bytes, Kind};
-use crate::model::bytes::debug_rows;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Key, Row};
+use crate::model::bytes::{debug_rows, source_rows};
 use crate::model::read;
 use crate::recording::Recording;
 use crate::support::figures::count;
@@ -33,6 +33,7 @@ const COLUMNS: [&str; 10] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum By {
     Recorded(Key),
+    Source,
     InlinedFunction,
     Line,
 }
@@ -48,13 +49,14 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         By::Recorded(Key::Section) | By::InlinedFunction | By::Line => {
             Programs::require(recording)?
         }
-        By::Recorded(_) => read::joined_programs(recording)?,
+        By::Recorded(_) | By::Source => read::joined_programs(recording)?,
     };
     if options.by == By::Recorded(Key::File) {
-        debug_rows::find_files(&mut programs);
+        source_rows::find_compiled_files(&mut programs);
     }
     let (title, rows) = match options.by {
         By::Recorded(key) => (byte_tables::title(key), programs.rows(key)),
+        By::Source => ("Source file", source_rows::by_source(&programs)?),
         By::InlinedFunction => ("Innermost function", debug_rows::by_inlined_function(&programs)?),
         By::Line => ("Line", debug_rows::by_line(&programs)?),
     };

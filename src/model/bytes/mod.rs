@@ -2,10 +2,12 @@
 
 pub mod comparison;
 mod crates;
+mod debug_reading;
 pub mod debug_rows;
 pub mod join;
 mod owners;
 pub mod program;
 pub mod rows;
 mod same_names;
+pub mod source_rows;
 mod unrecorded;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::owners::{self, Owners, Sources};
-use super::program::{Program, Programs};
+use super::program::{Program, Programs, Recorded};
 use crate::artifacts::contents::{Bytes, Kind, Owner, Role, Symbol};
 use crate::model::growth::{GrowthByPass, PassGrowth};
 use crate::support::{demangle, symbols};
@@ -99,6 +99,16 @@ impl Groups {
             let group = self.group(name);
             group.bytes.add(kind, bytes);
             group.copies[kind as usize] += copies;
+        }
+    }
+
+    pub fn add_symbol(&mut self, name: &str, kind: Kind, bytes: u64, recorded: &Recorded) {
+        self.add(name, kind, bytes, 1);
+        if let Some(group) = self.0.get_mut(name) {
+            group.is_compiled |= recorded.is_compiled;
+            if let Some(blame) = &recorded.blame {
+                group.growth.add(&blame.pass, blame.net, blame.runs);
+            }
         }
     }
 
@@ -232,14 +242,7 @@ impl<'p> Programs<'p> {
                     name.map_or(UNATTRIBUTED.into(), Cow::from)
                 }
             };
-            groups.add(&name, kind, symbol.bytes, 1);
-            if let Some(group) = groups.0.get_mut(&*name) {
-                group.is_compiled |= recorded.is_compiled;
-                recorded
-                    .blame
-                    .iter()
-                    .for_each(|blame| group.growth.add(&blame.pass, blame.net, blame.runs));
-            }
+            groups.add_symbol(&name, kind, symbol.bytes, recorded);
         }
         for share in &contents.shares {
             let kind = contents.kind(share.section);
