@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
-use gimli::{AttributeValue, UnitOffset, UnitRef};
+use gimli::{AttributeValue, DwarfFileType, UnitOffset, UnitRef};
 
 use super::contents::{Contents, Kind};
 use super::coverage::Coverage;
@@ -108,7 +108,9 @@ impl<'c> Walk<'c> {
         for range in dwarf::ranges(unit, entry) {
             let name = || dwarf::symbol_name(unit, entry.offset(), units);
             if let Some(place) = self.map.function(image, &range, name)
-                && let Some(file) = self.file_of_entry(unit, entry.offset(), units)
+                && let Some(file) = self
+                    .file_of_entry(unit, entry.offset(), units)
+                    .or_else(|| self.file_of_calls(unit, entry.offset()))
             {
                 // The symbol of a wasm function starts earlier, with its length.
                 match self.map.contents.symbol_at(place.section, place.range.start) {
@@ -154,7 +156,11 @@ impl<'c> Walk<'c> {
     }
 
     fn first_lines(&mut self, image: &Image, unit: UnitRef<Reader>) -> Result<()> {
-        let Some(program) = unit.line_program.clone() else { return Ok(()) };
+        // Without its split unit, a skeleton does not show which lines were inlined.
+        let is_skeleton = unit.dwo_id.is_some() && unit.dwarf.file_type == DwarfFileType::Main;
+        let Some(program) = unit.line_program.clone().filter(|_| !is_skeleton) else {
+            return Ok(());
+        };
         let (mut rows, mut holders) = (program.rows(), None);
         while let Some((_, row)) = rows.next_row()? {
             if row.end_sequence() {
@@ -193,6 +199,23 @@ impl<'c> Walk<'c> {
                 _ => None,
             },
         }
+    }
+
+    /// With `-g1` a function has no file, but the calls that were inlined into it have its own.
+    fn file_of_calls(&mut self, unit: UnitRef<Reader>, function: UnitOffset) -> Option<u32> {
+        let mut tree = unit.entries_tree(Some(function)).ok()?;
+        let mut children = tree.root().ok()?.children();
+        while let Some(child) = children.next().ok()? {
+            if child.entry().tag() == gimli::DW_TAG_inlined_subroutine
+                && let Some(AttributeValue::FileIndex(index)) =
+                    child.entry().attr_value(gimli::DW_AT_call_file)
+            {
+                return self
+                    .listed_file(unit, index)
+                    .filter(|_| self.naming == Naming::DefiningFile);
+            }
+        }
+        None
     }
 
     fn compiled_file(&mut self, unit: UnitRef<Reader>) -> Option<u32> {

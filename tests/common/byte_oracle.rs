@@ -171,3 +171,31 @@ pub fn assert_agrees_with_symbolizer(sandbox: &Sandbox, input: &str, file: &str)
     }
     assert!(surplus <= padding, "{file}: {surplus} bytes too many");
 }
+
+/// Records a shell command as `kept`.
+#[track_caller]
+pub fn record_script(sandbox: &Sandbox, script: &str) {
+    let run = sandbox.passdelta("--record kept -- sh -ec").arg(script).ok();
+    assert!(!run.stderr.contains("warning"), "{script}: {}", run.stderr);
+}
+
+/// The one row with this name.
+#[track_caller]
+pub fn only_row<'r>(rows: &'r [SizeRow], name: &str) -> &'r SizeRow {
+    match rows.iter().filter(|row| row.name == name).collect::<Vec<_>>()[..] {
+        [row] => row,
+        _ => panic!("not one {name} in {rows:#?}"),
+    }
+}
+
+/// The size of each symbol that has one. Namesakes are added.
+pub fn llvm_symbol_sizes(sandbox: &Sandbox, file: &str) -> BTreeMap<String, u64> {
+    let text = sandbox.line(&format!("llvm-nm-22 -S -t d --defined-only {file}")).ok().stdout;
+    let mut sizes = BTreeMap::new();
+    for line in text.lines() {
+        if let [_, size, _, name] = line.splitn(4, ' ').collect::<Vec<_>>()[..] {
+            *sizes.entry(name.to_owned()).or_default() += size.parse::<u64>().unwrap();
+        }
+    }
+    sizes
+}

@@ -9,11 +9,13 @@ mod small_build;
 
 // Tests.
 mod byte_gates;
+mod byte_owners;
 mod bytes;
 mod c_builds;
 mod cargo_builds;
 mod cases;
 mod crashes;
+mod debug_bytes;
 mod explain;
 mod earlier_format;
 mod gcc;

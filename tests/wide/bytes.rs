@@ -5,6 +5,9 @@ use serde_json::Value;
 use crate::common::byte_oracle::*;
 use crate::common::{CommandExt, Sandbox, fixture, names_in, real_source};
 
+const BARE_LITTLEFS: &str =
+    "-DLFS_NO_MALLOC -DLFS_NO_ASSERT -DLFS_NO_DEBUG -DLFS_NO_WARN -DLFS_NO_ERROR";
+
 fn json(sandbox: &Sandbox, words: &str, status: i32) -> Value {
     serde_json::from_str(&sandbox.passdelta(words).exits(status).stdout).unwrap()
 }
@@ -33,8 +36,9 @@ fn lua() {
 fn firmware() {
     let sandbox = Sandbox::with_real_source("littlefs");
     sandbox.write("main.c", std::fs::read(fixture("bytes/littlefs_main.c")).unwrap());
-    let flags = "-mcpu=cortex-m4 -mthumb -Os -g -ffunction-sections -fdata-sections -DLFS_NO_MALLOC \
-                 -DLFS_NO_ASSERT -DLFS_NO_DEBUG -DLFS_NO_WARN -DLFS_NO_ERROR";
+    let flags = format!(
+        "-mcpu=cortex-m4 -mthumb -Os -g -ffunction-sections -fdata-sections {BARE_LITTLEFS}"
+    );
     let clang = "clang-22 --target=thumbv7em-none-eabi -fshort-enums -isystem /usr/include/newlib";
     for compiler in [clang, "arm-none-eabi-gcc"] {
         let build = format!(
@@ -153,4 +157,86 @@ fn a_crate_of_tables_fails_the_gate_and_one_call_into_a_large_crate_passes() {
     let [bytes, instructions] = verdicts(&call);
     assert_eq!((bytes.status, instructions.status), (0, 3), "{}", bytes.stdout);
     assert!(instructions.stdout.contains("--fail-on-byte-growth judges those"));
+}
+
+#[test]
+fn firmware_at_address_zero_with_its_tables_among_its_code() {
+    let sandbox = Sandbox::with_real_source("littlefs");
+    sandbox.write("main.c", std::fs::read(fixture("bytes/littlefs_main.c")).unwrap());
+    let flags = format!(
+        "-mcpu=cortex-m4 -mthumb -Os -g -ffunction-sections -fdata-sections {BARE_LITTLEFS}"
+    );
+    let mut script = format!("arm-none-eabi-gcc {flags} -c main.c lfs.c lfs_util.c");
+    for address in ["0", "0x100000"] {
+        let text = format!(".text {address} : {{ *(.text*) *(.rodata*) }}");
+        sandbox.write(
+            format!("{address}.ld"),
+            format!("SECTIONS {{ {text} .data 0x20000000 : {{ *(.data*) }} }}"),
+        );
+        script += &format!(
+            "\narm-none-eabi-gcc {flags} -nostartfiles --specs=nano.specs -T {address}.ld \
+             -Wl,--gc-sections,-e,_start lfs.o main.o lfs_util.o -o at-{address}"
+        );
+    }
+    record_script(&sandbox, &script);
+    let rows = |address: &str, key: &str| {
+        let rows = size_rows(&sandbox, &format!("kept --binary at-{address}"), key);
+        rows.into_iter().map(|row| SizeRow { artifact: String::new(), ..row }).collect::<Vec<_>>()
+    };
+    for key in ["source", "inlined", "line"] {
+        assert_eq!(rows("0", key), rows("0x100000", key), "{key}");
+    }
+    // Its symbols are of data there, and of code in the program.
+    let table = &llvm_symbol_sizes(&sandbox, "lfs_util.o")["rtable.0"];
+    let symbols = rows("0", "symbol");
+    let row = only_row(&symbols, "rtable.0");
+    assert_eq!((&*row.kind, &row.bytes), ("rodata", table));
+    let own =
+        sum(&rows("0", "source"), |row| row.name.ends_with("/lfs_util.c") && row.kind == "rodata");
+    assert_eq!(own, *table);
+}
+
+#[test]
+fn stripped_riscv_firmware_has_every_name() {
+    let sandbox = Sandbox::with_real_source("littlefs");
+    sandbox.write("main.c", std::fs::read(fixture("bytes/littlefs_main.c")).unwrap());
+    for flags in ["-march=rv32imc", "-march=rv32im -mcmodel=medany -falign-functions=16"] {
+        let compile = format!(
+            "clang-22 --target=riscv32 {flags} -Os -isystem /usr/include/newlib {BARE_LITTLEFS}"
+        );
+        for linker in ["riscv64-unknown-elf-ld -m elf32lriscv", "ld.lld-22"] {
+            let link = format!("{linker} --unresolved-symbols=ignore-all main.o lfs.o lfs_util.o");
+            record_script(
+                &sandbox,
+                &format!("{compile} -c main.c lfs.c lfs_util.c; {link} -s -o app"),
+            );
+            sandbox.line(&format!("{link} -o named")).ok();
+            assert_function_sizes(&sandbox, "kept", "named");
+        }
+    }
+}
+
+#[test]
+fn debug_info_as_distributions_ship_it() {
+    let sandbox = Sandbox::with_fixture("bytes/templates");
+    for name in ["one", "two"] {
+        sandbox
+            .line(&format!(
+                "g++-12 -g -O2 -fPIC -shared first.cpp second.cpp -Wl,-soname,{name} -o {name}"
+            ))
+            .ok();
+        sandbox.line(&format!("objcopy --only-keep-debug {name} {name}.debug")).ok();
+    }
+    let rows = || ["source", "inlined", "line"].map(|key| size_rows(&sandbox, "one", key));
+    let expected = rows();
+    sandbox.line("dwz -m common.debug one.debug two.debug").ok();
+    let moved = sandbox.line("llvm-dwarfdump-22 --debug-info common.debug").ok().stdout;
+    assert!(moved.contains("DW_TAG_subprogram"), "{moved}");
+    sandbox.line("objcopy --strip-all --add-gnu-debuglink=one.debug one").ok();
+    assert_eq!(rows(), expected);
+    sandbox.line("rm common.debug").ok();
+    sandbox
+        .passdelta("size one --by source")
+        .exits(1)
+        .assert_says("common.debug, which is missing");
 }

@@ -96,6 +96,12 @@ impl<'a> Join<'a> {
         Some(&contents.origins[contents.symbols[entry.symbol as usize].origin? as usize])
     }
 
+    fn object(&self, index: usize) -> Option<ObjectId> {
+        let Entry { program, symbol, .. } = self.entries[index];
+        let origin = self.programs.all[program as usize].contents.symbols[symbol as usize].origin?;
+        Some(ObjectId { program, origin })
+    }
+
     fn with_hash(&self, hash: u64) -> Range<usize> {
         let start = self.entries.partition_point(|entry| entry.hash < hash);
         start..start + self.entries[start..].partition_point(|entry| entry.hash == hash)
@@ -119,12 +125,7 @@ impl<'a> Join<'a> {
                 .is_none_or(|(path, own)| path == own || !self.outputs.contains(path))
         });
         found.retain(|&index| {
-            let Entry { program, symbol, .. } = self.entries[index];
-            let origin =
-                self.programs.all[program as usize].contents.symbols[symbol as usize].origin;
-            !origin.is_some_and(|origin| {
-                self.same_names.rules_out(function, ObjectId { program, origin })
-            })
+            !self.object(index).is_some_and(|object| self.same_names.rules_out(function, object))
         });
         found.sort_by_key(|&at| self.entries[at].program);
         found
@@ -132,7 +133,15 @@ impl<'a> Join<'a> {
 
     /// Takes all functions of some modules, and gives each its fate.
     pub fn add_modules(&mut self, functions: &mut [FunctionSummary<'a>]) {
-        self.same_names.compare(functions);
+        let mistaken = self.same_names.compare(functions);
+        if !mistaken.is_empty() {
+            for index in 0..self.entries.len() {
+                if self.object(index).is_some_and(|object| mistaken.contains(&object)) {
+                    self.is_taken[index] = false;
+                    *self.recorded(index) = Recorded::default();
+                }
+            }
+        }
         for function in functions {
             function.fate = self.add(function);
         }

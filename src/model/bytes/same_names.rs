@@ -22,6 +22,8 @@ pub struct SameNames {
     objects: HashMap<String, HashMap<ObjectId, Vec<String>>>,
     /// By a module's position: the objects of its name that it did not make.
     ruled_out: HashMap<usize, HashSet<ObjectId>>,
+    /// How many of an object's functions the module lacks that has fitted it best so far.
+    best_fits: HashMap<ObjectId, usize>,
 }
 
 impl SameNames {
@@ -50,13 +52,17 @@ impl SameNames {
                 }
             }
         }
-        Self { objects, ruled_out: HashMap::new() }
+        Self { objects, ruled_out: HashMap::new(), best_fits: HashMap::new() }
     }
 
     /// Takes all functions of some modules. In each program, a module keeps the objects that have
     /// the fewest functions that it lacks, among those that have any of its own.
-    pub fn compare(&mut self, functions: &[FunctionSummary]) {
+    ///
+    /// Returns the objects that were given to an earlier module, and fit one of these better. That
+    /// happens where the earlier one was not linked.
+    pub fn compare(&mut self, functions: &[FunctionSummary]) -> HashSet<ObjectId> {
         self.ruled_out.clear();
+        let mut mistaken = HashSet::new();
         for functions in functions.chunk_by(|a, b| a.module.position == b.module.position) {
             let module = functions[0].module;
             let Some(objects) = self.objects.get(source_name(module.info.name())) else { continue };
@@ -71,9 +77,18 @@ impl SameNames {
                     *least = count.min(*least);
                 }
             }
-            lacking.retain(|object, count| *count > fewest[&object.program]);
-            self.ruled_out.insert(module.position, lacking.into_keys().collect());
+            let ruled_out = self.ruled_out.entry(module.position).or_default();
+            for (object, count) in lacking {
+                let best = self.best_fits.get(&object).copied();
+                if count > fewest[&object.program] || best.is_some_and(|best| count > best) {
+                    ruled_out.insert(object);
+                } else {
+                    mistaken.extend(best.filter(|&best| count < best).map(|_| object));
+                    self.best_fits.insert(object, count);
+                }
+            }
         }
+        mistaken
     }
 
     pub fn rules_out(&self, function: &FunctionSummary, object: ObjectId) -> bool {
