@@ -9,7 +9,7 @@ use object::Object;
 
 use super::file;
 
-const FOLDERS_VARIABLE: &str = "PASSDELTA_DEBUG_PATH";
+pub const FOLDERS_VARIABLE: &str = "PASSDELTA_DEBUG_PATH";
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
 pub struct DebugFile {

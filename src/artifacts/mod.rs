@@ -10,7 +10,7 @@ mod data_in_code;
 mod debug_addresses;
 pub mod debug_calls;
 mod debug_data;
-mod debug_files;
+pub mod debug_files;
 pub mod debug_info;
 mod debug_sections;
 pub mod debug_sources;

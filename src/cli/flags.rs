@@ -93,6 +93,9 @@ struct RecordFlags {
     /// Measure each loop pass alone, however many loops a function has
     #[arg(long, help_heading = RECORDING)]
     no_merge_loop_passes: bool,
+    /// Do not interrupt compilers with a timer's signal; machine passes then have no times
+    #[arg(long, help_heading = RECORDING)]
+    no_sampling: bool,
     /// Stop the build after this long, keep what was recorded, and name the running pass. For try,
     /// advise and explain, the limit for each command that runs again
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true,
@@ -425,6 +428,7 @@ impl RecordFlags {
                 .chain(self.backend.then_some(Capture::Backend))
                 .collect(),
             no_merge_loop_passes: self.no_merge_loop_passes,
+            no_sampling: self.no_sampling,
             mir: self.mir,
             is_one_command: false,
             is_rerun: false,

@@ -170,6 +170,10 @@ pub fn without_interposer(preloaded: &OsStr) -> Vec<PathBuf> {
 }
 
 fn install(folder: &Path, name: &str, library: &[u8]) -> Result<PathBuf> {
+    #[cfg(feature = "wide-tests")]
+    if let Some(sanitized) = env::var_os(variables::SANITIZED) {
+        return Ok(Path::new(&sanitized).join(name).with_extension("so"));
+    }
     let path = folder.join(format!("{name}-{}.so", key(library)));
     if !fs::read(&path).is_ok_and(|bytes| bytes == library) {
         write_atomically(&path, library)

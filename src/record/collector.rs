@@ -172,6 +172,7 @@ impl<'a> Collector<'a> {
     fn lose(&self, error: &io::Error) {
         let reason = match error.kind() {
             io::ErrorKind::NotFound => "its temporary folder vanished during the build".to_owned(),
+            io::ErrorKind::OutOfMemory => "a probe ran out of memory".to_owned(),
             _ if error.raw_os_error() == Some(ELIBACC) => "a probe could not be loaded".to_owned(),
             _ => format!("traces could not be written to the temporary folder: {error}"),
         };

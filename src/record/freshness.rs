@@ -339,7 +339,13 @@ mod tests {
     #[test]
     fn a_program_stays_if_the_build_removed_it_and_goes_if_the_user_did() {
         let mut example = Example::new();
-        for line in ["a1: a.c > a.o", "elf1: a.o > image", "bin1: image > image.bin", "test1: t.c > test", "tool1: u.c > tool"] {
+        for line in [
+            "a1: a.c > a.o",
+            "elf1: a.o > image",
+            "bin1: image > image.bin",
+            "test1: t.c > test",
+            "tool1: u.c > tool",
+        ] {
             example.run(line);
         }
         example.remove("image");

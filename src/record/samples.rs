@@ -6,6 +6,7 @@
 //! |---|---|---|
 //! | `o` | CPU | An optimizer's pipeline ended |
 //! | `b` | Module | Code generation began |
+//! | `u` | Module | The same, but it will not be sampled |
 //! | `s` | CPU since the last, first seen, now, pass, function | A sample |
 //! | `x` | The same | A last one, in a crash or before being stopped |
 //! | `e` | CPU | Code generation ended. Without this, its samples are all that is known |
@@ -64,6 +65,7 @@ pub fn longest_running(file: &Path, now: u64) -> Option<Sample> {
 #[derive(Default)]
 struct Generating {
     module: String,
+    is_sampled: bool,
     sampled: u64,
     last: Option<Sample>,
 }
@@ -89,8 +91,10 @@ pub fn read(prefix: &Path, ending: &Ending, process: &mut Process) {
         let fields: Vec<_> = line.split('\t').collect();
         match (&fields[..], Sample::parse(&fields)) {
             (["o", _, cpu], _) => *optimizer.get_or_insert(0) += cpu.parse().unwrap_or(0),
-            (["b", thread, module], _) => {
-                let next = Generating { module: (*module).to_owned(), ..Generating::default() };
+            ([tag @ ("b" | "u"), thread, module], _) => {
+                let (module, is_sampled) = ((*module).to_owned(), *tag == "b");
+                process.is_unsampled |= !is_sampled;
+                let next = Generating { module, is_sampled, ..Generating::default() };
                 code_generation += threads.insert(thread, next).map_or(0, |last| last.sampled);
             }
             (["e", thread, cpu], _) => {
@@ -121,7 +125,8 @@ pub fn read(prefix: &Path, ending: &Ending, process: &mut Process) {
         sums.into_iter().map(|(key, (count, cpu))| Samples(key, count, cpu)).collect();
     if ending.has_probe && !ending.was_in_pass {
         process.optimizer = Some(optimizer.unwrap_or(0));
-        process.code_generation = Some(code_generation);
+        let is_known = threads.values().all(|thread| thread.is_sampled || thread.last.is_some());
+        process.code_generation = is_known.then_some(code_generation);
     }
     if !ending.succeeded && !ending.was_in_pass {
         let end = process.start + process.wall;

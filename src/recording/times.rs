@@ -52,6 +52,8 @@ pub struct Process {
     pub code_generation: Option<u64>,
     /// What it compiled only runs during the build, and has no traces.
     pub is_build_tool: bool,
+    /// It generated code, and its machine passes were not sampled.
+    pub is_unsampled: bool,
     /// The names that samples refer to.
     pub names: Vec<String>,
     pub samples: Vec<Samples>,

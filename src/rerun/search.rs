@@ -322,7 +322,12 @@ mod tests {
         }
 
         fn search<'a>(&'a self, kept: &[&'a str]) -> Search<'a> {
-            Search::new(&self.candidates, &self.survey, kept.iter().copied().collect(), sizes(1000, 1000))
+            Search::new(
+                &self.candidates,
+                &self.survey,
+                kept.iter().copied().collect(),
+                sizes(1000, 1000),
+            )
         }
     }
 
@@ -345,7 +350,8 @@ mod tests {
         let second = search.next_round();
         assert_eq!(candidates(&second), [1]);
         search.judge(vec![(second, sizes(870, 1000))]);
-        let accepted: Vec<_> = search.accepted.iter().map(|edit| (edit.candidate, edit.saving)).collect();
+        let accepted: Vec<_> =
+            search.accepted.iter().map(|edit| (edit.candidate, edit.saving)).collect();
         assert_eq!(accepted, [(0, 100), (1, 30)]);
         assert!(search.next_round().is_empty() && search.tried() == 3);
     }

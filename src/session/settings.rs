@@ -18,6 +18,7 @@ pub struct Settings {
     pub compilers: Vec<PathBuf>,
     pub captures: Vec<Capture>,
     pub no_merge_loop_passes: bool,
+    pub no_sampling: bool,
     pub mir: bool,
     /// The command is one of many in a build that runs outside passdelta.
     pub is_one_command: bool,

@@ -2,11 +2,17 @@
 
 use std::ffi::OsStr;
 
-// The user sets these three. docs/flags.md describes them.
+// The user sets these four. docs/flags.md describes them.
 
 pub const CACHE_DIR: &str = "PASSDELTA_CACHE_DIR";
 pub const CXX: &str = "PASSDELTA_CXX";
+// This is "PASSDELTA_DEBUG_PATH", which a lower layer reads.
+pub const DEBUG_PATH: &str = crate::artifacts::debug_files::FOLDERS_VARIABLE;
 pub const LLVM_INCLUDE: &str = "PASSDELTA_LLVM_INCLUDE";
+
+/// For the wide tests: a folder with libraries that take the place of the embedded ones.
+#[cfg(feature = "wide-tests")]
+pub const SANITIZED: &str = "PASSDELTA_SANITIZED";
 
 // These are in every process of a build.
 
@@ -40,7 +46,7 @@ pub const PROBE: &str = "PASSDELTA_PROBE";
 pub const TRACE: &str = "PASSDELTA_TRACE";
 /// The names of captures and other switches, with commas between them.
 pub const SWITCHES: &str = "PASSDELTA_SWITCHES";
-/// If it is set, the interposer samples code generation.
+/// If it is set, the interposer times code generation. If it is 1, it also takes samples.
 pub const SAMPLES: &str = "PASSDELTA_SAMPLES";
 /// The folder in which a linker's temporary objects are kept.
 pub const RESCUE: &str = "PASSDELTA_RESCUE";
@@ -87,7 +93,7 @@ pub const JOB_SERVERS: [&str; 3] = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
 /// Whether passdelta itself sets this variable.
 pub fn is_private(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b"PASSDELTA_")
-        && [CACHE_DIR, CXX, LLVM_INCLUDE].iter().all(|users| name != *users)
+        && [CACHE_DIR, CXX, DEBUG_PATH, LLVM_INCLUDE].iter().all(|users| name != *users)
 }
 
 #[cfg(test)]

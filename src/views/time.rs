@@ -59,7 +59,7 @@ pub fn not_measured(recording: &Recording, build: Option<&BuildTime>) -> Vec<Str
             compiles(|at| at.phases.contains(&None)),
             "the phases of",
             "compile",
-            "without a probe, or stopped in a pass",
+            "without a probe, stopped in a pass, or linking with LTO unsampled",
         ),
         (
             compiles(|at| at.process.is_build_tool),
@@ -69,7 +69,10 @@ pub fn not_measured(recording: &Recording, build: Option<&BuildTime>) -> Vec<Str
         ),
         (untimed.count() as u64, "the passes of", "module", "read from dumps"),
     ];
-    let some = all.into_iter().filter(|&(number, ..)| number > 0);
+    let processes = recording.times().iter().flat_map(|run| &run.processes);
+    let unsampled = processes.filter(|process| process.is_unsampled).count() as u64;
+    let unsampled = (unsampled, "the machine passes of", "compile", "without sampling");
+    let some = all.into_iter().chain([unsampled]).filter(|&(number, ..)| number > 0);
     some.map(|(number, what, noun, which)| format!("{what} {} {which}", counted(number, noun)))
         .collect()
 }

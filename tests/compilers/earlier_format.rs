@@ -19,7 +19,8 @@ fn recorded_here() -> Sandbox {
         if let Some(json) = text.strip_prefix("passdelta-steps 1\n") {
             let mut commands: Vec<Value> = serde_json::from_str(json).unwrap();
             for output in commands.iter_mut().map(|command| &mut command["outputs"][0]) {
-                let (bytes, mut crc) = (sandbox.bytes(output["path"].as_str().unwrap()), flate2::Crc::new());
+                let (bytes, mut crc) =
+                    (sandbox.bytes(output["path"].as_str().unwrap()), flate2::Crc::new());
                 crc.update(&bytes);
                 output["content"]["length"] = bytes.len().into();
                 output["content"]["checksum"] = crc.sum().into();

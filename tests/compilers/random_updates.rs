@@ -60,7 +60,8 @@ fn follow_random_changes(compiler: &'static str, seed: u64) {
     project.write(&sandbox);
     assert_eq!(update(&sandbox, "make -s").status, 0);
     use Change::*;
-    let all = Just([Nothing, Edit, Add, Remove, EditAndBuildOneTarget, EditAndBuildUnobserved]).prop_shuffle();
+    let all = Just([Nothing, Edit, Add, Remove, EditAndBuildOneTarget, EditAndBuildUnobserved])
+        .prop_shuffle();
     let orders: Vec<_> = (0..=seed).map(|_| all.new_tree(&mut runner).unwrap().current()).collect();
     for kind in orders[seed as usize] {
         let present = project.present();

@@ -96,9 +96,11 @@ fn no_option_makes_it_write_among_the_users_files() {
 fn a_result_that_depends_on_the_path_of_the_output_is_the_same() {
     let sandbox = project();
     sandbox.write("v.map", "V1 { global: fold; local: *; };");
-    let script = "clang-22 -O2 $F -fuse-ld=lld -fPIC -shared a.c -Wl,--version-script=v.map -o liba.so";
+    let script =
+        "clang-22 -O2 $F -fuse-ld=lld -fPIC -shared a.c -Wl,--version-script=v.map -o liba.so";
     assert_flags_equal_real_build(&sandbox, script, "liba.so");
-    let train = "gcc -O2 -fprofile-generate -c a.c m.c; gcc -fprofile-generate a.o m.o -o app; ./app 1 2";
+    let train =
+        "gcc -O2 -fprofile-generate -c a.c m.c; gcc -fprofile-generate a.o m.o -o app; ./app 1 2";
     sandbox.line("sh -ec").arg(train).ok();
     let script = "gcc -O2 $F -fprofile-use -Werror=missing-profile -Wno-coverage-mismatch -c a.c m.c; gcc a.o m.o -o app";
     assert_flags_equal_real_build(&sandbox, script, "app");
@@ -129,7 +131,8 @@ fn an_edit_reaches_precompiled_headers_modules_and_mapped_paths() {
         sandbox.write("user.cc", format!("import steps;\nextern \"C\" {FOLD}"));
         record(&sandbox, "", script);
         let answer = tried(&sandbox, "--noinline step");
-        let edited = |text: &str| text.replace("unsigned step", "unsigned __attribute__((noinline)) step");
+        let edited =
+            |text: &str| text.replace("unsigned step", "unsigned __attribute__((noinline)) step");
         sandbox.write("step.h", edited(STEP));
         sandbox.write("module.cc", edited(&module));
         assert_ne!(answer["bytes"]["old"], answer["bytes"]["new"], "{script}");
@@ -149,7 +152,10 @@ fn colours_hide_no_remark() {
 #[test]
 fn a_step_that_is_not_followed_is_named_and_the_figure_is_not_called_exact() {
     for (first, named) in [
-        ("gcc -O2 -S a.c; sed s/nop/nop/ a.s | tr -s '\\n' | sed 1d >b.s; gcc -c b.s -o a.o", "b.s was made by sed"),
+        (
+            "gcc -O2 -S a.c; sed s/nop/nop/ a.s | tr -s '\\n' | sed 1d >b.s; gcc -c b.s -o a.o",
+            "b.s was made by sed",
+        ),
         ("gcc -O2 -S a.c -o - | gcc -x assembler -c - -o a.o", "standard input"),
         ("true", "a.o was made by no recorded command"),
     ] {
@@ -182,14 +188,18 @@ fn the_whole_environment_is_there_again_and_cannot_be_read_from_the_recording() 
         assert!(!text.contains("hunter2") && !text.contains("68756e74657232"), "{name}");
     }
     let mut stranger = sandbox.passdelta("try kept --yes --flags=-Copt-level=z");
-    stranger.env("PASSDELTA_CACHE_DIR", sandbox.path("other")).exits(1).assert_says("without its recorded environment");
+    stranger
+        .env("PASSDELTA_CACHE_DIR", sandbox.path("other"))
+        .exits(1)
+        .assert_says("without its recorded environment");
 }
 
 #[test]
 fn a_failure_names_the_file_that_changed() {
     let sandbox = project();
     record(&sandbox, "", "gcc -O2 a.c m.c -o app");
-    let fails = |reason: &str| _ = sandbox.passdelta("try kept --flags=-Os").exits(1).assert_says(reason);
+    let fails =
+        |reason: &str| _ = sandbox.passdelta("try kept --flags=-Os").exits(1).assert_says(reason);
     sandbox.write("step.h", STEP.replace("% 17", "% x"));
     fails("step.h has changed since the recording");
     sandbox.line("rm step.h").ok();
@@ -206,7 +216,10 @@ fn record_with_wrapper(sandbox: &Sandbox, in_trial: &str) {
 }
 
 fn is_running(marker: &str) -> bool {
-    let lines = std::fs::read_dir("/proc").unwrap().flatten().flat_map(|entry| std::fs::read(entry.path().join("cmdline")));
+    let lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .flat_map(|entry| std::fs::read(entry.path().join("cmdline")));
     lines.into_iter().any(|line| line.starts_with(format!("sleep\0{marker}").as_bytes()))
 }
 
@@ -224,7 +237,8 @@ fn ctrl_c_says_nothing_and_leaves_nothing() {
     record_with_wrapper(&sandbox, &format!("sleep {marker}"));
     std::fs::create_dir(sandbox.path("temporary")).unwrap();
     let mut command = sandbox.passdelta("try kept --flags=-DTRIAL");
-    let mut child = command.env("TMPDIR", sandbox.path("temporary")).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.env("TMPDIR", sandbox.path("temporary")).stderr(Stdio::piped()).spawn().unwrap();
     while !is_running(&marker) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(Duration::from_millis(20));
@@ -246,7 +260,10 @@ fn a_full_disk_is_called_that() {
 #[test]
 fn a_static_program_cannot_write_among_the_users_files() {
     let sandbox = project();
-    sandbox.write("write.c", "#include <stdio.h>\nint main(void) { return !fopen(\"escaped\", \"w\"); }");
+    sandbox.write(
+        "write.c",
+        "#include <stdio.h>\nint main(void) { return !fopen(\"escaped\", \"w\"); }",
+    );
     sandbox.line("gcc -static write.c -o write").ok();
     record_with_wrapper(&sandbox, "./write || exit");
     sandbox.passdelta("try kept --flags=-DTRIAL").exits(1);
@@ -264,7 +281,10 @@ fn explain_runs_the_compile_as_it_was_and_makes_its_lost_inputs_again() {
     ] {
         record(&sandbox, "", script);
         let before = state(&sandbox);
-        assert!(sandbox.passdelta("explain kept fold").ok().stdout.contains("InlinerPass"), "{script}");
+        assert!(
+            sandbox.passdelta("explain kept fold").ok().stdout.contains("InlinerPass"),
+            "{script}"
+        );
         assert_eq!(state(&sandbox), before);
     }
 }

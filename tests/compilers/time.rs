@@ -195,3 +195,21 @@ fn perfetto_has_each_compile_on_the_builds_clock() {
         assert!(passes.all(|pass| span(name).contains(&pass["ts"].as_f64().unwrap())));
     }
 }
+
+#[test]
+fn without_sampling_a_compiler_gets_no_timer_and_keeps_its_phases() {
+    let sandbox = Sandbox::new();
+    sandbox.write("wide.c", WIDE);
+    sandbox.write("spy.c", "void _exit(int); int timer_create(void) { _exit(9); }");
+    sandbox.line("clang-22 -shared -fPIC spy.c -o spy.so").ok();
+    let record = |flags: &str| {
+        let words = format!("{flags} --record kept -- clang-22 -c -O2 -DBITS=1024 wide.c");
+        sandbox.passdelta(&words).env("LD_PRELOAD", sandbox.path("spy.so")).run().status
+    };
+    sandbox.passdelta("-- clang-22 -c -O2 -DBITS=64 wide.c").ok();
+    assert_eq!((record(""), record("--no-sampling")), (9, 0));
+    let time = time(&sandbox);
+    assert!(time["compiles"][0]["code_generation"].as_u64().unwrap() > 0);
+    assert!(time["passes"].as_array().unwrap().iter().all(|pass| pass["samples"].is_null()));
+    assert_eq!(time["not_measured"][0], "the machine passes of 1 compile without sampling");
+}

@@ -287,7 +287,10 @@ fn a_build_that_goes_out_of_reach_is_told_so() {
                  int main(void) { return chroot(\"away\") || system(\"gcc -c a.c\") \
                  || rename(\"away\", getenv(\"PASSDELTA_SESSION\")); }";
     sandbox.write("enter.c", enter);
-    sandbox.line("sh -ec").arg("gcc -shared -fPIC hide.c -o hide.so; gcc enter.c $PWD/hide.so -o enter; mkdir t").ok();
+    sandbox
+        .line("sh -ec")
+        .arg("gcc -shared -fPIC hide.c -o hide.so; gcc enter.c $PWD/hide.so -o enter; mkdir t")
+        .ok();
     let run = sandbox.passdelta("-- ./enter").env("TMPDIR", sandbox.path("t")).exits(1);
     run.assert_says("enter made a sandbox");
 }

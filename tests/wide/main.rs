@@ -19,4 +19,5 @@ mod mir;
 mod page;
 mod read_back;
 mod real_builds;
+mod sanitizers;
 mod verify;

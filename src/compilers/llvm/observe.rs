@@ -104,6 +104,7 @@ pub fn observe(tool: Tool, call: &Call, session: &Session) -> Result<Decision> {
     };
     if let Ok(probe) = &toolchain.probe {
         attach(tool, probe, call, &mut command);
+        command.envs(session.settings.no_sampling.then_some((variables::SAMPLES, "0")));
         session.settings.tell_probe(&mut command, &traces);
         if mir.is_none() {
             return Ok(Decision::exec(command));

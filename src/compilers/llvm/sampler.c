@@ -1,12 +1,15 @@
 // Samples which machine pass is running on which function. The legacy pass manager has no
 // callbacks, but keeps both on its thread's pretty stack, which a CPU timer's signal can read.
 // src/record/samples.rs has the lines that this writes.
+//
+// The handler allocates nothing and takes no lock. It reads clocks and memory, and writes one line.
+// It calls two functions of LLVM: one reads a thread-local pointer, and pass_names.h has the other.
 #include "native/interposer/process.h"
 #include "native/probe/images.h"
 #include "native/probe/meters.h"
 #include "native/probe/phase_file.h"
 #include "next_symbol.h"
-#include "probe/layout.h"
+#include "pass_names.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -24,12 +27,15 @@ static struct {
   const void *passEntryFunctions;
   const void *(*firstFunction)(const void *), *(*nextFunction)(const void *);
   const char *(*nameOf)(const void *, size_t *), *(*sourceOf)(const void *, size_t *);
+  void (*constructStream)(void *, int file, bool closes, bool isUnbuffered, int kind);
   AddressRange image;
-  bool isReady;
+  // Without samples, only the time of all code generation is reported.
+  bool isReady, takesSamples;
 } llvm;
 
 typedef struct Sampler {
   timer_t timer;
+  bool hasTimer;
   int file;
   // Taken beforehand, since reading a name while LLVM changes one could crash.
   Map names;
@@ -72,23 +78,30 @@ static void sample(char tag) {
   own->pass = pass;
   own->function = function;
   const uint64_t numbers[] = {used, own->since, now};
-  const Text texts[] = {pass->functions->name(pass), function ? *function : textOf("")};
+  const Text texts[] = {nameOfPass(pass), function ? *function : textOf("")};
   writePhaseLine(own->file, tag, numbers, 3, texts, 2);
 }
 
-// For a compiler that is about to be stopped: what it would print in a crash report.
+// For a compiler that is about to be stopped: what it would print in a crash report. LLVM's
+// printers are not safe in a signal handler, so a copy of the process runs them, and may hang or
+// crash alone.
 static void writePosition(void) {
-  void (*constructStream)(void *, int file, bool closes, bool isUnbuffered, int kind) =
-      dlsym(RTLD_DEFAULT, "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE");
-  const int file = constructStream ? openBesideTraces("position") : -1;
-  if (file < 0)
+  if (!llvm.constructStream || syscall(SYS_clone, 0, 0, 0, 0, 0) != 0)
     return;
+  const int file = openBesideTraces("position");
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  for (int number = 1; number < SIGRTMIN; ++number)
+    signal(number, SIG_DFL);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  alarm(1);
   void *stream[MaxStreamSize / sizeof(void *)] = {0};
-  constructStream((void *)stream, file, false, true, 0);
+  llvm.constructStream((void *)stream, file, false, true, 0);
   for (const StackEntry *entry = llvm.top(); entry; entry = entry->next)
     if (entry->functions != llvm.passEntryFunctions)
       entry->functions->print(entry, (void *)stream);
-  close(file);
+  _exit(0);
 }
 
 static void onSignal(int number, siginfo_t *cause, void *context) {
@@ -112,16 +125,16 @@ static void stopSampling(void *unused) {
   if (!own)
     return;
   sampler = NULL;
-  timer_delete(own->timer);
+  if (own->hasTimer)
+    timer_delete(own->timer);
   close(own->file);
   mapFree(&own->names);
   free(own);
 }
 
 __attribute__((constructor)) static void findLlvm(void) {
-  struct sigaction action;
-  if (!lookUp(environ, "PASSDELTA_SAMPLES=") || !cameThroughShim() ||
-      sigaction(SAMPLE_SIGNAL, NULL, &action) != 0 || action.sa_handler != SIG_DFL)
+  const char *samples = lookUp(environ, "PASSDELTA_SAMPLES=");
+  if (!samples || !cameThroughShim())
     return;
   const char *table = dlsym(RTLD_DEFAULT, "_ZTVN4llvm27PassManagerPrettyStackEntryE");
   llvm.top = dlsym(RTLD_DEFAULT, "_ZN4llvm20SavePrettyStackStateEv");
@@ -134,41 +147,34 @@ __attribute__((constructor)) static void findLlvm(void) {
     return;
   llvm.passEntryFunctions = table + VtableStart;
   llvm.image = imageAround((const void *)llvm.top);
+  llvm.isReady = true;
+  struct sigaction action;
+  if (*samples != '1' || sigaction(SAMPLE_SIGNAL, NULL, &action) != 0 ||
+      action.sa_handler != SIG_DFL)
+    return;
+  llvm.constructStream =
+      dlsym(RTLD_DEFAULT, "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE");
   action.sa_sigaction = onSignal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  llvm.isReady = sigaction(SAMPLE_SIGNAL, &action, NULL) == 0;
+  llvm.takesSamples = sigaction(SAMPLE_SIGNAL, &action, NULL) == 0;
 }
 
 // Only where LLVM handles crashes already, since asking would make it do so.
 static void listenForCrashes(void) {
-  static bool hasAsked;
   void (*add)(void (*)(void *), void *) =
-      __atomic_test_and_set(&hasAsked, __ATOMIC_RELAXED)
-          ? NULL
-          : dlsym(RTLD_DEFAULT, "_ZN4llvm3sys16AddSignalHandlerEPFvPvES1_");
+      dlsym(RTLD_DEFAULT, "_ZN4llvm3sys16AddSignalHandlerEPFvPvES1_");
   struct sigaction action;
   if (add && sigaction(SIGQUIT, NULL, &action) == 0 &&
       isWithin(llvm.image, (const void *)action.sa_handler))
     add(onCrash, NULL);
 }
 
-// The probe calls this where code generation starts out of the interposer's sight, as in lld.
-void passdelta_sample(const void *module) {
-  stopSampling(NULL);
-  const int file = llvm.isReady ? openBesideTraces("phases") : -1;
-  if (file < 0)
-    return;
-  Sampler *own = NEW(Sampler);
-  own->file = file;
-  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-  event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-  // A trial is too short for a tick.
-  const bool isTrial = lookUp(environ, "PASSDELTA_TRIAL=");
-  if (timer_create(isTrial ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &event, &own->timer) != 0) {
-    close(file);
-    free(own);
-    return;
-  }
+static void prepareOnce(void) {
+  copyPassRegistry();
+  listenForCrashes();
+}
+
+static void copyFunctionNames(Sampler *own, const void *module) {
   for (const void *next = llvm.firstFunction(module); next; next = llvm.nextFunction(next)) {
     Text name;
     name.data = llvm.nameOf(next, &name.size);
@@ -177,17 +183,46 @@ void passdelta_sample(const void *module) {
     *copy = (Text){memcpy(copy + 1, name.size > 0 ? name.data : "", name.size), name.size};
     mapSet(&own->names, (uintptr_t)next, copy);
   }
+}
+
+static void startTimer(Sampler *own) {
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
+  event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+  // A trial is too short for a tick.
+  const bool isTrial = lookUp(environ, "PASSDELTA_TRIAL=");
+  own->hasTimer =
+      timer_create(isTrial ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &event, &own->timer) == 0;
+  const struct timespec period = {0, isTrial ? TrialInterval : Interval};
+  if (own->hasTimer)
+    timer_settime(own->timer, 0, &(struct itimerspec){period, period}, NULL);
+}
+
+OUT_OF_LINE void startSampling(const void *module, int file) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  Sampler *own = NEW(Sampler);
+  own->file = file;
+  if (llvm.takesSamples) {
+    copyFunctionNames(own, module);
+    pthread_once(&once, prepareOnce);
+    // The first use of a library's thread-local storage allocates.
+    llvm.top();
+  }
   Text source;
   source.data = llvm.sourceOf(module, &source.size);
-  writePhaseLine(file, 'b', NULL, 0, &source, 1);
-  listenForCrashes();
-  // The first use of a library's thread-local storage allocates.
-  llvm.top();
+  writePhaseLine(file, llvm.takesSamples ? 'b' : 'u', NULL, 0, &source, 1);
   own->cpu = threadCpuTime();
   sampler = own;
   pthread_setspecific(threadEnd, own);
-  const struct timespec period = {0, isTrial ? TrialInterval : Interval};
-  timer_settime(own->timer, 0, &(struct itimerspec){period, period}, NULL);
+  if (llvm.takesSamples)
+    startTimer(own);
+}
+
+// The probe calls this where code generation starts out of the interposer's sight, as in lld.
+void passdelta_sample(const void *module) {
+  stopSampling(NULL);
+  const int file = llvm.isReady ? openBesideTraces("phases") : -1;
+  if (file >= 0)
+    WITH_MEMORY(startSampling(module, file), (close(file), reportFailure(ENOMEM)));
 }
 
 typedef bool RunPasses(void *manager, const void *module);

@@ -13,6 +13,8 @@ static char Hide[] = "PASSDELTA_HIDE=1";
 // Programs built with GCC's ASan refuse to start after any preloaded library.
 static const char Tolerant[] = "verify_asan_link_order=0";
 
+bool isShim;
+
 // passdelta's own variables as this process got them. The list ends in null, or is null.
 static char **saved;
 static size_t savedCount;
@@ -20,6 +22,7 @@ static size_t savedCount;
 static bool isOwn(const char *variable) {
   const bool isUsers = startsWith(variable, "PASSDELTA_CACHE_DIR=") ||
                        startsWith(variable, "PASSDELTA_CXX=") ||
+                       startsWith(variable, "PASSDELTA_DEBUG_PATH=") ||
                        startsWith(variable, "PASSDELTA_LLVM_INCLUDE=");
   return (startsWith(variable, "PASSDELTA_") && !isUsers) || startsWith(variable, NoCache);
 }
@@ -81,7 +84,7 @@ static void hideVariables(void) {
   environ = visible;
 }
 
-void saveVariables(bool isShim) {
+void saveVariables(void) {
   if (!lookUp(environ, Copies))
     return;
   // They are copied, since some programs write their title over the originals.

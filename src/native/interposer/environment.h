@@ -9,8 +9,14 @@
 
 #pragma GCC visibility push(hidden)
 
+// The priority of the constructor that sets `isShim` and saves the variables. Others rely on both.
+enum { FirstConstructor = 101 };
+
+// Whether this process is passdelta's shim.
+extern bool isShim;
+
 // Once, as the process starts.
-void saveVariables(bool isShim);
+void saveVariables(void);
 
 // One of passdelta's, also if `environment` has dropped it.
 const char *ownVariable(char *const environment[], const char *nameAndEquals);

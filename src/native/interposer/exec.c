@@ -3,7 +3,6 @@
 //
 // The exec functions run after fork or vfork, so they allocate nothing.
 #include "environment.h"
-#include "files.h"
 #include "program.h"
 
 #include <dlfcn.h>
@@ -23,7 +22,6 @@ typedef int Spawn(pid_t *, const char *, const posix_spawn_file_actions_t *,
 // Each pair is for a path, and for a name to search for.
 static Exec *nextExec[2];
 static Spawn *nextSpawn[2];
-static bool isShim;
 
 // Another library's constructor may start a program before ours has run.
 static void findNextFunctions(void) {
@@ -154,19 +152,17 @@ static void start(char *const argv[]) {
     const bool isOwnPath = startsWith(path, "/proc/") || startsWith(path, "/dev/fd/");
     runShim(NULL, shim, isOwnPath ? self : path, argv, environ);
   }
-  if (!isShim)
-    startFileLog();
-  saveVariables(isShim);
+  saveVariables();
 }
 
 #ifdef __GLIBC__
-__attribute__((constructor)) static void startWithGlibc(int argc, char *argv[]) {
+__attribute__((constructor(FirstConstructor))) static void startWithGlibc(int argc, char *argv[]) {
   start(argc > 0 ? argv : NULL);
 }
 #else
 // Only glibc gives a constructor the arguments. On a new stack they lie just below the environment,
 // after their count. An environment that is not on the stack has been moved, and they are lost.
-__attribute__((constructor)) static void startWithOtherLibc(void) {
+__attribute__((constructor(FirstConstructor))) static void startWithOtherLibc(void) {
   char **argv = (uintptr_t)environ > (uintptr_t)__builtin_frame_address(0) ? environ - 1 : NULL;
   for (uintptr_t count = 0; argv && (uintptr_t)argv[-1] != count; ++count)
     --argv;

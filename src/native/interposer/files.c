@@ -2,7 +2,7 @@
 // that the process never finds a descriptor that it did not open. Nothing here allocates, and
 // `errno` is left as the real call set it. src/record/file_log.rs reads the log.
 #undef _FORTIFY_SOURCE
-#include "files.h"
+#include "environment.h"
 
 #include "native/hook.h"
 #include "process.h"
@@ -122,9 +122,9 @@ static int named(int result, int folder, const char *path) {
   return result;
 }
 
-void startFileLog(void) {
-  const char *path = lookUp(environ, "PASSDELTA_FILES=");
-  if (!path || !*path || strlen(path) >= sizeof logPath)
+__attribute__((constructor)) static void startFileLog(void) {
+  const char *path = ownVariable(environ, "PASSDELTA_FILES=");
+  if (isShim || !path || !*path || strlen(path) >= sizeof logPath)
     return;
   const int error = errno;
   stpcpy(logPath, path);

@@ -2,6 +2,8 @@
 // installing passdelta needs only a C compiler.
 #pragma once
 
+#include "memory.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -22,15 +24,6 @@ static inline bool isSameText(Text a, Text b) {
   return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-// Without memory the compiler could not go on either.
-static inline void *checked(void *memory) {
-  if (!memory)
-    abort();
-  return memory;
-}
-
-#define NEW(Type) ((Type *)checked(calloc(1, sizeof(Type))))
-
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-sizeof-expression)
 #define ARRAY(Type)                                                                                \
   struct {                                                                                         \
@@ -41,9 +34,9 @@ static inline void *checked(void *memory) {
 #define RESERVE(array, wanted)                                                                     \
   ((array).capacity >= (wanted)                                                                    \
        ? (void)0                                                                                   \
-       : (void)((array).capacity = 2 * (size_t)(wanted),                                           \
-                (array).items = (__typeof__((array).items))checked(                                \
-                    realloc((void *)(array).items, (array).capacity * sizeof *(array).items))))
+       : (void)((array).items = (__typeof__((array).items))checked(                                \
+                    realloc((void *)(array).items, 2 * (size_t)(wanted) * sizeof *(array).items)), \
+                (array).capacity = 2 * (size_t)(wanted)))
 
 #define APPEND(array, item) (RESERVE(array, (array).size + 1), (array).items[(array).size++] = item)
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
@@ -77,8 +70,9 @@ static inline void *mapFind(const Map *map, uint64_t key) {
 static inline void mapSet(Map *map, uint64_t key, void *value) {
   if (2 * map->size >= map->capacity) {
     const Map old = *map;
-    map->capacity = old.capacity > 0 ? 2 * old.capacity : 64;
-    map->slots = (Slot *)checked(calloc(map->capacity, sizeof(Slot)));
+    const size_t capacity = old.capacity > 0 ? 2 * old.capacity : 64;
+    map->slots = (Slot *)checked(calloc(capacity, sizeof(Slot)));
+    map->capacity = capacity;
     for (size_t index = 0; index < old.capacity; ++index)
       if (old.slots[index].value)
         *slotOf(map, old.slots[index].key) = old.slots[index];

@@ -49,22 +49,32 @@ static inline const char *filePath(const TraceFile *file, const char *ending, ch
   return path;
 }
 
-// Stops recording, and leaves the reason in an existing file: overwriting needs no room on the
+static inline uint64_t fileSizeLimit(void) {
+  struct rlimit limit = {0, 0};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+// Tells passdelta why something was not recorded. The file exists, so this needs no room on the
 // disk.
+static inline void reportFailure(int error) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/health", setting("PASSDELTA_SESSION"));
+  const int health = open(path, O_WRONLY | O_CLOEXEC);
+  if (health < 0)
+    return;
+  if (fileSizeLimit() >= sizeof error)
+    (void)!write(health, &error, sizeof error);
+  close(health);
+}
+
+// Stops recording.
 static inline void fileFail(TraceFile *file, int error) {
   if (file->live) {
     file->live->running.pass = 0;
     munmap(file->live, sizeof(Live));
     file->live = NULL;
   }
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/health", setting("PASSDELTA_SESSION"));
-  const int health = open(path, O_WRONLY | O_CLOEXEC);
-  if (health < 0)
-    return;
-  if (file->sizeLimit >= sizeof error)
-    (void)!write(health, &error, sizeof error);
-  close(health);
+  reportFailure(error);
 }
 
 static inline int fileCreate(TraceFile *file) {
@@ -90,11 +100,6 @@ static inline int fileCreate(TraceFile *file) {
     return errno;
   file->live = (Live *)page;
   return 0;
-}
-
-static inline uint64_t fileSizeLimit(void) {
-  struct rlimit limit = {0, 0};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }
 
 static inline void fileOpen(TraceFile *file) {

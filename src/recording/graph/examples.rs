@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use passdelta::engine::module_info::fact;
 
-use super::commands::{BuildCommand, BuildGraph, CommandId, CommandKind, File, FileId, Output, Role};
+use super::commands::{
+    BuildCommand, BuildGraph, CommandId, CommandKind, File, FileId, Output, Role,
+};
 use super::content::Content;
 
 pub struct Example {

@@ -101,6 +101,12 @@ public:
     gimple.writer.moduleEnd(probeTime[0]);
   }
 
+  void stopRecording(int error) {
+    fileFail(&gimple.file.file, error);
+    if (rtl)
+      fileFail(&rtl->file.file, error);
+  }
+
 private:
   struct Frame {
     const opt_pass *pass;

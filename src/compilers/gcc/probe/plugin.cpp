@@ -21,15 +21,16 @@ struct Hooks {
 std::array<Hooks, 64> originalHooks;
 
 template <size_t Index> void analyze() {
-  observer->beginHook(originalHooks[Index].pass, Stage::IpaAnalysis, nullptr);
+  observe([] { observer->beginHook(originalHooks[Index].pass, Stage::IpaAnalysis, nullptr); });
   originalHooks[Index].analyze();
-  observer->endHook();
+  observe([] { observer->endHook(); });
 }
 
 template <size_t Index> unsigned transform(cgraph_node *node) {
-  observer->beginHook(originalHooks[Index].pass, Stage::IpaTransforms, node->decl);
+  observe(
+      [&] { observer->beginHook(originalHooks[Index].pass, Stage::IpaTransforms, node->decl); });
   const unsigned cleanups = originalHooks[Index].transform(node);
-  observer->endHook();
+  observe([] { observer->endHook(); });
   return cleanups;
 }
 
@@ -52,22 +53,29 @@ template <size_t... Index> void wrapHooks(std::index_sequence<Index...>) {
 
 // Starts at the first pass: a precompiled header replaces the call graph until then.
 void onGate(void *gate, void *) {
-  if (!observer) {
-    observer = new Observer();
-    wrapHooks(std::make_index_sequence<std::tuple_size_v<decltype(originalHooks)>>());
-  }
-  observer->reachGate(current_pass);
-  bool &isOpen = *static_cast<bool *>(gate);
-  isOpen = isOpen && !(*skipList() && observer->skips(current_pass));
+  observe([&] {
+    if (!observer) {
+      observer = new Observer();
+      stopRecording = [] { observer->stopRecording(ENOMEM); };
+      wrapHooks(std::make_index_sequence<std::tuple_size_v<decltype(originalHooks)>>());
+    }
+    observer->reachGate(current_pass);
+    bool &isOpen = *static_cast<bool *>(gate);
+    isOpen = isOpen && !(*skipList() && observer->skips(current_pass));
+  });
 }
 
-void onExecution(void *pass, void *) { observer->beginPass(static_cast<opt_pass *>(pass)); }
+void onExecution(void *pass, void *) {
+  observe([&] { observer->beginPass(static_cast<opt_pass *>(pass)); });
+}
 
-void onFunctionEnd(void *, void *) { observer->endFunction(); }
+void onFunctionEnd(void *, void *) {
+  observe([] { observer->endFunction(); });
+}
 
 void onFinish(void *, void *) {
   if (observer)
-    observer->finish();
+    observe([] { observer->finish(); });
 }
 
 // GCC copies its options into debug information, LTO objects and -frecord-gcc-switches.
@@ -92,6 +100,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   hideOwnOption(plugin->full_name);
   if (!*tracePrefix())
     return 0;
+  std::set_new_handler(onFailedNew);
   register_callback(plugin->base_name, PLUGIN_OVERRIDE_GATE, onGate, nullptr);
   register_callback(plugin->base_name, PLUGIN_PASS_EXECUTION, onExecution, nullptr);
   register_callback(plugin->base_name, PLUGIN_ALL_PASSES_END, onFunctionEnd, nullptr);

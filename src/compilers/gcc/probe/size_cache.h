@@ -5,6 +5,7 @@
 #pragma once
 
 #include "counting.h"
+#include "entry.h"
 #include "module_trace.h"
 
 namespace passdelta {
@@ -35,7 +36,10 @@ public:
 
   explicit SizeCache(ModuleTrace &trace) : trace(trace) {
     symtab->add_cgraph_removal_hook(
-        [](cgraph_node *node, void *self) { static_cast<SizeCache *>(self)->forget(node); }, this);
+        [](cgraph_node *node, void *self) {
+          observe([&] { static_cast<SizeCache *>(self)->forget(node); });
+        },
+        this);
   }
 
   SizeCache(const SizeCache &) = delete;

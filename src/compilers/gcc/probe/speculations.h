@@ -1,7 +1,7 @@
 // Follows speculative calls, to see which of them fall back to the indirect call.
 #pragma once
 
-#include "gcc_api.h"
+#include "entry.h"
 
 namespace passdelta {
 
@@ -46,7 +46,7 @@ private:
     auto &self = *static_cast<SpeculationWatch *>(watch);
     self.settle();
     if (copy->speculative && copy->callee)
-      self.guesses.insert(copy);
+      observe([&] { self.guesses.insert(copy); });
   }
 
   // A guess that goes with its whole caller is still marked speculative. One that was confirmed

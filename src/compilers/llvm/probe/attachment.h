@@ -24,26 +24,51 @@ typedef struct Attachment {
   Excerpt excerpt;
   // For the trial of a new LLVM: the module is printed into this folder after each outer pass.
   const char *trialFolder;
+  bool hasRunOutOfMemory;
 } Attachment;
 
+// The observer is in the middle of a change, so it is left as it is, and never used again.
+static inline void runOutOfMemory(Attachment *attachment) {
+  if (attachment->observer)
+    fileFail(&attachment->observer->trace.file, ENOMEM);
+  else
+    reportFailure(ENOMEM);
+  attachment->observer = NULL;
+  attachment->hasRunOutOfMemory = true;
+}
+
+// Null if there is no memory for it.
 static inline Attachment *newAttachment(void *callbacks) {
-  Attachment *attachment = NEW(Attachment);
+  Attachment *attachment = (Attachment *)calloc(1, sizeof(Attachment));
+  if (!attachment) {
+    reportFailure(ENOMEM);
+    return NULL;
+  }
   setUpExcerpt(&attachment->excerpt, callbacks);
   attachment->trialFolder = setting("PASSDELTA_TRIAL");
   return attachment;
+}
+
+OUT_OF_LINE void endObserver(Attachment *attachment) {
+  if (attachment->observer)
+    WITH_MEMORY(stopObserver(attachment->observer), runOutOfMemory(attachment));
+  attachment->observer = NULL;
 }
 
 // When the compiler drops its callbacks, after the pipeline. One that has loaded this as a plugin
 // still has its module, and generates code where the interposer does not see it start.
 static inline void freeAttachment(Attachment *attachment) {
   const IrModule *module = attachment->observer ? attachment->observer->cache.module : NULL;
-  if (attachment->observer)
-    stopObserver(attachment->observer);
+  endObserver(attachment);
   void *sample = *setting("PASSDELTA_PROBE") ? NULL : dlsym(RTLD_DEFAULT, "passdelta_sample");
   if (module && sample)
     ((void (*)(const void *))sample)(module);
   free(attachment->markers.items);
   free(attachment);
+}
+
+OUT_OF_LINE void addMarker(Attachment *attachment, Stage stage) {
+  WITH_MEMORY(APPEND(attachment->markers, stage), runOutOfMemory(attachment));
 }
 
 // Returns whether to add a marker. Extension points know of LTO from LLVM 20 on.
@@ -56,9 +81,9 @@ static inline bool reachExtensionPoint(Attachment *attachment, ExtensionPoint po
   shape->isPreLink |= isPreLink;
   if (point == AtPipelineStart || point == AtFullLtoStart)
     return false;
-  APPEND(attachment->markers, (point == AtEarlySimplification ? ModuleSimplification
-                               : point == AtOptimizerEarly    ? ModuleOptimization
-                                                              : LatePasses));
+  addMarker(attachment, point == AtEarlySimplification ? ModuleSimplification
+                        : point == AtOptimizerEarly    ? ModuleOptimization
+                                                       : LatePasses);
   return true;
 }
 
@@ -79,21 +104,27 @@ static inline bool shouldRun(Attachment *attachment, Text name, Unit unit) {
   return !isSkipped(name, function ? withoutEscape(functionName(function)) : textOf(""));
 }
 
-static inline void passStarts(Attachment *attachment, Text name, Unit unit) {
+OUT_OF_LINE void observeStart(Attachment *attachment, Text name, Unit unit) {
   Observer *observer = attachment->observer;
   if (!observer || observer->stack.size == 0) {
     const IrModule *module = unit.kind == FunctionUnit ? moduleOf((const IrFunction *)unit.ir)
                              : unit.kind == ModuleUnit ? (const IrModule *)unit.ir
                                                        : NULL;
     if (module && !(observer && observer->cache.module == module)) {
-      if (observer)
-        stopObserver(observer);
-      observer = startObserver(module, attachment->shape, &attachment->excerpt);
-      attachment->observer = observer;
+      endObserver(attachment);
+      if (attachment->hasRunOutOfMemory)
+        return;
+      observer = attachment->observer = NEW(Observer);
+      startObserver(observer, module, attachment->shape, &attachment->excerpt);
     }
   }
   if (observer)
     beforePass(observer, name, unit);
+}
+
+static inline void passStarts(Attachment *attachment, Text name, Unit unit) {
+  if (!attachment->hasRunOutOfMemory)
+    WITH_MEMORY(observeStart(attachment, name, unit), runOutOfMemory(attachment));
 }
 
 // Whether the pass that is ending runs on a call-graph cycle, which may have grown.
@@ -102,7 +133,7 @@ static inline bool isInScc(const Attachment *attachment) {
   return frame && frame->kind == SccUnit;
 }
 
-static inline void passEnds(Attachment *attachment, const void *scc, bool reportsChange) {
+OUT_OF_LINE void observeEnd(Attachment *attachment, const void *scc, bool reportsChange) {
   Observer *observer = attachment->observer;
   const Frame *frame = observer ? innermost(observer) : NULL;
   if (!frame)
@@ -114,4 +145,8 @@ static inline void passEnds(Attachment *attachment, const void *scc, bool report
   afterPass(observer, scc, reportsChange, marked);
   if (observer->stack.size == 0 && *attachment->trialFolder)
     saveModule(attachment->trialFolder, "module.ll", observer->cache.module);
+}
+
+static inline void passEnds(Attachment *attachment, const void *scc, bool reportsChange) {
+  WITH_MEMORY(observeEnd(attachment, scc, reportsChange), runOutOfMemory(attachment));
 }

@@ -21,8 +21,8 @@ static inline void noteInstruction(void *context, const void *instruction) {
   Watch *watch = NEW(Watch);
   watch->onDeleted = forgetInstruction;
   watch->context = churn;
-  watchValue(watch, instruction);
   mapSet(&churn->seen, (uintptr_t)instruction, watch);
+  watchValue(watch, instruction);
   ++churn->created;
 }
 

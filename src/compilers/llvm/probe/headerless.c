@@ -37,8 +37,9 @@ static bool isRow(void *row, size_t count, size_t inlineCount, size_t itemSize) 
 // The callables in these lists do not mind being moved as bytes.
 static void append(Vector *list, const void *item, size_t size) {
   if (list->size == list->capacity) {
-    list->capacity = 2 * list->capacity + 1;
-    void *items = checked(malloc(list->capacity * size));
+    const uint32_t capacity = 2 * list->capacity + 1;
+    void *items = checked(malloc(capacity * size));
+    list->capacity = capacity;
     if (list->size > 0)
       memcpy(items, list->items, list->size * size);
     if (list->items != list + 1)
@@ -135,7 +136,7 @@ static void finishAtExit(int status, void *context) {
   (void)status;
   Observer *observer = ((Attachment *)context)->observer;
   if (observer && observer->stack.size == 0)
-    traceClose(&observer->trace, observer->probeTime);
+    WITH_MEMORY(traceClose(&observer->trace, observer->probeTime), reportFailure(ENOMEM));
 }
 
 // In a trial the first lists have not grown, so each points into itself, as nothing else does.
@@ -158,8 +159,9 @@ static size_t findRow(void *builder) {
   return 0;
 }
 
-// Does nothing if the builder is not as expected, which the trial then finds.
-EXPORT void passdelta_attach(void *builder) {
+// Does nothing if the builder is not as expected, which the trial then finds. `created` gets the
+// attachment before any callback does.
+OUT_OF_LINE void attach(void *builder, Attachment *volatile *created) {
   const size_t offset = *setting("PASSDELTA_TRIAL")
                             ? findRow(builder)
                             : strtoul(setting("PASSDELTA_BUILDER_ROW"), NULL, 10);
@@ -177,7 +179,9 @@ EXPORT void passdelta_attach(void *builder) {
   if (!hasCallbacks)
     *callbacks =
         checked(calloc(4 * (size_t)CallbackLists, sizeof(Vector) + InlineCallbacks * size));
-  Attachment *attachment = newAttachment(*callbacks);
+  Attachment *attachment = *created = newAttachment(*callbacks);
+  if (!attachment)
+    return;
   if (!hasCallbacks)
     on_exit(finishAtExit, attachment);
   if (watchesOptionalPasses(attachment))
@@ -197,6 +201,11 @@ EXPORT void passdelta_attach(void *builder) {
       append(listAt((void *)row, (size_t)list, InlineFunctions * sizeof function), &function,
              sizeof function);
   }
+}
+
+EXPORT void passdelta_attach(void *builder) {
+  Attachment *volatile created = NULL;
+  WITH_MEMORY(attach(builder, &created), created ? runOutOfMemory(created) : reportFailure(ENOMEM));
 }
 
 // A plugin's description has another field from LLVM 22 on, and is returned in the caller's memory.

@@ -124,6 +124,22 @@ typedef struct LegacyPassFunctions {
 } LegacyPassFunctions;
 enum { LastPassKind = 6 };
 
+// llvm::PassInfo starts with these.
+typedef struct LegacyPassInfo {
+  Text name, argument;
+  const void *id;
+} LegacyPassInfo;
+
+// llvm::PassRegistrationListener.
+typedef struct PassListener {
+  const struct PassListenerFunctions *functions;
+} PassListener;
+typedef struct PassListenerFunctions {
+  void *destructors[2];
+  void (*registered)(PassListener *, const LegacyPassInfo *);
+  void (*enumerated)(PassListener *, const LegacyPassInfo *);
+} PassListenerFunctions;
+
 // PrettyStackTraceEntry. Only a PassManagerPrettyStackEntry has the last two fields.
 typedef struct StackEntry {
   const struct StackEntryFunctions *functions;

@@ -15,6 +15,21 @@ namespace passdelta {
 class MachineTrace {
 public:
   MachineTrace(const std::string &name, PipelineShape shape) {
+    WITH_MEMORY(open(name, shape), fileFail(&file.file, ENOMEM));
+  }
+
+  MachineTrace(const MachineTrace &) = delete;
+  MachineTrace &operator=(const MachineTrace &) = delete;
+  ~MachineTrace() { WITH_MEMORY(trace.moduleEnd(probeTime), fileFail(&file.file, ENOMEM)); }
+
+  // Ends a run of `pass` if the size is new.
+  void recount(const llvm::MachineFunction &function, llvm::StringRef pass) {
+    if (file.file.live)
+      WITH_MEMORY(count(function, pass), fileFail(&file.file, ENOMEM));
+  }
+
+private:
+  void open(const std::string &name, PipelineShape shape) {
     traceOpen(&file, true);
     trace.fact("name", name);
     trace.fact("part", "machine code");
@@ -25,13 +40,9 @@ public:
     trace.passEnd({trace.pass("(input)"), stage, FunctionId::None}, NOT_TIMED, nanosecondsNow());
   }
 
-  MachineTrace(const MachineTrace &) = delete;
-  MachineTrace &operator=(const MachineTrace &) = delete;
-  ~MachineTrace() { trace.moduleEnd(probeTime); }
-
-  // Ends a run of `pass` if the size is new. LLVM's own figure counts CFI directives, labels and
-  // debug values, which are no code and come with `-g`.
-  void recount(const llvm::MachineFunction &function, llvm::StringRef pass) {
+  // LLVM's own figure counts CFI directives, labels and debug values, which are no code and come
+  // with `-g`.
+  void count(const llvm::MachineFunction &function, llvm::StringRef pass) {
     const uint64_t entered = nanosecondsNow();
     Counts counts;
     for (const llvm::MachineBasicBlock &block : function) {
@@ -52,7 +63,6 @@ public:
     probeTime += nanosecondsNow() - entered;
   }
 
-private:
   struct Known {
     FunctionId id = FunctionId::None;
     Counts counts;

@@ -101,10 +101,10 @@ static inline void endUntimed(Observer *observer, const char *name, uint32_t sta
   finishRun(observer, NULL, &run, NOT_TIMED, now);
 }
 
-static inline Observer *startObserver(const IrModule *module, PipelineShape shape,
-                                      Excerpt *excerpt) {
+// `observer` is zeroed.
+static inline void startObserver(Observer *observer, const IrModule *module, PipelineShape shape,
+                                 Excerpt *excerpt) {
   const uint64_t entered = nanosecondsNow();
-  Observer *observer = NEW(Observer);
   Trace *trace = &observer->trace;
   observer->verifies = isSwitchedOn("verify");
   observer->mergesLoopPasses = !observer->verifies && !isSwitchedOn("no-merge");
@@ -134,7 +134,6 @@ static inline Observer *startObserver(const IrModule *module, PipelineShape shap
   if (observer->captures)
     capturesPause(observer->captures);
   resume(observer, entered);
-  return observer;
 }
 
 // Reads no IR: the module may be gone.

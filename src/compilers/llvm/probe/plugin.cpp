@@ -27,8 +27,11 @@ void attach(llvm::PassBuilder &builder) {
   llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
   if (!callbacks || !*tracePrefix())
     return;
+  Attachment *created = newAttachment(callbacks);
+  if (!created)
+    return;
   // Owned by the callbacks, so the trace ends when the compiler drops them after the pipeline.
-  const std::shared_ptr<Attachment> attachment(newAttachment(callbacks), freeAttachment);
+  const std::shared_ptr<Attachment> attachment(created, freeAttachment);
   markStages(builder, attachment);
   using llvm::Any;
   using llvm::PreservedAnalyses;

@@ -71,6 +71,8 @@ static inline void invalidate(SizeCache *cache, Tracked *known) {
 static inline void watchedValueDies(Watch *watch, const void *value) {
   Tracked *known = (Tracked *)watch->context;
   SizeCache *cache = known->cache;
+  if (!cache->trace->file.live)
+    return;
   if (value == known->function) {
     mapErase(&cache->byAddress, (uintptr_t)value);
     cache->recentFunction = cache->lastInModule = NULL;
@@ -92,15 +94,17 @@ static inline Tracked *track(SizeCache *cache, const IrFunction *function) {
   Tracked *known = findTracked(cache, function);
   if (known)
     return known;
+  // A deletion is reported from inside LLVM's code, where no allocation may fail.
+  RESERVE(cache->stale, cache->stale.size + cache->all.size + 1);
   known = NEW(Tracked);
   known->function = function;
   known->index = cache->all.size;
   known->cache = cache;
   known->self.onDeleted = known->entryBlock.onDeleted = watchedValueDies;
   known->self.context = known->entryBlock.context = known;
-  watchValue(&known->self, function);
   APPEND(cache->all, known);
   mapSet(&cache->byAddress, (uintptr_t)function, known);
+  watchValue(&known->self, function);
   invalidate(cache, known);
   return known;
 }

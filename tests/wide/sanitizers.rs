@@ -1,0 +1,71 @@
+//! The C that runs inside other programs, under ASan and UBSan, and with another C library.
+
+use std::path::Path;
+
+use crate::common::{CommandExt, Sandbox, names_in};
+
+const INTERPOSER: &str = "native/interposer/*.c compilers/*/interposer.c";
+
+fn build(sandbox: &Sandbox, compiler: &str, sources: &str, name: &str) {
+    let library = sandbox.path(name).with_extension("so");
+    let script = format!("{compiler} -O1 -g -fPIC -shared -D_GNU_SOURCE -I. {sources} -o \"$0\"");
+    let mut command = sandbox.command("sh");
+    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    command.args(["-c", &script]).arg(library).ok();
+}
+
+#[test]
+fn recording_and_rerunning_are_clean_under_sanitizers() {
+    let libraries = Sandbox::new();
+    let compiler = "gcc-12 -fsanitize=address,undefined -fno-sanitize-recover=all";
+    for (name, sources) in [
+        ("interposer", &*format!("{INTERPOSER} compilers/llvm/sampler.c")),
+        ("probe", "-fvisibility=hidden compilers/llvm/probe/headerless.c"),
+        ("overlay", "-fvisibility=hidden native/overlay/*.c"),
+        ("cargo-watch", "compilers/build_tools/cargo/watch.c"),
+    ] {
+        build(&libraries, compiler, sources, name);
+    }
+    let sandbox = Sandbox::with_real_source("lua");
+    let runtime = sandbox.line("gcc-12 -print-file-name=libasan.so").ok().stdout;
+    let reports = Sandbox::new();
+    let sanitized = |words: &str| {
+        let mut command = sandbox.bare_passdelta(words);
+        let log = format!("log_path={}", reports.path("report").display());
+        command.env("PASSDELTA_SANITIZED", libraries.root()).env("LD_PRELOAD", runtime.trim());
+        command.env("PASSDELTA_CACHE_DIR", libraries.path("cache"));
+        command.env("ASAN_OPTIONS", format!("detect_leaks=0:alloc_dealloc_mismatch=0:{log}"));
+        command.env("UBSAN_OPTIONS", log);
+        command
+    };
+    let script = "clang-22 -O2 -fPIC -c lstrlib.c -o new.o && mv new.o lstrlib.o
+        env -i PATH=$PATH clang-22 -O2 -fPIC -flto=thin -c ltablib.c
+        llvm-ar-22 rcs own.a lstrlib.o
+        clang-22 -O2 -flto=thin -fuse-ld=lld -shared ltablib.o -Wl,-u,luaopen_string own.a -o own.so";
+    sanitized("--stats-churn --verify --record kept -- sh -ec").arg(script).ok();
+    let tried = sanitized("try kept --json --flags=-Os").ok().json();
+    assert_eq!(tried["exact"], true);
+
+    sandbox.write("Cargo.toml", "[package]\nname = 'small'\nversion = '0.1.0'\nedition = '2021'");
+    sandbox.write("src/main.rs", "fn main() {}");
+    sandbox.line("cargo build --release").ok();
+    // rustc brings an allocator of its own, so it runs without ASan's.
+    sanitized("--record warm -- cargo run --release").env_remove("LD_PRELOAD").ok();
+    let found: Vec<_> = names_in(reports.root()).iter().map(|name| reports.read(name)).collect();
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+#[test]
+fn the_interposer_works_with_musl() {
+    let sandbox = Sandbox::new();
+    build(&sandbox, "musl-gcc", INTERPOSER, "interposer");
+    let source = "#include <stdio.h>\n#include <stdlib.h>\n\
+                  int main(void) { return !fopen(\"a.c\", \"r\") || puts(\"hello\") < 0; }";
+    sandbox.write("a.c", source);
+    sandbox.write("log", "");
+    sandbox.line("musl-gcc a.c -o a").ok();
+    let mut command = sandbox.command(sandbox.path("a"));
+    command.env("LD_PRELOAD", sandbox.path("interposer.so"));
+    assert_eq!(command.env("PASSDELTA_FILES", sandbox.path("log")).ok().stdout, "hello\n");
+    assert!(String::from_utf8_lossy(&sandbox.bytes("log")).contains("/a.c"));
+}
