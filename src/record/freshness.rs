@@ -59,7 +59,7 @@ impl<'g> NewFiles<'g> {
             }
             let path = run.written_path(output);
             if run[output].role != Role::Side && !rewrites(run, command, path) {
-                files.written.insert(path);
+                files.written.extend(run[output].files().map(|file| &*run[file].path));
             }
         }
         files

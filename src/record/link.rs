@@ -112,7 +112,7 @@ impl ObservedLink {
             build_start: session.start_time()?,
             rescued: &self.folder,
         };
-        let mut measurement = Measurement::of(&output, Some(&link), session.folder())?;
+        let mut measurement = Measurement::take(&output, Some(&link), session.folder())?;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         measurement.header.inputs = link.inputs.iter().map(text).collect();
         session.linked(Linked {

@@ -154,7 +154,7 @@ impl Merged {
         let edges = Edges::new(graph);
         for &output in &self.unmeasured {
             let path = &graph[graph[output].known_as()].path;
-            let mut measurement = Measurement::of(path, None, scratch)?;
+            let mut measurement = Measurement::take(path, None, scratch)?;
             let inputs = unlinked::code_read_by(graph, &edges, output.command);
             measurement.header.inputs =
                 inputs.iter().map(|path| path.to_string_lossy().into_owned()).collect();

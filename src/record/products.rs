@@ -60,7 +60,7 @@ impl Products<'_> {
             let left = run.graph[output].left.first();
             let file = &run.graph[left.copied().unwrap_or(run.graph[output].file)];
             products.push(Product {
-                measurement: Measurement::of(&file.path, None, self.session)?,
+                measurement: Measurement::take(&file.path, None, self.session)?,
                 path: final_path(run, output),
                 command: Some(output.command),
                 output: Some(output),
@@ -114,7 +114,7 @@ impl Products<'_> {
         if is_unchanged || measure::code_hash(path).is_ok_and(|hash| hash == header.code_hash) {
             return Ok(linked);
         }
-        let mut measurement = Measurement::of(path, None, self.session)?;
+        let mut measurement = Measurement::take(path, None, self.session)?;
         measurement.header.inputs.clone_from(&header.inputs);
         Ok(Product { measurement, output: last, ..linked })
     }

@@ -199,6 +199,17 @@ fn remove_unread_streams(graph: &mut BuildGraph) {
     }
 }
 
+/// lld opens its earlier output in order to remove it in the background, and takes nothing from it.
+fn forget_replaced_programs(graph: &mut BuildGraph) {
+    for output in graph.output_ids().collect::<Vec<_>>() {
+        if graph[output].role == Role::Linked {
+            let reads = graph[output.command].reads.iter().copied();
+            let others = reads.filter(|&file| graph[file].path != graph.written_path(output));
+            graph[output.command].reads = others.collect();
+        }
+    }
+}
+
 impl RunGraph {
     /// `traces` has the traces of each job.
     pub fn new(
@@ -282,6 +293,7 @@ impl RunGraph {
                 graph[command].reads.retain(|file| sources.binary_search(file).is_err());
             }
         }
+        forget_replaced_programs(&mut graph);
         if let Some(alias) = &alias {
             apply_alias(&mut graph, alias);
         }

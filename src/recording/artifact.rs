@@ -46,7 +46,7 @@ pub struct Measurement {
 
 impl Measurement {
     /// A file that cannot be read gets a problem. An error is about `scratch`.
-    pub fn of(path: &Path, link: Option<&Link>, scratch: &Path) -> io::Result<Self> {
+    pub fn take(path: &Path, link: Option<&Link>, scratch: &Path) -> io::Result<Self> {
         let (measured, problem) = match measure::file(path, link) {
             Ok(measured) => (measured, None),
             Err(error) => (Default::default(), Some(format!("{error:#}"))),

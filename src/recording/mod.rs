@@ -123,7 +123,7 @@ impl Recording {
 
     fn measure(&mut self, binary: &Path) -> Result<Artifact> {
         let scratch = Scratch::new()?;
-        let file = Measurement::of(binary, None, scratch.path())?.keep(scratch.path())?;
+        let file = Measurement::take(binary, None, scratch.path())?.keep(scratch.path())?;
         self.files.push(file.clone());
         self.scratch.push(scratch);
         Artifact::open(&file)?.map_err(anyhow::Error::msg)

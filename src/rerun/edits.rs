@@ -89,9 +89,11 @@ impl Sources {
     /// `None` if the definition is not written out there, as when a macro makes it.
     pub fn attribute(&mut self, definition: &Definition, inlining: Inlining) -> Option<Edit> {
         let line = self.line(&definition.file, definition.line)?;
-        let name = match definition.name.starts_with("operator") {
-            true => "operator",
-            false => definition.name.split('<').next()?,
+        let name = if definition.name.starts_with("operator") {
+            "operator"
+        } else {
+            // GCC adds `@MODULE` to what a C++ module exports.
+            definition.name.split(['<', '@']).next()?
         };
         let is_rust = definition.file.extension().is_some_and(|ending| ending == "rs");
         let (added, (range, text)) =

@@ -171,7 +171,7 @@ fn relaxed_riscv_code_keeps_its_names_when_stripped() {
     for (target, linker) in [
         ("riscv32 -march=rv32imc", "ld.lld-22 --relax-gp --defsym=__global_pointer$=v"),
         ("riscv32 -march=rv32im", "ld.lld-22"),
-        ("riscv64 -mcmodel=medany", "mold -static"),
+        ("riscv64 -mcmodel=medany", "ld.lld-22"),
     ] {
         let compile = format!("clang-22 --target={target} -Os -c a.c");
         record_script(&sandbox, &format!("{compile}; {linker} -s a.o -o app"));

@@ -98,7 +98,8 @@ fn a_crate_has_a_row_for_each_source() {
     );
     sandbox.write("shapes.rs", "#[inline(never)] pub fn area(r: u32) -> u32 { r.pow(5).max(9) }");
     for split in ["off", "unpacked"] {
-        let flags = format!("-g -O -Csplit-debuginfo={split} --crate-type lib --emit obj");
+        let flags =
+            format!("-g -O -Csplit-debuginfo={split} -Csave-temps --crate-type lib --emit obj");
         sandbox.line(&format!("rustc {flags} -Ccodegen-units=1 lib.rs")).ok();
         let (rows, sizes) =
             (size_rows(&sandbox, "lib.o", "source"), llvm_symbol_sizes(&sandbox, "lib.o"));
@@ -168,14 +169,17 @@ fn split_dwarf_and_type_units_give_the_same_rows() {
         assert_eq!(rows(), expected, "{compiler}");
         build("-gsplit-dwarf -fdebug-types-section");
         assert_eq!(rows(), expected, "{compiler}");
+        // GNU's packer does not know DWARF 5, and LLVM's never ends on GCC's.
+        if compiler == "gcc-12" {
+            continue;
+        }
         build("-gsplit-dwarf");
-        // GNU's packer does not know DWARF 5.
         let packer = if compiler == "gcc-12 -gdwarf-4" { "dwp" } else { "llvm-dwp-22" };
         sandbox.line(&format!("{packer} start.dwo colours.dwo -o package")).ok();
         sandbox.line("mv colours.dwo start.dwo").ok();
         sandbox
             .passdelta("size app --by source")
-            .ok()
+            .exits(1)
             .assert_says("start.dwo (and 1 more), which is missing");
         sandbox.line("mv package app.dwp").ok();
         assert_eq!(debug_rows(&sandbox, "app"), expected[0], "{compiler}");
@@ -189,7 +193,9 @@ void dropped(int x) { store(x * 7); store(x / 3); }
 __attribute__((noinline)) void one(int x) { store(x * 7);
   store(x / 3); }
 void long_gone(int x) { v = x / 3; v = x / 5; v = x / 7; v = x / 9; v = x / 11; v = x / 13; }
-__attribute__((noinline)) void two(int x) { one(x); one(x + 1); store(x / 5); }
+__attribute__((noinline)) void two(int x) { one(x);
+  one(x + 1);
+  store(x / 5); }
 void _start(void) { for (;;) two(v); }
 ";
 
@@ -220,7 +226,10 @@ fn code_at_address_zero_is_told_from_discarded_code() {
                 ))
                 .ok();
         }
-        assert_agrees_with_symbolizer(&sandbox, "at-0x1000", "at-0x1000");
+        // The symbolizer takes a table among code for a function.
+        if first.is_empty() {
+            assert_agrees_with_symbolizer(&sandbox, "at-0x1000", "at-0x1000");
+        }
         assert_eq!(
             debug_rows(&sandbox, "at-0"),
             debug_rows(&sandbox, "at-0x1000"),

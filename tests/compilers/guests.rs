@@ -9,7 +9,7 @@ fn a_probe_without_memory_stops_recording_and_the_compile_goes_on() {
     sandbox.write("a.c", victim("first") + &victim("second"));
     sandbox.line("gcc-12 -shared -fPIC -o no_memory.so").arg(fixture("faulty/no_memory.c")).ok();
     for (flags, compiler, library) in [
-        ("--stats-churn", "clang-22", "/probe-"),
+        ("--stats-dump-all", "clang-22", "/probe-"),
         ("--stats-inlining --backend", "clang-22", "/llvm-probe-"),
         ("", "clang-22", "/interposer-"),
         ("", "gcc-12", "/gcc-probe-"),

@@ -42,7 +42,7 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
         env -i PATH=$PATH clang-22 -O2 -fPIC -flto=thin -c ltablib.c
         llvm-ar-22 rcs own.a lstrlib.o
         clang-22 -O2 -flto=thin -fuse-ld=lld -shared ltablib.o -Wl,-u,luaopen_string own.a -o own.so";
-    sanitized("--stats-churn --verify --record kept -- sh -ec").arg(script).ok();
+    sanitized("--stats-dump-all --verify --record kept -- sh -ec").arg(script).ok();
     let tried = sanitized("try kept --json --flags=-Os").ok().json();
     assert_eq!(tried["exact"], true);
 

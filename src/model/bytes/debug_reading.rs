@@ -62,7 +62,7 @@ pub fn report_lacking(lacking: &[&str], programs: usize) -> Result<()> {
     match lacking {
         [] => {}
         [first, ..] if lacking.len() == programs => {
-            bail!("{first} has no debug info for its own code; {ADVICE}")
+            bail!("{first} has no debug info for its own code; if it never had any, {ADVICE}")
         }
         _ => message::warn(format_args!(
             "{} has no debug info; {ADVICE}",
