@@ -4,15 +4,20 @@ A check yields a description of each fault that it finds, and passes if it yield
 fails if it finds nothing to compare, since it would then pass whatever passdelta did.
 """
 
+import csv
 import json
 from collections.abc import Callable, Iterator
 
-from .commands import Failure
+from .commands import Failure, run
+from .projects import Project
 from .recordings import sizes_by_artifact_name
 from .trees import differences, llvm_size, output_checksums, tree_state
 from .workshop import Workshop
 
 Check = Callable[[Workshop], Iterator[str]]
+
+# How many functions of one program are cut.
+CUTS = 8
 
 
 def complete(workshop: Workshop) -> Iterator[str]:
@@ -104,6 +109,39 @@ def try_flags(workshop: Workshop) -> Iterator[str]:
         yield from differences("bytes", expected, {side: measured[side] for side in expected})
 
 
+def why(workshop: Workshop) -> Iterator[str]:
+    """The bytes that `why` says a function retains are those that a link without it loses."""
+    program = workshop.project.program_to_cut
+    assert program is not None
+    sections = "-ffunction-sections -fdata-sections -Wl,--gc-sections"
+    workshop.unpack()
+    workshop.build_with_flags(sections, is_recorded=True)
+    whole = llvm_size(workshop.tree / program)
+    symbols = run(["llvm-nm-22", "--extern-only", program], workshop.tree).splitlines()
+    functions = {line.split()[-1] for line in symbols if " T " in line} - {"main"}
+    chosen = ["--binary", program]
+    tree = workshop.run_passdelta("size", workshop.recording, *chosen, "--by=retained", "--csv")
+    rows = [row for row in csv.DictReader(tree.splitlines()) if int(row["depth"]) > 0]
+    rows.sort(key=lambda row: -int(row["retained"]))
+    # Every second one, so that large and small ones are among them.
+    names = [row["symbol"] for row in rows if row["symbol"] in functions][::2][:CUTS]
+    if len(names) < CUTS:
+        yield f"only {len(names)} functions can be cut"
+    for name in names:
+        answer = workshop.run_passdelta("why", workshop.recording, name, *chosen, "--json")
+        retained = json.loads(answer)["retained"]
+        (workshop.tree / program).unlink()
+        # GNU ld lets this take the place of the function's own definition.
+        workshop.build_with_flags(f"{sections} -Wl,--defsym={name}=main")
+        freed = whole - llvm_size(workshop.tree / program)
+        if abs(retained - freed) > max(64, freed / 50):
+            yield f"{name} retains {retained} bytes, and cutting it frees {freed}"
+
+
+def applies(check: str, project: Project) -> bool:
+    return check != "why" or project.program_to_cut is not None
+
+
 CHECKS: dict[str, Check] = {
     "complete": complete,
     "identical": identical,
@@ -111,4 +149,5 @@ CHECKS: dict[str, Check] = {
     "update-unedited": update_unedited,
     "update-edited": update_edited,
     "try-flags": try_flags,
+    "why": why,
 }

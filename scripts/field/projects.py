@@ -34,6 +34,8 @@ class Project:
     # The programs and libraries that a recording must have. It may have more.
     artifacts: list[str]
     edit: Edit
+    # A program in which `why` is checked against real cuts. Its link must take the compiler's flags.
+    program_to_cut: str | None = None
 
 
 CARGO = ["cargo", "build", "--release", "--locked"]
@@ -230,6 +232,7 @@ PROJECTS = [
         build=[*MAKE, "linux"],
         compiler="gcc",
         artifacts=["src/lua", "src/luac"],
+        program_to_cut="src/lua",
         edit=Edit(
             file="src/lmathlib.c",
             after="static int math_abs (lua_State *L) {",
@@ -243,6 +246,7 @@ PROJECTS = [
         build=[*MAKE, "CC=clang-22", "bzip2", "bzip2recover"],
         compiler="clang-22",
         artifacts=["bzip2", "bzip2recover"],
+        program_to_cut="bzip2",
         edit=Edit(
             file="bzlib.c",
             after="BZ_API(BZ2_bzlibVersion)(void)\n{",
@@ -272,6 +276,7 @@ PROJECTS = [
         compiler="arm-none-eabi-gcc",
         flags_to_try="-O2",
         artifacts=["firmware.elf"],
+        program_to_cut="firmware.elf",
         edit=Edit(
             file="littlefs/lfs_util.c",
             after="const uint8_t *data = buffer;",

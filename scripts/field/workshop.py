@@ -55,16 +55,24 @@ class Workshop:
     def plain_build_with_flags(self, flags: str) -> None:
         """Like `plain_build`, with the flags last on each command of the project's compiler."""
         self.unpack()
-        compiler = self.project.compiler
+        # `try` does not configure again, so the trial compiles must not see the flags.
+        if self.project.configure:
+            run(self.project.configure, self.tree, self._variables_for(""))
+        self.build_with_flags(flags)
+
+    def build_with_flags(self, flags: str, *, is_recorded: bool = False) -> None:
+        """Runs the incremental build of `tree`, with these flags."""
+        recorder: list[str | Path] = [self.passdelta, "--record", self.recording, "--"]
+        command = [*(recorder if is_recorded else []), *self.project.build]
+        run(command, self.tree, self._variables_for(flags))
+
+    def _variables_for(self, flags: str) -> dict[str, str]:
         wrapper = self._write_wrapper()
-        if compiler == "rustc":
+        if self.project.compiler == "rustc":
             variables = {"RUSTC_WRAPPER": str(wrapper)}
         else:
             variables = {"PATH": f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}"}
-        # `try` does not configure again, so the trial compiles must not see the flags.
-        if self.project.configure:
-            run(self.project.configure, self.tree, variables)
-        run(self.project.build, self.tree, {**variables, "FIELD_EXTRA_FLAGS": flags})
+        return {**variables, "FIELD_EXTRA_FLAGS": flags}
 
     def unpack(self) -> None:
         """Puts the unedited sources in `tree`, with nothing built."""

@@ -190,6 +190,15 @@ impl Contents {
             .then(|| after as u32 - 1)
     }
 
+    /// The positions of the symbols that start in this part of a section.
+    pub fn symbols_in(&self, section: u32, range: std::ops::Range<u64>) -> std::ops::Range<usize> {
+        let before = |address: u64| {
+            self.symbols
+                .partition_point(|symbol| (symbol.section, symbol.address) < (section, address))
+        };
+        before(range.start)..before(range.end)
+    }
+
     /// For each section, the bytes that nothing has claimed. `None` if the parts do not fit
     /// together, as in a damaged recording.
     pub fn unattributed(&self) -> Option<Vec<u64>> {

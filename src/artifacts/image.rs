@@ -17,6 +17,7 @@ use super::wasm_memory::Memory;
 /// Where an object's sections start. Debug info gives discarded code the addresses 0 and 1.
 pub const FIRST_ADDRESS: u64 = 0x1000;
 
+#[derive(Clone)]
 pub struct ImageSection<'d> {
     pub section: Section,
     /// In its file.

@@ -10,11 +10,14 @@ use std::time::SystemTime;
 
 use object::SymbolKind;
 
-use super::contents::{Contents, Kind, Origin};
+use super::contents::{Contents, Kind, Origin, Role};
 use super::file::ReadAhead;
 use super::image::{Image, ImageSymbol};
 use super::link_map::{LinkMap, Placement, split_member};
 use super::merged::Pool;
+use super::references::collected::{Collected, InputSection};
+use super::references::elf::{self, ObjectInLink};
+use super::references::keep::{Kept, LinkOptions};
 use super::relaxation::Deletions;
 use super::{lto, namesakes, section_names, wasm};
 use crate::support::real_paths::RealPaths;
@@ -30,6 +33,7 @@ pub struct Link<'l> {
     pub build_start: SystemTime,
     /// Holds the inputs that the linker itself has made and deleted, under their file names.
     pub rescued: &'l Path,
+    pub options: &'l LinkOptions,
 }
 
 /// An input section, in a section of the output.
@@ -62,6 +66,12 @@ struct Input<'d> {
     parts: Vec<usize>,
 }
 
+/// A part, and the section of its object that it is. Both are positions.
+struct Pair {
+    part: usize,
+    section: usize,
+}
+
 #[derive(Default)]
 pub struct Inputs<'m> {
     pub origins: Vec<Origin>,
@@ -71,6 +81,8 @@ pub struct Inputs<'m> {
     pub pool: Pool,
     /// Only if they were asked for.
     pub symbols: Vec<ImageSymbol<'static>>,
+    /// The relocations of all inputs. `None` if some input could not be read.
+    pub collected: Option<Collected>,
     /// The origins of the anonymous constants in a merged object, by their modules' tags.
     tagged: HashMap<String, u32>,
 }
@@ -102,7 +114,7 @@ impl Link<'_> {
 }
 
 impl<'m> Inputs<'m> {
-    pub fn read(link: &Link, map: LinkMap<'m>, output: &Image, wants_symbols: bool) -> Self {
+    pub fn read(link: &Link, mut map: LinkMap<'m>, output: &Image, wants_symbols: bool) -> Self {
         let mut inputs = Self::default();
         let mut real = RealPaths::default();
         let origin = |file: &&str| {
@@ -114,7 +126,8 @@ impl<'m> Inputs<'m> {
         for (index, section) in (0..).zip(&output.sections) {
             by_name.entry(&section.section.name).or_default().push(index);
         }
-        for Placement { output: output_name, address, size, file, name, listing } in map.placements
+        for Placement { output: output_name, address, size, file, name, listing } in
+            std::mem::take(&mut map.placements)
         {
             let output_section = |index: u32| &output.sections[index as usize].section;
             let mut named = by_name.get(output_name).into_iter().flatten().copied();
@@ -140,7 +153,14 @@ impl<'m> Inputs<'m> {
         if lto::is_one_unit(link.inputs) {
             inputs.trace_constants(link);
         }
-        let unread = inputs.read_objects(link, map.files.len(), output, wants_symbols);
+        inputs.collected = (!inputs.parts.is_empty()).then(Collected::default);
+        let unread = inputs.read_objects(link, &map, output, wants_symbols);
+        let is_unread = |part: &Part| {
+            unread.contains(&part.origin) && section_names::role(part.name) == Role::Anonymous
+        };
+        if inputs.parts.iter().any(is_unread) {
+            inputs.collected = None;
+        }
         if wants_symbols {
             inputs.name_after_sections(&unread);
         }
@@ -174,14 +194,15 @@ impl<'m> Inputs<'m> {
         }
     }
 
-    /// Reads the first `count` origins. Returns those that have no file, as LLVM's LTO leaves none.
+    /// Reads the files of the map. Returns those that have no file, as LLVM's LTO leaves none.
     fn read_objects(
         &mut self,
         link: &Link,
-        count: usize,
+        map: &LinkMap,
         output: &Image,
         wants_symbols: bool,
     ) -> HashSet<u32> {
+        let (count, kept) = (map.files.len(), Kept::read(link.options));
         let mut files: Vec<(String, HashMap<Option<String>, u32>)> = Vec::new();
         let mut positions = HashMap::new();
         for (index, origin) in (0..).zip(&self.origins[..count]) {
@@ -212,9 +233,17 @@ impl<'m> Inputs<'m> {
                     }
                     self.read_object(input.origin, &input.image);
                     self.take_kinds(&input, output);
+                    let pairs = self.pair_sections(&input);
                     if wants_symbols {
-                        self.take_symbols(&input, output);
+                        self.take_symbols(&input, &pairs, output);
                     }
+                    let keeps_personalities = !map.is_from_gnu;
+                    let in_link = ObjectInLink {
+                        origin: input.origin,
+                        options: link.options,
+                        keeps_personalities,
+                    };
+                    self.take_relocations(&input, &pairs, output, &kept, &in_link);
                 }
             };
             let is_wanted = |name: &str| members.contains_key(&Some(name.to_owned()));
@@ -303,29 +332,72 @@ impl<'m> Inputs<'m> {
         }
     }
 
-    /// Moves an object's symbols to where its sections went.
-    fn take_symbols(&mut self, input: &Input, output: &Image) {
-        let (object, symbols_by_section) = (&input.image, input.image.symbols_by_section());
+    /// Finds the section of an object that each of its parts is.
+    fn pair_sections(&self, input: &Input) -> Vec<Pair> {
+        let (object, mut pairs) = (&input.image, Vec::new());
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, section) in object.sections.iter().enumerate().rev() {
             by_name.entry(&section.section.name).or_default().push(index);
         }
-        for part in input.parts.iter().map(|&index| &self.parts[index]) {
-            let Some(namesakes) = by_name.get_mut(part.name).filter(|all| !all.is_empty()) else {
+        for &part in &input.parts {
+            let Part { name, size, .. } = self.parts[part];
+            let Some(namesakes) = by_name.get_mut(name).filter(|all| !all.is_empty()) else {
                 continue;
             };
-            let fitting = namesakes
-                .iter()
-                .rposition(|&index| object.sections[index].section.size == part.size);
-            let index = namesakes.remove(fitting.unwrap_or(namesakes.len() - 1));
-            let own = &object.sections[index];
+            let fitting =
+                namesakes.iter().rposition(|&index| object.sections[index].section.size == size);
+            pairs.push(Pair {
+                part,
+                section: namesakes.remove(fitting.unwrap_or(namesakes.len() - 1)),
+            });
+        }
+        pairs
+    }
+
+    fn take_relocations(
+        &mut self,
+        input: &Input,
+        pairs: &[Pair],
+        output: &Image,
+        kept: &Kept,
+        link: &ObjectInLink,
+    ) {
+        let Some(collected) = &mut self.collected else { return };
+        let origin = &self.origins[input.origin as usize];
+        let file = origin.member.as_ref().unwrap_or(&origin.path);
+        let mut placed = Vec::new();
+        for pair in pairs {
+            let (part, own) = (&self.parts[pair.part], &input.image.sections[pair.section]);
+            if section_names::is_unwind_index(part.name) {
+                continue;
+            }
+            let id = collected.add_section(InputSection {
+                name: part.name.to_owned(),
+                output: output.sections[part.section as usize].section.name.clone(),
+                range: part.range(),
+                kind: part.kind,
+                origin: Some(input.origin),
+                root: kept.root_kind(file, part.name),
+            });
+            placed.push((own.index, id));
+        }
+        if elf::read_object(collected, input.data, &placed, link).is_err() {
+            self.collected = None;
+        }
+    }
+
+    /// Moves an object's symbols to where its sections went.
+    fn take_symbols(&mut self, input: &Input, pairs: &[Pair], output: &Image) {
+        let (object, symbols_by_section) = (&input.image, input.image.symbols_by_section());
+        for &Pair { part, section: index } in pairs {
+            let (part, own) = (&self.parts[part], &object.sections[index]);
             let deletions = LazyCell::new(|| {
                 let linked = output.sections[part.section as usize].bytes(part.range());
                 Deletions::find(input.data, own.index, linked, part.address)
             });
             // A linker that relaxes code moves all but the two ends of a section.
             let new_offset = |offset: u64| match offset {
-                _ if offset == 0 || fitting.is_some() => Some(offset),
+                _ if offset == 0 || own.section.size == part.size => Some(offset),
                 _ if offset == own.section.size => Some(part.size),
                 _ => Some(deletions.as_ref()?.new_offset(offset)),
             };

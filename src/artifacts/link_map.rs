@@ -21,6 +21,8 @@ pub struct LinkMap<'m> {
     /// As the linker writes them, such as `libc.a(printf.o)`.
     pub files: Vec<&'m str>,
     pub placements: Vec<Placement<'m>>,
+    /// GNU ld or gold wrote it.
+    pub is_from_gnu: bool,
     positions: HashMap<&'m str, u32>,
     /// The listing of the last placement still runs to the end of the map.
     is_listing_open: bool,
@@ -127,6 +129,7 @@ impl<'m> LinkMap<'m> {
 
     /// GNU's form. Its headings are translated, and read as output sections that no file has.
     fn read_listing(&mut self, text: &'m str) {
+        self.is_from_gnu = true;
         // A long name has a line of its own.
         let (mut output, mut long_name) = ("", None);
         for (line, following) in lines(text) {

@@ -14,11 +14,14 @@ pub use super::inputs::Link;
 use super::inputs::{self, Inputs, Part};
 use super::ledger::{Extent, Ledger, extent_at};
 use super::link_map::LinkMap;
+use super::references::{self, References};
 use super::{data_in_code, lto, section_names, tables, wasm};
 
 #[derive(Default)]
 pub struct Measured {
     pub contents: Contents,
+    /// Only for an ELF program whose link was seen, with all its inputs.
+    pub references: Option<References>,
     pub code_hash: String,
     /// It is a program or a shared library.
     pub is_linked: bool,
@@ -91,7 +94,7 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
                 *count += 1;
                 object(path, member, *count - 1, image)
             }
-            Some(link) => linked(link, data, image)?,
+            Some(link) => linked(link, data, image, &mut measured.references)?,
             None => alone(path, data, image),
         };
         append(&mut measured.contents, contents);
@@ -135,7 +138,12 @@ fn alone(path: &Path, data: &[u8], mut image: Image) -> Contents {
     attribute(image, Inputs::default(), None)
 }
 
-fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Contents> {
+fn linked<'d>(
+    link: &Link,
+    data: &'d [u8],
+    mut image: Image<'d>,
+    references: &mut Option<References>,
+) -> Result<Contents> {
     let mut map = LinkMap::parse(link.map);
     if data.starts_with(wasm::MAGIC) {
         image = wasm::parse(data, image.sections[0].section.address, &mut map.placements)?;
@@ -144,8 +152,25 @@ fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Conte
         |symbol: &ImageSymbol| image.sections[symbol.section as usize].section.kind == Kind::Code;
     // `-x` strips only the local symbols.
     let is_stripped = !image.symbols.iter().any(|symbol| symbol.is_local && is_code(symbol));
-    let inputs = Inputs::read(link, map, &image, is_stripped);
-    Ok(attribute(image, inputs, Some(link)))
+    let mut inputs = Inputs::read(link, map, &image, is_stripped);
+    let collected = inputs.collected.take();
+    let sections = Image {
+        symbols: Vec::new(),
+        sources: Vec::new(),
+        sections: image.sections.clone(),
+        wasm_memory: None,
+        ..image
+    };
+    let contents = attribute(image, inputs, Some(link));
+    *references = collected.map(|mut collected| {
+        collected.require(&link.options.required);
+        let keeps_whole_objects = !link.options.collects_sections;
+        References {
+            keeps_whole_objects,
+            ..references::assemble(collected, &contents, data, &sections)
+        }
+    });
+    Ok(contents)
 }
 
 fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Contents {

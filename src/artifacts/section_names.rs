@@ -84,3 +84,17 @@ pub fn role(section: &str) -> Role {
         Role::Anonymous
     }
 }
+
+/// Whether a section is a table with one entry for each function, unlike `.gcc_except_table`.
+pub fn is_unwind_index(section: &str) -> bool {
+    [".eh_frame", ".ARM.exidx", ".sframe"].iter().any(|start| section.starts_with(start))
+        || section == ".ARM"
+}
+
+/// `.rodata` for `.rodata..Lanon.1`, whose ending says nothing to a reader.
+pub fn without_anonymous_symbol(section: &str) -> &str {
+    match symbol(section) {
+        Some(name) if is_anonymous(name) => &section[..section.len() - name.len() - 1],
+        _ => section,
+    }
+}

@@ -1,5 +1,7 @@
 //! Gives each entry of a program's unwind and relocation tables to what it describes.
 
+use std::ops::Range;
+
 use gimli::{BaseAddresses, CieOrFde, EhFrame, UnwindSection};
 
 use super::contents::{Owner, Role};
@@ -10,34 +12,57 @@ use super::ledger::Ledger;
 /// `.eh_frame_hdr` has a header, and then two words for each function.
 const SEARCH_TABLE: (u64, u64) = (12, 8);
 
+/// One entry of a table.
+pub struct Entry {
+    pub section: u32,
+    pub range: Range<u64>,
+    pub role: Role,
+    /// The address that it describes or patches.
+    pub target: u64,
+    /// The address that a relocation writes there, if the entry itself holds that.
+    pub pointee: Option<u64>,
+}
+
 pub fn share(image: &Image, ledger: &mut Ledger) {
+    for_each_entry(image, |Entry { section, range, role, target, .. }| {
+        let owner = ledger.owner_at(target);
+        if owner != Owner::Nobody || role == Role::Unwind {
+            ledger.share(section, range, role, owner);
+        }
+    });
+}
+
+pub fn for_each_entry(image: &Image, mut visit: impl FnMut(Entry)) {
     let word = if image.is_64 { 8 } else { 4 };
-    for (index, table) in (0..).zip(&image.sections) {
-        let mut share_entries = |size: usize, role, target: &dyn Fn(u64, &[u8]) -> u64| {
-            let entries = table.data.chunks_exact(size);
-            for (address, entry) in table.section.range().step_by(size).zip(entries) {
-                match ledger.owner_at(target(address, entry)) {
-                    Owner::Nobody => {}
-                    owner => ledger.share(index, address..address + size as u64, role, owner),
-                }
+    for (section, table) in (0..).zip(&image.sections) {
+        let (size, role) = match &*table.section.name {
+            ".rela.dyn" => (3 * word, Role::Relocations),
+            ".rel.dyn" => (2 * word, Role::Relocations),
+            ".ARM.exidx" | ".ARM" => (8, Role::Unwind),
+            ".eh_frame" => {
+                visit_frames(image, section, table, &mut visit);
+                continue;
             }
+            _ => continue,
         };
-        let place = |_, entry: &[u8]| image.word(entry, word);
-        match &*table.section.name {
-            ".rela.dyn" => share_entries(3 * word, Role::Relocations, &place),
-            ".rel.dyn" => share_entries(2 * word, Role::Relocations, &place),
-            ".ARM.exidx" | ".ARM" => share_entries(8, Role::Unwind, &|address, entry| {
+        for (address, data) in
+            table.section.range().step_by(size).zip(table.data.chunks_exact(size))
+        {
+            let target = if role == Role::Unwind {
                 // A signed offset of 31 bits.
-                let offset = ((image.word(entry, 4) as i32) << 1) >> 1;
+                let offset = ((image.word(data, 4) as i32) << 1) >> 1;
                 address.wrapping_add_signed(offset.into()) & !1
-            }),
-            ".eh_frame" => share_frames(image, index, table, ledger),
-            _ => {}
+            } else {
+                image.word(data, word)
+            };
+            let addend = (size == 3 * word).then(|| image.word(&data[2 * word..], word));
+            let pointee = addend.filter(|&addend| addend != 0);
+            visit(Entry { section, range: address..address + size as u64, role, target, pointee });
         }
     }
 }
 
-fn share_frames(image: &Image, index: u32, table: &ImageSection, ledger: &mut Ledger) {
+fn visit_frames(image: &Image, index: u32, table: &ImageSection, visit: &mut impl FnMut(Entry)) {
     let mut frames = EhFrame::new(table.data, endian(image));
     frames.set_address_size(if image.is_64 { 8 } else { 4 });
     let bases = BaseAddresses::default().set_eh_frame(table.section.address);
@@ -53,13 +78,15 @@ fn share_frames(image: &Image, index: u32, table: &ImageSection, ledger: &mut Le
         };
         let Ok(frame) = partial.parse(common) else { continue };
         last_common = Some((partial.cie_offset(), frame.cie().clone()));
-        let owner = ledger.owner_at(frame.initial_address());
+        let target = frame.initial_address();
+        let entry =
+            |section, range| Entry { section, range, role: Role::Unwind, target, pointee: None };
         let start = table.section.address + frame.offset() as u64;
         // The length leaves out its own four bytes.
-        ledger.share(index, start..start + frame.entry_len() as u64 + 4, Role::Unwind, owner);
+        visit(entry(index, start..start + frame.entry_len() as u64 + 4));
         if let Some((index, table)) = search_table {
             let start = table.section.address.saturating_add(offset);
-            ledger.share(index, start..start.saturating_add(entry_size), Role::Unwind, owner);
+            visit(entry(index, start..start.saturating_add(entry_size)));
             offset += entry_size;
         }
     }

@@ -39,13 +39,14 @@ fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
         views::export::check(options)?;
     }
     let (recording, status) = inputs::open_one(input)?;
-    if matches!(view, View::Show(_) | View::Explain(_) | View::Counters(_)) {
+    if matches!(view, View::Explain(_) | View::Counters(_)) {
         recording.require_modules()?;
     }
     let out = &mut io::stdout().lock();
     let printed = match view {
         View::Summary(options) => views::summary::print(&recording, options, out),
         View::Size(options) => views::size::print(&recording, options, out),
+        View::Why(options) => views::why::print(&recording, options, out),
         View::Time(options) => views::time::print(&recording, options, out),
         View::Try(options) => views::try_change::print(&recording, options, out),
         View::Advise(options) => views::advise::print(&recording, options, out),

@@ -19,10 +19,11 @@ use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
 use crate::rerun::excerpt::RunOptions;
 use crate::rerun::experiment::Change;
+use crate::rerun::relink::RelinkOptions;
 use crate::session::settings::Settings;
 use crate::support::programs;
 use crate::views::{
-    advise, counters, diff, explain, export, show, size, summary, time, try_change,
+    advise, counters, diff, explain, export, show, size, summary, time, try_change, why,
 };
 
 const RECORDING: &str = "Recording";
@@ -128,6 +129,7 @@ enum KeyName {
     Source,
     Inlined,
     Line,
+    Retained,
 }
 
 #[derive(Args)]
@@ -183,12 +185,24 @@ enum Subcommands {
         /// What to group by; source, inlined and line need debug info
         #[arg(long, value_name = "KEY", default_value = "symbol")]
         by: KeyName,
+        /// List only the names, crates or files that have this text
+        #[arg(long, value_name = "TEXT")]
+        only: Option<String>,
         /// List this many rows
         #[arg(long, value_name = "N")]
         top: Option<usize>,
         /// Print CSV
         #[arg(long)]
         csv: bool,
+    },
+    /// Why something is in the program, and what cutting it would free
+    Why {
+        #[command(flatten)]
+        input: Input,
+        /// A function, variable, generic, crate, archive or file
+        name: String,
+        #[command(flatten)]
+        answer: RerunFlags,
     },
     /// Where the build's time went: phases, files, passes, functions and generics
     Time {
@@ -201,7 +215,7 @@ enum Subcommands {
         #[arg(long, value_name = "N")]
         top: Option<usize>,
     },
-    /// One function, pass by pass
+    /// One function, pass by pass, and the bytes of what was inlined into it
     Show {
         #[command(flatten)]
         input: Input,
@@ -244,6 +258,9 @@ enum Subcommands {
         /// Give a function the attribute that stops its inlining
         #[arg(long, value_name = "FUNCTION", group = "change")]
         noinline: Vec<String>,
+        /// Cut off a function's body, to measure all that only it needs
+        #[arg(long, value_name = "FUNCTION", group = "change")]
+        without: Vec<String>,
         /// Add these flags to each compile and link
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words, group = "change")]
         flags: Vec<Words>,
@@ -369,6 +386,7 @@ pub enum Action {
 pub enum View {
     Summary(summary::Options),
     Size(size::Options),
+    Why(why::Options),
     Time(time::Options),
     Try(try_change::Options),
     Advise(advise::Options),
@@ -479,6 +497,7 @@ impl KeyName {
             Self::Source => return size::By::Source,
             Self::Inlined => return size::By::InlinedFunction,
             Self::Line => return size::By::Line,
+            Self::Retained => return size::By::Retained,
         })
     }
 }
@@ -492,11 +511,19 @@ impl Subcommands {
             Self::Time { input, json, top } => {
                 input.view(&[], View::Time(time::Options { json, top }))
             }
-            Self::Size { input, by, top, csv } => {
+            Self::Why { input, name, answer: RerunFlags { yes, json, top } } => {
+                let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: yes };
+                input.view(&[], View::Why(why::Options { name, json, top, relink }))
+            }
+            Self::Size { input, by, only, top, csv } => {
+                let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: false };
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info =
                     matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
-                Action::View(request, Box::new(View::Size(size::Options { by: by.by(), top, csv })))
+                Action::View(
+                    request,
+                    Box::new(View::Size(size::Options { by: by.by(), top, csv, only, relink })),
+                )
             }
             Self::Show { input, function: Function { function, module } } => {
                 input.view(&[], View::Show(show::Options { function, module }))
@@ -529,10 +556,18 @@ impl Subcommands {
                 };
                 input.view(&[], View::Explain(options))
             }
-            Self::Try { input, skip, noinline, flags, answer: RerunFlags { yes, json, top } } => {
+            Self::Try {
+                input,
+                skip,
+                noinline,
+                without,
+                flags,
+                answer: RerunFlags { yes, json, top },
+            } => {
                 let change = Change {
                     skip,
                     noinline,
+                    without,
                     flags: flags.into_iter().flat_map(|words| words.0).collect(),
                 };
                 let timeout = input.recording.timeout;

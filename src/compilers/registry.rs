@@ -132,6 +132,11 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
     (!link.is_partial).then_some(link)
 }
 
+/// `None` unless the call is of a linker.
+pub fn link_with_relocations(call: &Call) -> Option<Call> {
+    linker::is_linker(call).then(|| linker::with_relocations(call))
+}
+
 /// What the call does, with the call as its program reads it. `None` unless it is a part of the
 /// build that compiles, links or archives. `link` is what [`link_of`] gave.
 pub fn work_of(call: &Call, link: Option<&LinkCommand>, session: &Session) -> Option<(Call, Work)> {

@@ -16,7 +16,7 @@ const NAME_CHARS: usize = 300;
 
 /// How well a function fits a query, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+pub enum Fit {
     Symbol,
     Name,
     /// `push` fits `Vec::push` better than it fits `push_back`.
@@ -102,9 +102,8 @@ fn search(module: &Module, query: &str) -> Result<Search> {
     Ok(search)
 }
 
-fn fit_of_symbol(query: &str, symbol: &str) -> Option<Fit> {
-    let plain = || Demangled { full: symbol.to_owned(), short: symbol.to_owned() };
-    fit(query, symbol, &demangle::symbol(symbol).unwrap_or_else(plain))
+pub fn fit_of_symbol(query: &str, symbol: &str) -> Option<Fit> {
+    fit(query, symbol, &demangle::or_plain(symbol))
 }
 
 /// Of items that have symbols, those that fit a query best.
@@ -155,6 +154,14 @@ pub fn all<'a>(
         .into_iter()
         .map(|(module, found)| (module, found.function))
         .collect())
+}
+
+/// How well the recorded function that fits best does so.
+pub fn best_fit(recording: &Recording, query: &str) -> Result<Option<Fit>> {
+    if recording.modules().is_empty() {
+        return Ok(None);
+    }
+    Ok(search_all(recording, query, None)?.0.first().map(|(_, found)| found.fit))
 }
 
 type Best<'a> = Vec<(&'a Module, Found)>;

@@ -18,6 +18,7 @@ pub mod lto;
 pub mod module;
 mod module_reader;
 pub mod read;
+pub mod retained;
 pub mod run_details;
 mod scaffolding;
 pub mod summary;

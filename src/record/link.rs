@@ -111,6 +111,7 @@ impl ObservedLink {
             read_ahead: &self.read_ahead,
             build_start: session.start_time()?,
             rescued: &self.folder,
+            options: &self.command.options,
         };
         let mut measurement = Measurement::take(&output, Some(&link), session.folder())?;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();

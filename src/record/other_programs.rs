@@ -272,11 +272,21 @@ impl<'log> OtherPrograms<'log> {
 
     /// One command for each of their files that a recorded command read, or that they left.
     pub fn commands(&mut self, files: &mut CommandFiles) -> Vec<BuildCommand> {
-        let mut wanted: BTreeMap<_, _> =
-            std::mem::take(&mut files.first_reads).into_iter().collect();
-        for file in self.left_files(files) {
-            wanted.entry(file).or_insert(u64::MAX);
+        let read: BTreeMap<_, _> = std::mem::take(&mut files.first_reads).into_iter().collect();
+        let mut left = self.left_files(files);
+        left.retain(|file| !read.contains_key(file));
+        let mut commands: Vec<_> =
+            read.into_iter().filter_map(|(file, time)| self.explain(file, time, files)).collect();
+        for file in left {
+            let Some(command) = self.explain(file, u64::MAX, files) else { continue };
+            // Any file may happen to have an output's length, such as a source that cargo unpacks.
+            let graph = &files.graph;
+            let is_copy =
+                command.reads.iter().all(|&read| graph[read].has_same_content(&graph[file]));
+            if is_copy || is_code(&graph[file]) {
+                commands.push(command);
+            }
         }
-        wanted.into_iter().filter_map(|(file, time)| self.explain(file, time, files)).collect()
+        commands
     }
 }

@@ -15,6 +15,7 @@ use crate::compilers::call::Call;
 use crate::compilers::decision::Decision;
 use crate::compilers::{child, registry};
 use crate::session::client::Session;
+use crate::session::variables;
 use crate::support::{interrupt, message, status};
 
 pub fn main() -> ExitCode {
@@ -23,6 +24,9 @@ pub fn main() -> ExitCode {
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
     let is_recorded = !session.settings.is_rerun;
+    if !is_recorded && std::env::var_os(variables::RELOCATIONS).is_some() {
+        call = registry::link_with_relocations(&call).unwrap_or(call);
+    }
     let link = is_recorded.then(|| registry::link_of(&call, &session)).flatten();
     let work = is_recorded.then(|| registry::work_of(&call, link.as_ref(), &session)).flatten();
     let timed = work.map(|(call, work)| Timed::new(&call, work, &session));

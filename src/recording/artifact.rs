@@ -1,22 +1,24 @@
 //! The bytes of one program, library or object, as a recording keeps them.
 //!
-//! The file is zstd, and holds three lines: the format and its version, a [`Header`] as JSON, and
-//! [`Contents`] as JSON. The last is a frame of its own, which the linker's shim writes.
+//! The file is zstd, and holds four lines: the format and its version, and as JSON a [`Header`],
+//! [`Contents`] and [`References`] or null. The last two are a frame of their own, which the linker's
+//! shim writes. Version 1 has no references.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
 
 use super::packed::{Format, compress};
 use crate::artifacts::contents::{Contents, Origin};
 use crate::artifacts::measure::{self, Link};
+use crate::artifacts::references::References;
 
-pub const FORMAT: Format = Format { name: "bytes", version: 1 };
+pub const FORMAT: Format = Format { name: "bytes", version: 2 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,7 +54,11 @@ impl Measurement {
             Err(error) => (Default::default(), Some(format!("{error:#}"))),
         };
         let (file, body) = tempfile::NamedTempFile::new_in(scratch)?.keep()?;
-        compress(&file, |out| Ok(serde_json::to_writer(out, &measured.contents)?))?;
+        compress(&file, |out| {
+            serde_json::to_writer(&mut *out, &measured.contents)?;
+            writeln!(out)?;
+            Ok(serde_json::to_writer(out, &measured.references)?)
+        })?;
         let header = Header {
             path: path.to_string_lossy().into_owned(),
             is_linked: measured.is_linked,
@@ -99,9 +105,31 @@ impl Artifact {
             let (_, mut text) = FORMAT.open(&self.file)?;
             text.skip_until(b'\n')?;
             // Faster than parsing from the stream.
-            let contents: Contents = serde_json::from_str(&io::read_to_string(text)?)?;
+            let mut line = String::new();
+            text.read_line(&mut line)?;
+            let contents: Contents = serde_json::from_str(&line)?;
             contents.unattributed().context("its parts do not add up")?;
             anyhow::Ok(contents)
+        };
+        read().with_context(|| format!("{} is damaged", self.file.display()))
+    }
+
+    /// Whether a release that kept no references has recorded it.
+    pub fn predates_references(&self) -> bool {
+        FORMAT.open(&self.file).is_ok_and(|(version, _)| version < 2)
+    }
+
+    /// `None` if the recording has none. `contents` are its own.
+    pub fn references(&self, contents: &Contents) -> Result<Option<References>> {
+        let read = || {
+            let (_, mut text) = FORMAT.open(&self.file)?;
+            text.skip_until(b'\n')?;
+            text.skip_until(b'\n')?;
+            let line = io::read_to_string(text)?;
+            let references: Option<References> =
+                if line.is_empty() { None } else { serde_json::from_str(&line)? };
+            ensure!(references.iter().all(|all| all.fits(contents)), "its references lead nowhere");
+            Ok(references)
         };
         read().with_context(|| format!("{} is damaged", self.file.display()))
     }

@@ -1,9 +1,10 @@
 //! Builds with and without one change, for `try`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
+use passdelta::engine::event::FunctionId;
 use passdelta::engine::module_info::{Route, fact};
 
 use super::edits::{Edit, Inlining, Sources};
@@ -12,6 +13,7 @@ use super::sizes::{self, Sizes};
 use super::survey::Survey;
 use super::task::Task;
 use crate::artifacts::debug_calls::Definition;
+use crate::model::bytes::rows::generic_of;
 use crate::model::lookup;
 use crate::record::bare_session::BareSession;
 use crate::recording::{Module, Recording};
@@ -23,6 +25,8 @@ pub struct Change {
     /// Each is `PASS` or `PASS:FUNCTION`.
     pub skip: Vec<String>,
     pub noinline: Vec<String>,
+    /// The functions whose bodies are cut off.
+    pub without: Vec<String>,
     pub flags: Vec<String>,
 }
 
@@ -41,6 +45,9 @@ pub struct Outcome {
     /// The steps that the change did not get through. With any, the new sizes are not exact.
     pub unfollowed: BTreeSet<String>,
 }
+
+/// What the probes take for a pass that, when it is skipped, leaves a function without its body.
+const BODY: &str = "(body)";
 
 /// A pass as the recording spells it, a symbol or nothing, and the modules that have both.
 struct Skip {
@@ -85,11 +92,38 @@ impl Skip {
         Ok(Self { pass, symbol, modules })
     }
 
+    /// One for each instance of the function.
+    fn cuts(function: &str, recording: &Recording) -> Result<Vec<Self>> {
+        let mut places = lookup::all(recording, function, None)?;
+        let symbol = |&(module, id): &(&Module, FunctionId)| {
+            anyhow::Ok(symbols::base_name(module.replay(|_| {})?.names().symbol(id)).to_owned())
+        };
+        let all = places.iter().map(symbol).collect::<Result<Vec<_>>>()?;
+        if all.iter().map(|symbol| generic_of(symbol)).collect::<BTreeSet<_>>().len() != 1 {
+            places = lookup::find(recording, function, None).with_context(|| {
+                "only a function that this build has compiled can be cut off; for any other, `why` gives the bytes"
+            })?;
+        }
+        let mut modules: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        for place in &places {
+            modules.entry(symbol(place)?).or_default().push(place.0.position);
+        }
+        Ok(modules
+            .into_iter()
+            .map(|(symbol, modules)| Self { pass: BODY.into(), symbol, modules })
+            .collect())
+    }
+
     /// For a skip that the probes never carried out.
     fn why_it_had_no_effect(&self, recording: &Recording) -> String {
         let is_extra = |&module: &usize| recording.modules()[module].info.get(fact::PART).is_some();
         let pass = &self.pass;
-        if self.modules.iter().all(is_extra) {
+        if pass == BODY {
+            let name = demangle::short(&self.symbol);
+            format!(
+                "`{name}` cannot be cut off: the compiler makes it itself, from no source of its own"
+            )
+        } else if self.modules.iter().all(is_extra) {
             format!("{pass} cannot be skipped: only the optimizer's passes can")
         } else if self.symbol.is_empty() {
             format!("{pass} cannot be skipped: it is a required pass")
@@ -163,7 +197,10 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     let plan = rebuilder.plan;
     let passes = if change.skip.is_empty() { Vec::new() } else { passes_by_module(recording)? };
     let skips = change.skip.iter().map(|text| Skip::parse(text, recording, &passes));
-    let skips = skips.collect::<Result<Vec<_>>>()?;
+    let mut skips = skips.collect::<Result<Vec<_>>>()?;
+    for function in &change.without {
+        skips.extend(Skip::cuts(function, recording)?);
+    }
     let (mut sources, mut edits) = (Sources::default(), Vec::new());
     for name in &change.noinline {
         edits.extend(noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources)?);
@@ -201,13 +238,13 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     let (before, old_sizes) = sizes::baseline(&rebuilder, variation.tasks.clone())?;
     let after = rebuilder.build(&variation).map_err(|error| match error {
         _ if !error.is::<TaskFailed>() => error,
-        _ if skips.is_empty() => error.context("the build fails with this change"),
+        _ if change.skip.is_empty() => error.context("the build fails with this change"),
         _ => error.context(
             "the build fails with this change; later passes may rely on the one that was skipped",
         ),
     })?;
     if let Some(gap) = rebuilder.session.as_ref().and_then(BareSession::gap) {
-        bail!("a pass can be skipped only with a probe: {gap}");
+        bail!("a pass can be skipped, or a body cut off, only with a probe: {gap}");
     }
     for (number, skip) in skips.iter().enumerate() {
         ensure!(marks.join(number.to_string()).exists(), skip.why_it_had_no_effect(recording));

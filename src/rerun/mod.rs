@@ -14,6 +14,7 @@ pub mod experiment;
 pub mod overlay;
 pub mod plan;
 pub mod rebuild;
+pub mod relink;
 pub mod runner;
 mod schedule;
 mod search;

@@ -74,7 +74,7 @@ impl Sizes {
 }
 
 /// What is known about why these tasks did not do what they did in the recorded build.
-fn why_it_differs(
+pub fn why_it_differs(
     rebuilder: &Rebuilder,
     tasks: &BTreeSet<TaskId>,
     missing: Option<&BTreeSet<PathBuf>>,

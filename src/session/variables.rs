@@ -80,6 +80,8 @@ pub const WRITABLE: &str = "PASSDELTA_WRITABLE";
 pub const SKIP: &str = "PASSDELTA_SKIP";
 /// The folder in which the probe makes a file for each of those lines that has had an effect.
 pub const SKIPPED: &str = "PASSDELTA_SKIPPED";
+/// If it is set, each linker leaves its relocations in its output.
+pub const RELOCATIONS: &str = "PASSDELTA_RELOCATIONS";
 /// The folder in which the probe saves the IR around one pass run. The next four choose that run.
 pub const EXCERPT_FOLDER: &str = "PASSDELTA_EXCERPT_FOLDER";
 pub const EXCERPT_MODULE: &str = "PASSDELTA_EXCERPT_MODULE";

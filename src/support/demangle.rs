@@ -33,6 +33,11 @@ pub fn symbol(symbol: &str) -> Option<Demangled> {
     rust(symbol).or_else(|| cpp(symbol))
 }
 
+/// Both names are the symbol itself if it is not mangled.
+pub fn or_plain(name: &str) -> Demangled {
+    symbol(name).unwrap_or_else(|| Demangled { full: name.to_owned(), short: name.to_owned() })
+}
+
 /// Without parameters, or else the symbol itself.
 pub fn short(name: &str) -> String {
     symbol(name).map_or_else(|| name.to_owned(), |name| name.short)

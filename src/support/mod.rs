@@ -4,6 +4,7 @@ pub mod clock;
 pub mod demangle;
 pub mod figures;
 pub mod interrupt;
+pub mod library_paths;
 mod llvm_demangler;
 pub mod message;
 pub mod name_parts;

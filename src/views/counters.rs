@@ -8,7 +8,7 @@ use passdelta::engine::module_info::Route;
 use passdelta::engine::rows::{CsvWriter, NameFilter, RowOptions};
 use passdelta::engine::tables::{self, Topic};
 
-use super::availability;
+use super::{availability, inlined_bytes};
 use crate::model::read;
 use crate::recording::{Module, Recording};
 use crate::support::message;
@@ -24,7 +24,8 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     availability::check(recording, options.table, &options.filter)?;
     availability::warn_if_partial(recording, options.table);
     let counters = read::counters(recording, &options.filter)?;
-    let tables = counters.tally.tables(options.table);
+    let mut tables = counters.tally.tables(options.table);
+    inlined_bytes::add_to_tables(&mut tables, recording, &options.filter, !options.csv)?;
     if tables.iter().all(|table| table.rows.is_empty()) {
         counters.matches.warning(&options.filter).into_iter().for_each(message::warn);
     }
@@ -83,7 +84,9 @@ pub fn print_captured(
     let mut out = BufWriter::new(out);
     for topic in topics {
         availability::warn_if_partial(recording, topic);
-        tables::write_text(&tally.tables(topic), &mut out)?;
+        let mut tables = tally.tables(topic);
+        inlined_bytes::add_to_tables(&mut tables, recording, filter, true)?;
+        tables::write_text(&tables, &mut out)?;
     }
     Ok(out.flush()?)
 }

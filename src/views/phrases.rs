@@ -9,7 +9,7 @@ use crate::recording::Module;
 use crate::support::{figures, shorten};
 
 pub const CALLEES_NAMED: usize = 3;
-const CALLEE_CHARS: usize = 40;
+pub const CALLEE_CHARS: usize = 40;
 
 /// `UnswitchPass +77 in 7 runs`.
 pub fn growth(share: &PassGrowth) -> String {
@@ -53,4 +53,10 @@ pub fn linking(unit: &IrKindSummary) -> &'static str {
         Some(None) => "LTO took in libraries that were compiled before, and dropped unused code",
         None => "ThinLTO lent modules copies of one another's functions, to inline and then drop",
     }
+}
+
+/// `ring.c:12`. A path below the working folder is given from there.
+pub fn line(line: &crate::artifacts::debug_frames::Line) -> String {
+    let folder = std::env::current_dir().unwrap_or_default();
+    format!("{}:{}", line.file.strip_prefix(folder).unwrap_or(&line.file).display(), line.number)
 }

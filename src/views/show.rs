@@ -6,15 +6,18 @@ use anyhow::Result;
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::Names;
 
-use super::phrases;
 use super::text_table::{NAME_CHARS, TextTable};
+use super::{phrases, show_symbol};
+use crate::model::bytes::program::Programs;
 use crate::model::function::Fate;
 use crate::model::history::{History, Move};
+use crate::model::lookup::Fit;
 use crate::model::{lookup, read};
 use crate::recording::{Module, Recording};
 use crate::support::demangle;
 use crate::support::figures::{self, change, count};
 use crate::support::message::{self, printable};
+use crate::support::symbols::before_linking;
 
 const BAR_CHARS: u64 = 16;
 const PASSES_NAMED: usize = 3;
@@ -27,12 +30,35 @@ pub struct Options {
 }
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
+    let programs = Programs::read(recording)?;
+    let in_programs =
+        programs.as_ref().map(|all| show_symbol::find(all, &options.function)).unwrap_or_default();
+    let symbol_fit =
+        in_programs.first().map(|found| found.fit).filter(|_| options.module.is_none());
+    if let (Some(programs), Some(fit)) = (&programs, symbol_fit)
+        && lookup::best_fit(recording, &options.function)?
+            .is_none_or(|recorded| fit < recorded && recorded > Fit::Name)
+    {
+        return Ok(out.write_all(
+            show_symbol::describe(programs, &in_programs, &options.function)?.as_bytes(),
+        )?);
+    }
+    recording.require_modules()?;
     recording.require_every_change()?;
     let places = lookup::find(recording, &options.function, options.module.as_deref())?;
     let fates = read::fates(recording, &places)?;
     for (index, (&(module, function), fate)) in places.iter().zip(fates).enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
         write!(out, "{gap}{}", describe(module, function, fate)?)?;
+    }
+    if let Some(programs) = &programs {
+        let (module, function) = places[0];
+        let symbol = before_linking(module.replay(|_| {})?.names().symbol(function)).to_owned();
+        write!(
+            out,
+            "{}",
+            show_symbol::inlined_tables(&show_symbol::find(programs, &symbol), Fit::Symbol)
+        )?;
     }
     Ok(())
 }

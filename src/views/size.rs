@@ -6,14 +6,16 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use passdelta::engine::rows::{CsvWriter, RowOptions};
 
-use super::byte_tables;
+use super::{byte_tables, retained, why};
 use crate::artifacts::contents::{Bytes, Kind};
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Key, Row};
 use crate::model::bytes::{debug_rows, source_rows};
 use crate::model::read;
 use crate::recording::Recording;
+use crate::rerun::relink::RelinkOptions;
 use crate::support::figures::count;
+use crate::support::message;
 
 /// How many lines the text has by default. CSV has all.
 const TOP: usize = 20;
@@ -36,25 +38,36 @@ pub enum By {
     Source,
     InlinedFunction,
     Line,
+    Retained,
 }
 
 pub struct Options {
     pub by: By,
     pub top: Option<usize>,
     pub csv: bool,
+    /// Only the bytes whose name, crate or file has this text.
+    pub only: Option<String>,
+    pub relink: RelinkOptions,
 }
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let mut programs = match options.by {
-        By::Recorded(Key::Section) | By::InlinedFunction | By::Line => {
+        By::Recorded(Key::Section) | By::InlinedFunction | By::Line if options.only.is_none() => {
             Programs::require(recording)?
         }
-        By::Recorded(_) | By::Source => read::joined_programs(recording)?,
+        By::Retained => why::programs_with_files(recording)?,
+        _ => read::joined_programs(recording)?,
     };
     if options.by == By::Recorded(Key::File) {
         source_rows::find_compiled_files(&mut programs);
     }
+    if let Some(text) = &options.only {
+        programs.narrow(text);
+    }
     let (title, rows) = match options.by {
+        By::Retained => {
+            return retained::print_tree(&programs, options.top, options.csv, options.relink, out);
+        }
         By::Recorded(key) => (byte_tables::title(key), programs.rows(key)),
         By::Source => ("Source file", source_rows::by_source(&programs)?),
         By::InlinedFunction => ("Innermost function", debug_rows::by_inlined_function(&programs)?),
@@ -62,12 +75,21 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     };
     let top = options.top.unwrap_or(if options.csv { usize::MAX } else { TOP });
     let (listed, rest) = rows.split_at(top.min(rows.len()));
+    if let Some(text) = options.only.as_ref().filter(|_| rows.is_empty()) {
+        message::warn(format_args!(
+            "no name, crate or file has `{}`",
+            message::printable(text, 300)
+        ));
+    }
     if options.csv {
         return write_csv(&programs, listed, rest, out);
     }
-    let mut text = byte_tables::headline(&programs, top)
-        + "\n"
-        + &byte_tables::table(&programs, title, listed.iter());
+    let mut text = byte_tables::headline(&programs, top);
+    if let Some(only) = &options.only {
+        let bytes = rows.iter().map(|row| row.bytes.total()).sum();
+        text += &format!("  {} of them match `{}`\n", count(bytes), message::printable(only, 300));
+    }
+    text += &format!("\n{}", byte_tables::table(&programs, title, listed.iter()));
     if !rest.is_empty() {
         let bytes = rest.iter().map(|row| row.bytes.total()).sum();
         text += &format!(

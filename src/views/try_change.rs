@@ -19,7 +19,7 @@ use crate::rerun::rebuild::Rebuilder;
 use crate::rerun::sizes::Resized;
 use crate::support::demangle;
 use crate::support::figures::{self, change, count, counted, difference};
-use crate::support::message::{duration, printable};
+use crate::support::message::{duration, note, printable};
 
 const TOP: usize = 20;
 
@@ -40,6 +40,11 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     let rebuilder = Rebuilder::new(&plan, &cache, options.timeout)?;
     let outcome = experiment::run(recording, rebuilder, &options.change)?;
     unfollowed::warn(&outcome.unfollowed);
+    if !options.change.without.is_empty() {
+        note(
+            "with a body cut off, the result is no working program; only its size means something",
+        );
+    }
     let text = if options.json {
         format!("{:#}\n", as_json(&outcome, options.top.unwrap_or(usize::MAX)))
     } else {

@@ -39,3 +39,4 @@ mod unbroken_builds;
 mod updates;
 mod views;
 mod whole_recordings;
+mod why;

@@ -288,3 +288,17 @@ fn explain_runs_the_compile_as_it_was_and_makes_its_lost_inputs_again() {
         assert_eq!(state(&sandbox), before);
     }
 }
+
+/// cargo does this when it unpacks a crate during the build.
+#[test]
+fn a_source_that_a_reader_of_objects_unpacks_is_no_copy_of_them() {
+    let sandbox = project();
+    sandbox.write(
+        "unpack.pl",
+        r#"open my $object, "m.o"; open my $source, "a.c"; local $/; my $text = <$source>;
+           open my $new, ">b.c"; print $new $text . " " x ((-s $object) - length $text); close $new;
+           utime 1, 1, "b.c";"#,
+    );
+    let script = "gcc -O2 $F -c m.c; perl unpack.pl; gcc -O2 $F -c b.c; gcc m.o b.o -o app";
+    assert_flags_equal_real_build(&sandbox, script, "app");
+}

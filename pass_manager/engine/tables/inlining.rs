@@ -30,7 +30,8 @@ pub(super) const FIGURES: Layout = Layout {
     limit_in_text: None,
 };
 
-pub(super) const CALLEES: Layout = Layout {
+/// The callees of each caller, by the instructions that they added.
+pub const CALLEES: Layout = Layout {
     name: "inlined_callees",
     title: "Callees that added most to each caller",
     columns: &[
@@ -50,7 +51,16 @@ pub(super) const CALLEES: Layout = Layout {
     limit_in_text: Some((5, &[6, 8])),
 };
 
-pub(super) const TOTALS: Layout = Layout {
+/// The same by their bytes in the program. Only the command can fill it, from debug info.
+pub const BYTES: Layout = Layout {
+    name: "inlined_bytes",
+    title: "Bytes of the callees in each caller, by debug info",
+    columns: &["bytes", "copies", "caller", "callee", "caller_symbol", "callee_symbol", "unit"],
+    columns_in_text: 4,
+    limit_in_text: Some((5, &[4])),
+};
+/// The callees over all callers, by an estimate of what lasted.
+pub const TOTALS: Layout = Layout {
     name: "callee_totals",
     title: "Callees that added most in all",
     columns: &["lasting", "in_all", "calls", "callers", "callee", "callee_symbol", "unit"],

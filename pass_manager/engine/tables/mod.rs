@@ -15,6 +15,7 @@ mod topic;
 mod variables;
 
 pub use collector::{Collector, LtoRole};
+pub use inlining::{BYTES as INLINED_BYTES, CALLEES as INLINED_CALLEES, TOTALS as CALLEE_TOTALS};
 pub use table::{Cell, Layout, Table, write_csv, write_text};
 pub use tally::Tally;
 pub use topic::Topic;

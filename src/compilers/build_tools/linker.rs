@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::artifacts::file::holds_bitcode;
+use crate::artifacts::references::keep::LinkOptions;
 use crate::compilers::arguments::{Arguments, Syntax, as_text};
 use crate::compilers::call::Call;
 use crate::compilers::executable;
@@ -19,9 +20,9 @@ pub const LLD: [&str; 6] = ["lld", "ld.lld", "rust-lld", "wasm-ld", "lld-link", 
 pub const SYNTAX: Syntax = Syntax {
     separate: "-o --output -flavor -L --library-path -l --library -R -T --script -e -h -m -u -y -z \
         -mllvm --mllvm -plugin --plugin -plugin-opt -soname -rpath -rpath-link -dynamic-linker \
-        -Map --Map --version-script --export",
-    joined: "-o -L -l",
-    lookalikes: "-oformat -omagic -opt-* -orphan-* -lto* -long-plt",
+        -Map --Map --version-script --export --wrap -wrap --undefined --require-defined",
+    joined: "-o -L -l -T",
+    lookalikes: "-Ttext* -Tdata -Tbss -Trodata* -Tldata* -oformat -omagic -opt-* -orphan-* -lto* -long-plt",
     response_files: ResponseFiles::Words,
     passes_on: false,
 };
@@ -39,6 +40,7 @@ pub struct LinkCommand {
     /// It makes an object for another link.
     pub is_partial: bool,
     pub map: MapFile,
+    pub options: LinkOptions,
 }
 
 impl LinkCommand {
@@ -81,7 +83,34 @@ pub fn link_of(call: &Call) -> Option<LinkCommand> {
         None => MapFile::Unused,
     };
     let output = arguments.path("-o --output").unwrap_or("a.out".into());
-    Some(LinkCommand { output, inputs, is_partial: arguments.has("-r -i -Ur --relocatable"), map })
+    let is_partial = arguments.has("-r -i -Ur --relocatable");
+    Some(LinkCommand { output, inputs, is_partial, map, options: options(arguments) })
+}
+
+fn options(arguments: &Arguments) -> LinkOptions {
+    let scripts =
+        arguments.inputs().filter(|input| input.extension().is_some_and(|ending| ending == "ld"));
+    LinkOptions {
+        collects_sections: arguments.is_turned_on("--gc-sections -gc-sections", "--no-gc-sections"),
+        scripts: arguments
+            .values("-T --script")
+            .map(Path::new)
+            .chain(scripts)
+            .map(Into::into)
+            .collect(),
+        folders: arguments.values("-L --library-path").map(Into::into).collect(),
+        wrapped: arguments.values("--wrap -wrap").map(Into::into).collect(),
+        required: arguments.values("-u --undefined --require-defined").map(Into::into).collect(),
+    }
+}
+
+/// The same link, changed to leave its relocations and symbols in its output.
+pub fn with_relocations(call: &Call) -> Call {
+    let arguments = call.clone().with_syntax(&SYNTAX).arguments;
+    let strips = "-s -S --strip-all --strip-debug -x --discard-all --compress-relocations";
+    let mut words = arguments.words_where(|argument| !argument.is(strips));
+    words.push("--emit-relocs".into());
+    call.with_words(words)
 }
 
 /// With libraries looked up.

@@ -71,7 +71,7 @@ pub fn variables_read_by_crate(arguments: &Arguments, directory: &Path) -> Vec<(
 pub fn readable_messages(printed: &str) -> String {
     let readable = |line: &str| match serde_json::from_str::<serde_json::Value>(line) {
         Ok(message) if message.is_object() => {
-            message["rendered"].as_str().unwrap_or_default().to_owned()
+            strip_ansi_escapes::strip_str(message["rendered"].as_str().unwrap_or_default())
         }
         _ => format!("{line}\n"),
     };

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::debug_reading;
 use super::program::{Program, Programs};
 use super::rows::{self, Groups, Row, UNATTRIBUTED};
-use crate::artifacts::contents::{Contents, Kind};
+use crate::artifacts::contents::{Contents, Kind, Owner};
 use crate::artifacts::coverage::Coverage;
-use crate::artifacts::debug_info::{self, Answers, Question};
+use crate::artifacts::debug_info::{self, Answers, Question, Span};
 use crate::support::symbols;
 
 /// A byte belongs to the innermost function that it came from.
@@ -59,40 +59,33 @@ fn group_program(program: &Program, answers: &Answers, question: Question) -> Gr
         Question::Function => rows::readable(symbols::base_name(name)).into_owned(),
         Question::Line => name.to_owned(),
     };
-    let mut sums = vec![(0, 0); answers.names.len()];
     let mut free: Vec<_> =
         contents.sections.iter().map(|section| Coverage::new(section.range())).collect();
     let mut instances = HashSet::new();
-    for span in &answers.spans {
-        let (bytes, copies) = &mut sums[span.name as usize];
-        *bytes += free[span.place.section as usize].claim(span.place.range.clone());
-        *copies += u32::from(instances.insert((span.name, span.instance)));
-    }
+    let names: Vec<_> = answers.names.iter().map(|text| name(text)).collect();
     let mut rest = contents.bytes().of(Kind::Code);
-    let mut add_code = |name: &str, bytes: u64, copies| {
-        let bytes = bytes.min(rest);
+    for Span { place, name, instance } in &answers.spans {
+        let bytes = free[place.section as usize].claim(place.range.clone()).min(rest);
         rest -= bytes;
-        groups.add(name, Kind::Code, bytes, copies);
-    };
-    for (text, (bytes, copies)) in answers.names.iter().zip(sums) {
-        add_code(&name(text), bytes, copies);
+        let symbol = contents.symbol_at(place.section, place.range.start);
+        if program.selects(symbol.map_or(Owner::Nobody, Owner::Symbol), &names[*name as usize]) {
+            let is_new = instances.insert((name, instance));
+            groups.add(&names[*name as usize], Kind::Code, bytes, u32::from(is_new));
+        }
     }
     // Of code without debug info, no more is known than its symbol.
-    for symbol in contents.symbols.iter().filter(|_| question == Question::Function) {
+    for (index, symbol) in (0..).zip(&contents.symbols).filter(|_| question == Question::Function) {
         if contents.kind(symbol.section) == Kind::Code {
-            let bytes = free[symbol.section as usize].claim(symbol.range());
-            if bytes > 0 {
-                add_code(&name(&symbol.name), bytes, 1);
+            let bytes = free[symbol.section as usize].claim(symbol.range()).min(rest);
+            rest -= bytes;
+            if bytes > 0 && program.selects(Owner::Symbol(index), "") {
+                groups.add(&name(&symbol.name), Kind::Code, bytes, 1);
             }
         }
     }
-    for kind in Kind::ALL {
-        groups.add(
-            UNATTRIBUTED,
-            kind,
-            if kind == Kind::Code { rest } else { contents.bytes().of(kind) },
-            0,
-        );
+    for kind in Kind::ALL.into_iter().filter(|_| program.selects(Owner::Nobody, UNATTRIBUTED)) {
+        let bytes = if kind == Kind::Code { rest } else { contents.bytes().of(kind) };
+        groups.add(UNATTRIBUTED, kind, bytes, 0);
     }
     groups
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
+use super::only::Only;
 use crate::artifacts::contents::{Bytes, Contents};
 use crate::model::growth::PassGrowth;
 use crate::recording::graph::CommandKind;
@@ -27,6 +28,8 @@ pub struct Program<'a> {
     pub contents: Contents,
     /// For each symbol.
     pub recorded: Vec<Recorded<'a>>,
+    /// With it, rows have only some of the bytes.
+    pub only: Option<Only>,
 }
 
 pub struct Programs<'a> {
@@ -55,7 +58,7 @@ impl<'a> Programs<'a> {
                 && (!artifact.header.awaits_lto || contents.bytes().total() > 0)
             {
                 let recorded = vec![Recorded::default(); contents.symbols.len()];
-                all.push(Program { artifact, contents, recorded });
+                all.push(Program { artifact, contents, recorded, only: None });
             }
         }
         Ok((!all.is_empty()).then_some(Self { recording, all, is_joined: false }))

@@ -216,6 +216,7 @@ impl<'p> Programs<'p> {
         {
             let kind = contents.kind(symbol.section);
             let name: Cow<str> = match key {
+                Key::Symbol if !program.selects(Owner::Symbol(index), "") => continue,
                 Key::Symbol => {
                     rows.push(Row {
                         program,
@@ -242,7 +243,9 @@ impl<'p> Programs<'p> {
                     name.map_or(UNATTRIBUTED.into(), Cow::from)
                 }
             };
-            groups.add_symbol(&name, kind, symbol.bytes, recorded);
+            if program.selects(Owner::Symbol(index), &name) {
+                groups.add_symbol(&name, kind, symbol.bytes, recorded);
+            }
         }
         for share in &contents.shares {
             let kind = contents.kind(share.section);
@@ -255,17 +258,17 @@ impl<'p> Programs<'p> {
                 }
                 (_, origin) => namer(origin).map_or(UNATTRIBUTED.into(), Cow::from),
             };
-            groups.add(&name, kind, share.bytes, 0);
+            if program.selects(share.owner, &name) {
+                groups.add(&name, kind, share.bytes, 0);
+            }
         }
         for (section, rest) in
             contents.sections.iter().zip(contents.unattributed().unwrap_or_default())
         {
-            groups.add(
-                if key == Key::Section { &section.name } else { UNATTRIBUTED },
-                section.kind,
-                rest,
-                0,
-            );
+            let name = if key == Key::Section { &section.name } else { UNATTRIBUTED };
+            if program.selects(Owner::Nobody, name) {
+                groups.add(name, section.kind, rest, 0);
+            }
         }
         rows.extend(groups.into_rows(program, self.is_joined));
     }

@@ -40,19 +40,24 @@ fn group_program(program: &Program, files: &SourceFiles) -> Groups {
     let file_of = |symbol: usize| {
         files.by_symbol[symbol].map_or(NOT_DESCRIBED, |file| &files.names[file as usize])
     };
-    for (index, (symbol, recorded)) in contents.symbols.iter().zip(&program.recorded).enumerate() {
-        groups.add_symbol(file_of(index), contents.kind(symbol.section), symbol.bytes, recorded);
+    for (index, (symbol, recorded)) in (0..).zip(contents.symbols.iter().zip(&program.recorded)) {
+        let file = file_of(index as usize);
+        if program.selects(Owner::Symbol(index), file) {
+            groups.add_symbol(file, contents.kind(symbol.section), symbol.bytes, recorded);
+        }
     }
+    let mut add = |owner: Owner, name: &str, section: u32, bytes: u64| {
+        if program.selects(owner, name) {
+            groups.add(name, contents.kind(section), bytes, 0);
+        }
+    };
     // The recording has what lacks a symbol among its anonymous bytes, or else as unattributed.
     let mut anonymous = vec![0; contents.sections.len()];
-    for share in &contents.shares {
-        let kind = contents.kind(share.section);
-        match (share.owner, share.role) {
-            (Owner::Symbol(symbol), _) => {
-                groups.add(file_of(symbol as usize), kind, share.bytes, 0)
-            }
-            (_, Role::Anonymous) => anonymous[share.section as usize] += share.bytes,
-            (_, role) => groups.add(rows::role_name(role, kind), kind, share.bytes, 0),
+    for &Share { section, role, owner, bytes } in &contents.shares {
+        match (owner, role) {
+            (Owner::Symbol(symbol), _) => add(owner, file_of(symbol as usize), section, bytes),
+            (_, Role::Anonymous) => anonymous[section as usize] += bytes,
+            (_, role) => add(owner, rows::role_name(role, contents.kind(section)), section, bytes),
         }
     }
     let mut unattributed = contents.unattributed().unwrap_or_default();
@@ -60,16 +65,16 @@ fn group_program(program: &Program, files: &SourceFiles) -> Groups {
         let section = nameless.section as usize;
         let mut bytes = take(&mut anonymous[section], nameless.bytes);
         bytes += take(&mut unattributed[section], nameless.bytes - bytes);
-        groups.add(&files.names[nameless.file as usize], contents.kind(nameless.section), bytes, 0);
+        add(Owner::Nobody, &files.names[nameless.file as usize], nameless.section, bytes);
     }
-    for (index, section) in contents.sections.iter().enumerate() {
-        groups.add(
+    for (index, section) in (0..).zip(&contents.sections) {
+        add(
+            Owner::Nobody,
             rows::role_name(Role::Anonymous, section.kind),
-            section.kind,
-            anonymous[index],
-            0,
+            index,
+            anonymous[index as usize],
         );
-        groups.add(UNATTRIBUTED, section.kind, unattributed[index], 0);
+        add(Owner::Nobody, UNATTRIBUTED, index, unattributed[index as usize]);
     }
     groups
 }

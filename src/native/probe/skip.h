@@ -10,6 +10,9 @@
 // Each line is a pass, a tab, and a symbol or nothing.
 static inline const char *skipList(void) { return setting("PASSDELTA_SKIP"); }
 
+// Skipping this in a function cuts off its body, for `try --without`.
+#define BODY "(body)"
+
 // A clone goes by the function that it was made from. What is skipped leaves a file, which is named
 // after its line.
 static inline bool isSkipped(Text pass, Text symbol) {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::model::bytes::inlined;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::Key;
 use crate::model::function::FunctionSummary;
@@ -12,8 +13,9 @@ use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::PassTotals;
 use crate::support::figures::{self, change, count, counted};
 use crate::support::message::{self, printable};
+use crate::support::symbols::before_linking;
 use crate::views::text_table::{NAME_CHARS, TextTable};
-use crate::views::{byte_tables, phrases, time};
+use crate::views::{byte_tables, inlined_bytes, phrases, retained, time};
 
 /// How many lines each table has.
 struct Lines {
@@ -55,7 +57,7 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
             headline(unit),
             passes(unit, lines.passes),
             totals_by_name(unit, ("Stage", "other stages"), &unit.stages, lines.stages),
-            functions(unit, lines.functions),
+            functions(unit, summary.programs.as_ref(), lines.functions),
             arrivals(unit, top.unwrap_or(1)),
             generics(unit, lines.others),
             slowest(unit, lines.others),
@@ -65,7 +67,7 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     parts.join("\n")
 }
 
-fn bytes(programs: &Programs, lines: usize) -> [String; 3] {
+fn bytes(programs: &Programs, lines: usize) -> [String; 4] {
     let key = programs.natural_key();
     let (groups, symbols) = (programs.rows(key), programs.rows(Key::Symbol));
     let functions = symbols.iter().filter(|row| row.is_function());
@@ -73,6 +75,7 @@ fn bytes(programs: &Programs, lines: usize) -> [String; 3] {
         byte_tables::headline(programs, lines),
         byte_tables::table(programs, byte_tables::title(key), groups.iter().take(lines)),
         byte_tables::table(programs, "Largest function", functions.take(lines)),
+        retained::keepers_as_text(programs, lines),
     ]
 }
 
@@ -236,7 +239,7 @@ fn culprits(summary: &FunctionSummary) -> String {
     both.filter(|both| both.len() <= BLAME_CHARS).unwrap_or_else(|| phrases::growth(first))
 }
 
-fn functions(unit: &IrKindSummary, lines: usize) -> String {
+fn functions(unit: &IrKindSummary, programs: Option<&Programs>, lines: usize) -> String {
     let mut table = TextTable::new(&[
         "Function that grew",
         ">start",
@@ -247,6 +250,13 @@ fn functions(unit: &IrKindSummary, lines: usize) -> String {
         "most to blame",
     ]);
     let listed = &unit.functions[..lines.min(unit.functions.len())];
+    let has_callees = |symbol: &str| {
+        listed
+            .iter()
+            .any(|summary| before_linking(&summary.symbol) == symbol && !summary.callees.is_empty())
+    };
+    let real =
+        programs.map(|programs| inlined::direct_callees(programs, has_callees)).unwrap_or_default();
     for summary in listed {
         table.row([
             distinct_name(summary, listed),
@@ -260,7 +270,11 @@ fn functions(unit: &IrKindSummary, lines: usize) -> String {
         if let Some(origin) = summary.origin() {
             table.note(format!("  the moved code had been grown by {}", phrases::growth(origin)));
         }
-        if !summary.callees.is_empty() {
+        if let Some(callees) = real.get(before_linking(&summary.symbol)) {
+            if !callees.is_empty() {
+                table.note(format!("  inlined: {}", inlined_bytes::phrase(callees)));
+            }
+        } else if !summary.callees.is_empty() {
             table.note(format!("  inlined: {}", phrases::callees(&summary.callees)));
         }
     }

@@ -16,6 +16,7 @@
 #include "gcc-plugin.h"
 #include "plugin-version.h"
 #include "tree.h"
+#include "tree-iterator.h"
 #include "memmodel.h"
 #include "rtl.h"
 #include "emit-rtl.h"

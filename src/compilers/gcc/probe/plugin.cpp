@@ -1,4 +1,5 @@
 // Connects the observer to GCC's events, and to the hooks of its IPA passes.
+#include "cut.h"
 #include "observer.h"
 
 // GCC loads no plugin without this. The MIT licence is compatible with the GPL.
@@ -101,6 +102,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (!*tracePrefix())
     return 0;
   std::set_new_handler(onFailedNew);
+  if (strstr(skipList(), BODY))
+    register_callback(plugin->base_name, PLUGIN_PRE_GENERICIZE, cutBodyIfAsked, nullptr);
   register_callback(plugin->base_name, PLUGIN_OVERRIDE_GATE, onGate, nullptr);
   register_callback(plugin->base_name, PLUGIN_PASS_EXECUTION, onExecution, nullptr);
   register_callback(plugin->base_name, PLUGIN_ALL_PASSES_END, onFunctionEnd, nullptr);

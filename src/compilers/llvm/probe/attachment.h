@@ -1,7 +1,7 @@
 // What a back end calls from the callbacks of one pass builder.
 #pragma once
 
-#include "native/probe/skip.h"
+#include "cut.h"
 #include "observer.h"
 
 #include <dlfcn.h>
@@ -114,6 +114,8 @@ OUT_OF_LINE void observeStart(Attachment *attachment, Text name, Unit unit) {
       endObserver(attachment);
       if (attachment->hasRunOutOfMemory)
         return;
+      if (*skipList())
+        cutBodies(module);
       observer = attachment->observer = NEW(Observer);
       startObserver(observer, module, attachment->shape, &attachment->excerpt);
     }

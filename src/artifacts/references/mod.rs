@@ -1,0 +1,172 @@
+//! The pieces of one linked program, its roots, and the references between them.
+//!
+//! `elf.rs` and `wasm.rs` read relocations, from a link's inputs or from a program that has kept
+//! its own. `assemble.rs` joins what they have collected to the program's symbols. Recordings store
+//! the result, so fields are only ever added.
+
+mod assemble;
+mod calls;
+pub(super) mod collected;
+mod dynamic;
+pub(super) mod elf;
+pub mod keep;
+mod wasm;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize, Serializer};
+
+pub(super) use self::assemble::assemble;
+use super::contents::{Contents, Kind, MAX_BYTES};
+use super::measure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PieceId(pub u32);
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PieceName {
+    /// Among the program's symbols.
+    Symbol(u32),
+    /// What an input section of this name has outside its symbols.
+    Rest(String),
+    /// Code whose symbol has no size, as assembly often has it.
+    Label(String),
+    /// A string or constant that the linker has pooled.
+    Pooled,
+    /// A symbol of a shared library. Its bytes are its entries in the linker's tables.
+    Import(String),
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Piece {
+    pub name: PieceName,
+    pub kind: Kind,
+    /// With the padding before it.
+    pub bytes: u64,
+    /// Of its unwind entries, dynamic relocations and dynamic symbol.
+    pub table_bytes: u64,
+    /// The object that the linker read it from.
+    pub origin: Option<u32>,
+    /// The pieces of one input section have one number, and stay or go together. `None` if it has a
+    /// section to itself.
+    pub shared_section: Option<u32>,
+}
+
+impl Piece {
+    /// What it adds to the program's size.
+    pub fn size(&self) -> u64 {
+        self.table_bytes + if self.kind == Kind::Bss { 0 } else { self.bytes }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub struct Reference {
+    pub from: PieceId,
+    pub to: PieceId,
+    /// From the start of the symbol that `from` is. `None` if it has no place in that symbol's code.
+    pub offset: Option<u32>,
+}
+
+// As arrays, which serde reads into the same structs: there can be millions.
+impl Serialize for Piece {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self { name, kind, bytes, table_bytes, origin, shared_section } = self;
+        (name, kind, bytes, table_bytes, origin, shared_section).serialize(out)
+    }
+}
+
+impl Serialize for Reference {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (self.from, self.to, self.offset).serialize(out)
+    }
+}
+
+/// Why a linker keeps a piece that nothing refers to. A chain prefers the earlier kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RootKind {
+    Entry,
+    Export,
+    Keep,
+    Constructor,
+    UnwindTable,
+    /// Its object was on the command line, and the linker removed no sections.
+    Linked,
+    /// It is in the program, and no reference that was read leads to it.
+    Unexplained,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Root {
+    pub kind: RootKind,
+    pub piece: PieceId,
+    /// It is a root only for as long as this object is linked.
+    pub origin: Option<u32>,
+}
+
+/// Code that the linker has removed from one object made it take another out of an archive.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Load {
+    pub by: u32,
+    pub member: u32,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct References {
+    pub pieces: Vec<Piece>,
+    /// In order.
+    pub references: Vec<Reference>,
+    pub roots: Vec<Root>,
+    pub loads: Vec<Load>,
+    /// The link had no `--gc-sections`.
+    pub keeps_whole_objects: bool,
+    /// They are from the program's own relocations, which do not show its input sections.
+    pub is_from_output: bool,
+}
+
+impl References {
+    /// `None` unless the program at `path`, which has these contents, has kept its relocations.
+    pub fn from_program(path: &Path, contents: &Contents) -> Result<Option<Self>> {
+        let (mut found, mut images) = (None, 0);
+        measure::for_each_image(path, |_, data, image| {
+            let collected = if image.wasm_memory.is_some() {
+                wasm::read_program(data, contents)?
+            } else if image.is_linked {
+                elf::read_program(data, contents)?
+            } else {
+                None
+            };
+            found = collected.map(|collected| assemble(collected, contents, data, &image));
+            images += 1;
+            Ok(())
+        })?;
+        Ok(found.filter(|_| images == 1))
+    }
+
+    /// Whether every number leads somewhere, which it may not in a damaged recording.
+    pub fn fits(&self, contents: &Contents) -> bool {
+        let is_piece = |id: PieceId| (id.0 as usize) < self.pieces.len();
+        let is_origin = |origin: u32| (origin as usize) < contents.origins.len();
+        let mut total = 0_u64;
+        let piece_fits = |piece: &Piece| {
+            total = total.saturating_add(piece.bytes).saturating_add(piece.table_bytes);
+            let has_symbol = match piece.name {
+                PieceName::Symbol(symbol) => (symbol as usize) < contents.symbols.len(),
+                _ => true,
+            };
+            has_symbol
+                && total <= MAX_BYTES
+                && piece.origin.is_none_or(is_origin)
+                && piece.shared_section.is_none_or(|number| is_piece(PieceId(number)))
+        };
+        self.pieces.iter().all(piece_fits)
+            && self.references.iter().all(|edge| is_piece(edge.from) && is_piece(edge.to))
+            && self
+                .roots
+                .iter()
+                .all(|root| is_piece(root.piece) && root.origin.is_none_or(is_origin))
+            && self.loads.iter().all(|load| is_origin(load.by) && is_origin(load.member))
+    }
+}

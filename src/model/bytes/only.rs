@@ -1,0 +1,53 @@
+//! `size --only`: the bytes whose name, crate or file has some text.
+
+use super::program::{Program, Programs};
+use super::rows::{Directory, Key, readable};
+use crate::artifacts::contents::Owner;
+
+pub struct Only {
+    text: String,
+    /// For each symbol, and for each origin.
+    symbols: Vec<bool>,
+    origins: Vec<bool>,
+}
+
+impl Programs<'_> {
+    pub fn narrow(&mut self, text: &str) {
+        let directory = Directory::of(self);
+        for program in &mut self.all {
+            let only = Only::new(program, &directory, text);
+            program.only = Some(only);
+        }
+    }
+}
+
+impl Only {
+    fn new<'p>(program: &Program<'p>, directory: &Directory<'p>, text: &str) -> Self {
+        let contents = &program.contents;
+        let namers = [Key::Crate, Key::File].map(|key| directory.namer(program, key));
+        let has_place =
+            |owner| namers.iter().any(|namer| namer(owner).is_some_and(|name| name.contains(text)));
+        let symbols = (0..).zip(&contents.symbols).map(|(index, symbol)| {
+            let mut names = [&symbol.name].into_iter().chain(&symbol.aliases);
+            names.any(|name| name.contains(text) || readable(name).contains(text))
+                || has_place(Owner::Symbol(index))
+        });
+        let origins =
+            (0..contents.origins.len() as u32).map(|index| has_place(Owner::Origin(index)));
+        Self { text: text.to_owned(), symbols: symbols.collect(), origins: origins.collect() }
+    }
+}
+
+impl Program<'_> {
+    /// Whether to list some bytes of this owner, which would be in a row of this name.
+    pub fn selects(&self, owner: Owner, row: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| {
+            row.contains(&only.text)
+                || match owner {
+                    Owner::Symbol(symbol) => only.symbols[symbol as usize],
+                    Owner::Origin(origin) => only.origins[origin as usize],
+                    Owner::Nobody => false,
+                }
+        })
+    }
+}

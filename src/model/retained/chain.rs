@@ -1,0 +1,107 @@
+//! The shortest chain of references from a root to some pieces.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use serde::Serialize;
+
+use super::graph::{Graph, Node};
+use crate::artifacts::references::{PieceId, Reference, RootKind};
+
+/// A chain of real references, however long, explains more than one that a section or an object holds
+/// together, and that more than a root whose reason is not known.
+const SECTION_COST: u64 = 1 << 16;
+const OBJECT_COST: u64 = 1 << 32;
+const UNEXPLAINED_COST: u64 = 1 << 48;
+
+/// How a piece is kept by the one before it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tie {
+    Reference,
+    SameSection,
+    SameObject,
+}
+
+pub struct Link {
+    pub piece: PieceId,
+    /// `None` for the first.
+    pub tie: Option<Tie>,
+    /// Its first reference to the next.
+    pub onward: Option<Reference>,
+}
+
+pub struct Chain {
+    pub root: RootKind,
+    pub links: Vec<Link>,
+}
+
+impl Graph<'_> {
+    pub fn root_kind(&self, piece: PieceId) -> Option<RootKind> {
+        self.references.roots.iter().filter(|root| root.piece == piece).map(|root| root.kind).min()
+    }
+
+    /// The nodes from the start of the cheapest path to the nearest target.
+    fn cheapest_path(&self, is_target: &[bool]) -> Vec<u32> {
+        let mut before: Vec<Option<u32>> = vec![None; self.edges.nodes()];
+        let mut open = BinaryHeap::from([Reverse((0, self.root(), self.root()))]);
+        for root in &self.references.roots {
+            let cost = if root.kind == RootKind::Unexplained { UNEXPLAINED_COST } else { 0 };
+            // Among chains of one length, that from the entry point comes first.
+            open.push(Reverse((cost + root.kind as u64, root.piece.0, root.piece.0)));
+        }
+        while let Some(Reverse((cost, node, from))) = open.pop() {
+            if before[node as usize].is_some() {
+                continue;
+            }
+            before[node as usize] = Some(from);
+            if is_target[node as usize] {
+                let earlier = |&node: &u32| before[node as usize].filter(|&from| from != node);
+                let mut path: Vec<_> = std::iter::successors(Some(node), earlier).collect();
+                path.reverse();
+                return path;
+            }
+            for &next in
+                self.edges.successors(node).iter().filter(|&&next| before[next as usize].is_none())
+            {
+                let step = match (self.node(node), self.node(next)) {
+                    (Node::Root, Node::Piece(_)) => continue,
+                    (Node::Root, _) => 2 * OBJECT_COST,
+                    (_, Node::Object(_)) => OBJECT_COST,
+                    (_, Node::Section) => SECTION_COST,
+                    _ => RootKind::Unexplained as u64 + 1,
+                };
+                open.push(Reverse((cost + step, next, node)));
+            }
+        }
+        Vec::new()
+    }
+
+    /// `targets` is not empty. A symbol is a better end of a chain than a piece without a name.
+    pub fn chain_to(&self, targets: &[PieceId]) -> Chain {
+        let named: Vec<_> =
+            targets.iter().copied().filter(|&id| self.symbol_name(id).is_some()).collect();
+        let path = self.cheapest_path(&self.marks(if named.is_empty() { targets } else { &named }));
+        let (mut links, mut tie) = (Vec::<Link>::new(), Tie::Reference);
+        for &node in &path {
+            match self.node(node) {
+                Node::Piece(piece) => {
+                    if let Some(last) = links.last_mut().filter(|_| tie == Tie::Reference) {
+                        let mut references = self.references_from(last.piece).iter();
+                        last.onward = references.rfind(|edge| edge.to == piece).copied();
+                    }
+                    links.push(Link {
+                        piece,
+                        tie: (!links.is_empty()).then_some(tie),
+                        onward: None,
+                    });
+                    tie = Tie::Reference;
+                }
+                Node::Section => tie = Tie::SameSection,
+                Node::Object(_) | Node::Root => tie = Tie::SameObject,
+            }
+        }
+        let root = links.first().and_then(|first| self.root_kind(first.piece));
+        Chain { root: root.unwrap_or(RootKind::Linked), links }
+    }
+}
