@@ -9,6 +9,7 @@ use super::consent;
 use super::plan::Plan;
 use super::rebuild::{Rebuilder, Variation};
 use super::sizes;
+use crate::artifacts::contents::{Contents, Kind};
 use crate::artifacts::measure;
 use crate::artifacts::references::References;
 use crate::model::bytes::program::Program;
@@ -20,6 +21,9 @@ use crate::recording::secret::Secret;
 use crate::session::settings::Settings;
 use crate::session::variables;
 use crate::support::message;
+
+/// Code that has moved may be aligned differently, by up to this many bytes.
+const MOST_PADDING: u64 = 128;
 
 #[derive(Clone, Copy, Default)]
 pub struct RelinkOptions {
@@ -71,15 +75,19 @@ pub fn references(
     let built = rebuilder.build_outputs(&variation, &[output]);
     let built = built.with_context(|| format!("{label} cannot be linked with its relocations"))?;
     let file = built.file(output);
-    if measure::code_hash(&file)? != artifact.header.code_hash {
+    // Keeping relocations moves sections, so the new program is matched to the old one by names.
+    let contents = measure::file(&file, None)?.contents;
+    let code = |contents: &Contents| contents.bytes().of(Kind::Code);
+    if code(&contents).abs_diff(code(&program.contents)) > MOST_PADDING {
         let ran = built.ran.keys().copied().collect();
         bail!(
             "linking {label} again gives other code: {}",
             sizes::why_it_differs(&rebuilder, &ran, None)
         );
     }
-    let references = References::from_program(&file, &program.contents)?;
-    references.with_context(|| {
+    let references = References::from_program(&file, &contents)?;
+    let references = references.with_context(|| {
         format!("the linker of {label} leaves no relocations that passdelta reads")
-    })
+    })?;
+    Ok(references.moved(&contents, &program.contents))
 }

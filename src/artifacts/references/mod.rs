@@ -12,6 +12,7 @@ pub(super) mod elf;
 pub mod keep;
 mod wasm;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -31,7 +32,7 @@ pub enum PieceName {
     Symbol(u32),
     /// What an input section of this name has outside its symbols.
     Rest(String),
-    /// Code whose symbol has no size, as assembly often has it.
+    /// It has a name but is not among the program's symbols, as assembly without a size is not.
     Label(String),
     /// A string or constant that the linker has pooled.
     Pooled,
@@ -143,6 +144,28 @@ impl References {
             Ok(())
         })?;
         Ok(found.filter(|_| images == 1))
+    }
+
+    /// The same references for another link of the same inputs, with the contents `new`.
+    pub fn moved(mut self, old: &Contents, new: &Contents) -> Self {
+        let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();
+        for (index, symbol) in new.symbols.iter().enumerate().rev() {
+            by_name.entry(&symbol.name).or_default().push(index as u32);
+        }
+        // With its relocations, a wasm module holds its zero-filled memory as data.
+        let has_more_data = old.bytes().of(Kind::Data) > new.bytes().of(Kind::Data);
+        for piece in &mut self.pieces {
+            let PieceName::Symbol(index) = piece.name else { continue };
+            let symbol = &old.symbols[index as usize];
+            let mut names = [&symbol.name].into_iter().chain(&symbol.aliases);
+            let found = names.find_map(|name| by_name.get_mut(&**name)?.pop());
+            piece.name =
+                found.map_or_else(|| PieceName::Label(symbol.name.clone()), PieceName::Symbol);
+            if found.is_none() && piece.kind == Kind::Data && has_more_data {
+                piece.kind = Kind::Bss;
+            }
+        }
+        self
     }
 
     /// Whether every number leads somewhere, which it may not in a damaged recording.
