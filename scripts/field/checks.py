@@ -114,6 +114,9 @@ def why(workshop: Workshop) -> Iterator[str]:
     program = workshop.project.program_to_cut
     assert program is not None
     sections = "-ffunction-sections -fdata-sections -Wl,--gc-sections"
+    if workshop.project.compiler.startswith("clang"):
+        # clang pools an object's strings. A real edit drops the unused ones, and so does only lld.
+        sections += " -fuse-ld=lld"
     workshop.unpack()
     workshop.build_with_flags(sections, is_recorded=True)
     whole = llvm_size(workshop.tree / program)
@@ -131,8 +134,11 @@ def why(workshop: Workshop) -> Iterator[str]:
         answer = workshop.run_passdelta("why", workshop.recording, name, *chosen, "--json")
         retained = json.loads(answer)["retained"]
         (workshop.tree / program).unlink()
-        # GNU ld lets this take the place of the function's own definition.
-        workshop.build_with_flags(f"{sections} -Wl,--defsym={name}=main")
+        # This takes the place of the function's definition. Through the wrapper's name, no
+        # reference loads the archive member that has it.
+        script = workshop.tree / "cut.ld"
+        script.write_text(f"HIDDEN({name} = main); HIDDEN(__wrap_{name} = main);")
+        workshop.build_with_flags(f"{sections} -Wl,{script},--wrap={name}")
         freed = whole - llvm_size(workshop.tree / program)
         if abs(retained - freed) > max(64, freed / 50):
             yield f"{name} retains {retained} bytes, and cutting it frees {freed}"

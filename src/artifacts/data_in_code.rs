@@ -9,7 +9,7 @@ use object::SymbolKind;
 use super::contents::{Kind, Section};
 use super::coverage::Coverage;
 use super::image::{Image, ImageSection, ImageSymbol};
-use super::inputs::Part;
+use super::part::Part;
 
 /// Addresses that something shows to be of one kind.
 struct Run {

@@ -4,7 +4,6 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -15,6 +14,7 @@ use super::file::ReadAhead;
 use super::image::{Image, ImageSymbol};
 use super::link_map::{LinkMap, Placement, split_member};
 use super::merged::Pool;
+use super::part::Part;
 use super::references::collected::{Collected, InputSection};
 use super::references::elf::{self, ObjectInLink};
 use super::references::keep::{Kept, LinkOptions};
@@ -34,26 +34,6 @@ pub struct Link<'l> {
     /// Holds the inputs that the linker itself has made and deleted, under their file names.
     pub rescued: &'l Path,
     pub options: &'l LinkOptions,
-}
-
-/// An input section, in a section of the output.
-#[derive(Clone, Copy)]
-pub struct Part<'m> {
-    pub section: u32,
-    pub address: u64,
-    pub size: u64,
-    pub origin: u32,
-    pub name: &'m str,
-    /// That of the output's section, except for data in a section of code.
-    pub kind: Kind,
-    /// What the map says about its symbols.
-    pub listing: &'m str,
-}
-
-impl Part<'_> {
-    pub fn range(&self) -> Range<u64> {
-        self.address..self.address + self.size
-    }
 }
 
 /// An object that went into the output.

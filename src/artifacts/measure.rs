@@ -11,10 +11,12 @@ use super::debug_files::{self, Search};
 use super::file::{self, BITCODE};
 use super::image::{FIRST_ADDRESS, Image, ImageSymbol};
 pub use super::inputs::Link;
-use super::inputs::{self, Inputs, Part};
+use super::inputs::{self, Inputs};
 use super::ledger::{Extent, Ledger, extent_at};
 use super::link_map::LinkMap;
-use super::references::{self, References};
+use super::part::Part;
+use super::references::References;
+use super::references::assemble::assemble;
 use super::{data_in_code, lto, section_names, tables, wasm};
 
 #[derive(Default)]
@@ -165,10 +167,7 @@ fn linked<'d>(
     *references = collected.map(|mut collected| {
         collected.require(&link.options.required);
         let keeps_whole_objects = !link.options.collects_sections;
-        References {
-            keeps_whole_objects,
-            ..references::assemble(collected, &contents, data, &sections)
-        }
+        References { keeps_whole_objects, ..assemble(collected, &contents, data, &sections) }
     });
     Ok(contents)
 }

@@ -26,6 +26,7 @@ mod lto;
 pub mod measure;
 mod merged;
 mod namesakes;
+mod part;
 pub mod references;
 mod relaxation;
 mod section_names;

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::image::{Image, ImageSymbol};
-use super::inputs::Part;
+use super::part::Part;
 use super::{link_map, section_names};
 use crate::support::demangle;
 

@@ -203,7 +203,12 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     }
     let (mut sources, mut edits) = (Sources::default(), Vec::new());
     for name in &change.noinline {
-        edits.extend(noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources)?);
+        let found = noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources);
+        if found.is_err() {
+            // The survey has built today's sources, so an edit since the recording may be the cause.
+            sizes::baseline(&rebuilder, plan.tasks_where(|_| true))?;
+        }
+        edits.extend(found?);
     }
     let mut variation = Variation {
         sources: sources.apply(&edits),

@@ -175,6 +175,40 @@ fn vtables_personality_routines_and_exports_count() {
 }
 
 #[test]
+fn an_exported_function_stays_without_its_callers() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "int helper(void) { return 0; } int main(void) { return helper(); }");
+    record_script(&sandbox, &format!("gcc-12 -rdynamic {SECTIONS} a.c -o app"));
+    let text = sandbox.passdelta("why kept helper").ok().stdout;
+    assert!(text.contains("It would still be kept by an export: helper"), "{text}");
+}
+
+/// The standard library has a crate called memchr too.
+#[test]
+fn a_crate_is_kept_by_its_callers_alone_and_is_not_its_prebuilt_namesake() {
+    let sandbox = Sandbox::new();
+    sandbox.write("memchr.rs", "pub fn twice(text: &str) -> String { text.to_uppercase() + text }");
+    sandbox.write("words.rs", "#[inline(never)] pub fn say(text: &str) { println!(\"{text}\"); }");
+    sandbox.write("app.rs", "mod words; fn main() { words::say(&memchr::twice(\"a\")); }");
+    record_script(
+        &sandbox,
+        "rustc -O -g --crate-type rlib memchr.rs
+         rustc -O -g --edition 2021 --extern memchr=libmemchr.rlib app.rs",
+    );
+    let answer = why(&sandbox, "kept", "memchr");
+    assert_eq!(names(&answer["places"]), ["app::main"], "{answer:#}");
+    assert_eq!(answer["kept_anyway"], false);
+    assert_eq!(why(&sandbox, "kept", "memchr (prebuilt)")["kind"], "crate");
+    let file = why(&sandbox, "kept", "words.rs");
+    assert_eq!(names(&file["chain"]).last(), Some(&"app::words::say"));
+    let generic = why(&sandbox, "kept", "core::ptr::drop_in_place");
+    assert_eq!(generic["kind"], "generic");
+
+    sandbox.write("app.rs", "fn main() {}");
+    sandbox.passdelta("try kept --noinline say").exits(1).assert_says("app.rs has changed");
+}
+
+#[test]
 fn with_lto_the_figure_is_an_estimate_and_try_measures_it() {
     for compiler in [
         format!("gcc-12 -O2 -flto {SECTIONS}"),

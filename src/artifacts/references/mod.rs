@@ -4,23 +4,20 @@
 //! its own. `assemble.rs` joins what they have collected to the program's symbols. Recordings store
 //! the result, so fields are only ever added.
 
-mod assemble;
+pub(super) mod assemble;
 mod calls;
 pub(super) mod collected;
 mod dynamic;
 pub(super) mod elf;
+mod from_program;
 pub mod keep;
 mod wasm;
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub(super) use self::assemble::assemble;
 use super::contents::{Contents, Kind, MAX_BYTES};
-use super::measure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PieceId(pub u32);
@@ -128,24 +125,6 @@ pub struct References {
 }
 
 impl References {
-    /// `None` unless the program at `path`, which has these contents, has kept its relocations.
-    pub fn from_program(path: &Path, contents: &Contents) -> Result<Option<Self>> {
-        let (mut found, mut images) = (None, 0);
-        measure::for_each_image(path, |_, data, image| {
-            let collected = if image.wasm_memory.is_some() {
-                wasm::read_program(data, contents)?
-            } else if image.is_linked {
-                elf::read_program(data, contents)?
-            } else {
-                None
-            };
-            found = collected.map(|collected| assemble(collected, contents, data, &image));
-            images += 1;
-            Ok(())
-        })?;
-        Ok(found.filter(|_| images == 1))
-    }
-
     /// The same references for another link of the same inputs, with the contents `new`.
     pub fn moved(mut self, old: &Contents, new: &Contents) -> Self {
         let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();

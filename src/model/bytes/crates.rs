@@ -7,7 +7,7 @@ use passdelta::engine::module_info::fact;
 use crate::artifacts::contents::Origin;
 use crate::recording::Module;
 
-const STANDARD: [&str; 3] = ["core", "alloc", "std"];
+pub const STANDARD: [&str; 3] = ["core", "alloc", "std"];
 
 #[derive(Clone, Copy)]
 pub struct Crate<'a> {

@@ -1,14 +1,14 @@
 //! The bytes that ship, joined to the functions that were recorded.
 
 pub mod comparison;
-mod crates;
+pub mod crates;
 mod debug_reading;
 pub mod debug_rows;
 pub mod inlined;
 pub mod join;
 pub mod only;
 pub mod own_code;
-mod owners;
+pub mod owners;
 pub mod program;
 pub mod rows;
 mod same_names;

@@ -1,15 +1,8 @@
 //! `size --only`: the bytes whose name, crate or file has some text.
 
-use super::program::{Program, Programs};
+use super::program::{Only, Program, Programs};
 use super::rows::{Directory, Key, readable};
 use crate::artifacts::contents::Owner;
-
-pub struct Only {
-    text: String,
-    /// For each symbol, and for each origin.
-    symbols: Vec<bool>,
-    origins: Vec<bool>,
-}
 
 impl Programs<'_> {
     pub fn narrow(&mut self, text: &str) {
@@ -35,19 +28,5 @@ impl Only {
         let origins =
             (0..contents.origins.len() as u32).map(|index| has_place(Owner::Origin(index)));
         Self { text: text.to_owned(), symbols: symbols.collect(), origins: origins.collect() }
-    }
-}
-
-impl Program<'_> {
-    /// Whether to list some bytes of this owner, which would be in a row of this name.
-    pub fn selects(&self, owner: Owner, row: &str) -> bool {
-        self.only.as_ref().is_none_or(|only| {
-            row.contains(&only.text)
-                || match owner {
-                    Owner::Symbol(symbol) => only.symbols[symbol as usize],
-                    Owner::Origin(origin) => only.origins[origin as usize],
-                    Owner::Nobody => false,
-                }
-        })
     }
 }

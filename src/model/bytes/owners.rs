@@ -1,6 +1,6 @@
 //! The crate and the file that some bytes came from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::crates::{self, Crate, Versions};
@@ -8,6 +8,9 @@ use super::program::{Program, source_name};
 use crate::artifacts::contents::{Origin, Owner};
 use crate::recording::Module;
 use crate::support::demangle;
+
+/// Follows the name of a crate of the standard library's that the build has too, such as memchr.
+pub const PREBUILT: &str = " (prebuilt)";
 
 /// What all programs of a recording look up.
 pub struct Sources<'a> {
@@ -52,6 +55,8 @@ pub struct Owners<'p, 'a> {
     versions: &'p Versions<'a>,
     /// For each origin.
     modules: Vec<Option<&'a Module>>,
+    /// The crates with objects that the build has compiled.
+    compiled: HashSet<&'p str>,
 }
 
 impl<'p, 'a> Owners<'p, 'a> {
@@ -63,7 +68,20 @@ impl<'p, 'a> Owners<'p, 'a> {
                 modules[origin as usize] = modules[origin as usize].or(recorded.module);
             }
         }
-        Self { program, versions: &sources.versions, modules }
+        let compiled = origins.iter().filter(|origin| !origin.is_prebuilt);
+        let compiled = compiled.filter_map(Crate::of_origin).map(|own| own.name).collect();
+        Self { program, versions: &sources.versions, modules, compiled }
+    }
+
+    /// Tells apart the crates of one name.
+    fn label(&self, name: &str, hints: [Option<Crate>; 2], origin: Option<&Origin>) -> String {
+        if origin.is_some_and(|origin| origin.is_prebuilt)
+            && self.compiled.contains(name)
+            && !crates::STANDARD.contains(&name)
+        {
+            return format!("{name}{PREBUILT}");
+        }
+        self.versions.label(name, hints)
     }
 
     /// The symbol's name, the module, and the object unless that is merged.
@@ -92,7 +110,7 @@ impl<'p, 'a> Owners<'p, 'a> {
         let compiled_in = hints[0].or(hints[1]).map(|hint| hint.name);
         let name = symbol.and_then(demangle::rust_path);
         match name.as_deref().and_then(|name| crates::of_name(name, compiled_in)).or(compiled_in) {
-            Some(name) => Some(self.versions.label(name, hints)),
+            Some(name) => Some(self.label(name, hints, origin)),
             None => match origin.filter(|origin| origin.member.is_some()) {
                 Some(origin) => Some(source_name(&origin.path).to_owned()),
                 None => self.file_of(owner),
@@ -105,7 +123,7 @@ impl<'p, 'a> Owners<'p, 'a> {
         let (symbol, module, origin) = self.evidence(owner);
         let hints = [module.and_then(Crate::of_module), origin.and_then(Crate::of_origin)];
         if let Some(compiled_in) = hints[0].or(hints[1]) {
-            return Some(self.versions.label(compiled_in.name, hints));
+            return Some(self.label(compiled_in.name, hints, origin));
         }
         let of_origin = |origin: &Origin| match (&origin.member, &origin.source) {
             (Some(member), _) => match origin.earlier_namesakes {

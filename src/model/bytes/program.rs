@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::only::Only;
+use crate::artifacts::contents::Owner;
 use crate::artifacts::contents::{Bytes, Contents};
 use crate::model::growth::PassGrowth;
 use crate::recording::graph::CommandKind;
@@ -99,4 +99,26 @@ pub fn why_no_bytes(recording: &Recording) -> String {
 /// What an object calls its source.
 pub fn source_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// What `size --only` has chosen.
+pub struct Only {
+    pub(super) text: String,
+    /// For each symbol, and for each origin.
+    pub(super) symbols: Vec<bool>,
+    pub(super) origins: Vec<bool>,
+}
+
+impl Program<'_> {
+    /// Whether to list some bytes of this owner, which would be in a row of this name.
+    pub fn selects(&self, owner: Owner, row: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| {
+            row.contains(&only.text)
+                || match owner {
+                    Owner::Symbol(symbol) => only.symbols[symbol as usize],
+                    Owner::Origin(origin) => only.origins[origin as usize],
+                    Owner::Nobody => false,
+                }
+        })
+    }
 }

@@ -42,7 +42,7 @@ impl Graph<'_> {
     }
 
     /// The nodes from the start of the cheapest path to the nearest target.
-    fn cheapest_path(&self, is_target: &[bool]) -> Vec<u32> {
+    fn cheapest_path(&self, is_target: &[bool], is_allowed: &dyn Fn(u32, u32) -> bool) -> Vec<u32> {
         let mut before: Vec<Option<u32>> = vec![None; self.edges.nodes()];
         let mut open = BinaryHeap::from([Reverse((0, self.root(), self.root()))]);
         for root in &self.references.roots {
@@ -65,6 +65,7 @@ impl Graph<'_> {
                 self.edges.successors(node).iter().filter(|&&next| before[next as usize].is_none())
             {
                 let step = match (self.node(node), self.node(next)) {
+                    _ if !is_allowed(node, next) => continue,
                     (Node::Root, Node::Piece(_)) => continue,
                     (Node::Root, _) => 2 * OBJECT_COST,
                     (_, Node::Object(_)) => OBJECT_COST,
@@ -77,11 +78,27 @@ impl Graph<'_> {
         Vec::new()
     }
 
-    /// `targets` is not empty. A symbol is a better end of a chain than a piece without a name.
+    /// The symbols among these pieces, or all if there is none. A piece that many objects have alike,
+    /// such as a pooled constant, is charged to the first, and would stay without it.
+    pub(super) fn essential(&self, targets: &[PieceId]) -> Vec<PieceId> {
+        let is_essential =
+            |id: &PieceId| self.symbol_name(*id).is_some_and(|name| !name.starts_with("DW.ref."));
+        let named: Vec<_> = targets.iter().copied().filter(is_essential).collect();
+        if named.is_empty() { targets.to_vec() } else { named }
+    }
+
+    /// `targets` is not empty.
     pub fn chain_to(&self, targets: &[PieceId]) -> Chain {
-        let named: Vec<_> =
-            targets.iter().copied().filter(|&id| self.symbol_name(id).is_some()).collect();
-        let path = self.cheapest_path(&self.marks(if named.is_empty() { targets } else { &named }));
+        self.chain_over(targets, &|_, _| true)
+    }
+
+    /// It has no links if the allowed edges lead to no target.
+    pub(super) fn chain_over(
+        &self,
+        targets: &[PieceId],
+        is_allowed: &dyn Fn(u32, u32) -> bool,
+    ) -> Chain {
+        let path = self.cheapest_path(&self.marks(&self.essential(targets)), is_allowed);
         let (mut links, mut tie) = (Vec::<Link>::new(), Tie::Reference);
         for &node in &path {
             match self.node(node) {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::chain::Chain;
 use super::graph::{Graph, Node};
 use crate::artifacts::references::{PieceId, Reference};
 
@@ -9,8 +10,8 @@ use crate::artifacts::references::{PieceId, Reference};
 pub struct Places {
     /// None of them can be left out.
     pub references: Vec<Reference>,
-    /// The pieces would stay without those, since a root keeps them through no code of the user's.
-    pub is_kept_anyway: bool,
+    /// The chain that would keep the pieces without those, if there is one.
+    pub kept_anyway: Option<Chain>,
 }
 
 /// A reference from the user's code, with the foreign code that only it keeps.
@@ -38,6 +39,7 @@ impl Graph<'_> {
     }
 
     pub fn places(&self, targets: &[PieceId]) -> Places {
+        let targets = &self.essential(targets);
         let (is_target, predecessors) = (self.marks(targets), self.edges.reversed());
         let is_piece = |node: u32| matches!(self.node(node), Node::Piece(_));
         // All that leads to a target through no place of the user's.
@@ -65,7 +67,9 @@ impl Graph<'_> {
         let stays = self.reached(|from, to| !is_cut(from, to) && !is_target[from as usize]);
         let mut references = self.references.references.clone();
         references.retain(|edge| is_cut(edge.from.0, edge.to.0) && stays[edge.from.0 as usize]);
-        Places { references, is_kept_anyway: targets.iter().any(|target| stays[target.0 as usize]) }
+        let is_kept = targets.iter().any(|target| stays[target.0 as usize]);
+        let kept_anyway = is_kept.then(|| self.chain_over(targets, &|from, to| !is_cut(from, to)));
+        Places { references, kept_anyway }
     }
 
     /// The `top` references that keep most foreign code.

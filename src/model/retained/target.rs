@@ -1,12 +1,15 @@
 //! Finds the pieces that a user means by a function, variable, generic, crate, archive or file.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde::Serialize;
 
 use super::graph::Graph;
 use crate::artifacts::contents::{Origin, Owner};
 use crate::artifacts::references::PieceId;
+use crate::model::bytes::inlined;
+use crate::model::bytes::owners::PREBUILT;
 use crate::model::bytes::program::source_name;
 use crate::model::bytes::rows::{Directory, Key, generic_of};
 use crate::model::lookup::{self, Fit};
@@ -88,7 +91,9 @@ impl Graph<'_> {
                 }
                 // A crate that the build has twice is printed with its version.
                 TargetKind::Crate => crate_of(owner).is_some_and(|name| {
-                    !query.contains('.') && name.split(' ').next() == Some(&query.replace('-', "_"))
+                    !query.contains('.')
+                        && !name.ends_with(PREBUILT)
+                        && name.split(' ').next() == Some(&query.replace('-', "_"))
                         || (name == query && query.contains(' '))
                 }),
                 TargetKind::File => {
@@ -119,6 +124,27 @@ impl Graph<'_> {
         })
     }
 
+    /// The functions that debug info puts in this source file. One Rust object has many such files.
+    fn source_target(&self, query: &str) -> Option<Target> {
+        Path::new(query).extension()?;
+        let symbols: Vec<_> = self.piece_ids().filter_map(|id| self.symbol(id)).collect();
+        let frames = inlined::read_frames(self.program, &symbols);
+        let file = |id: PieceId| {
+            let symbol = self.symbol(id)?;
+            let start = self.program.contents.symbols[symbol as usize].address;
+            Some(&frames.get(&symbol)?.lines_at(start).last()?.file)
+        };
+        let is_in_it = |id: &PieceId| file(*id).is_some_and(|file| file.ends_with(query));
+        let pieces: Vec<_> = self.piece_ids().filter(is_in_it).collect();
+        let name = query.to_owned();
+        (!pieces.is_empty()).then_some(Target {
+            kind: TargetKind::File,
+            fit: Fit::Name,
+            name,
+            pieces,
+        })
+    }
+
     /// Several targets mean that the name is ambiguous.
     pub fn find(&self, query: &str, directory: &Directory) -> Vec<Target> {
         let symbols = self.symbol_targets(query, |_| true);
@@ -136,6 +162,7 @@ impl Graph<'_> {
                     file_of(self.owner(id)).is_some_and(|file| file.contains(place))
                 })
             }
+            None if symbols.is_empty() => Vec::from_iter(self.source_target(query)),
             None => symbols,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Homes;
+use super::homes::Homes;
 use crate::artifacts::references::{PieceId, Reference};
 use crate::model::retained::answer::Answer;
 
@@ -47,7 +47,7 @@ pub fn answer(answer: &Answer, homes: &Homes, top: usize) -> Value {
         "chain": chain.collect::<Value>(),
         "referrers": list(&answer.referrers),
         "places": list(&answer.places.references),
-        "kept_anyway": answer.places.is_kept_anyway,
+        "kept_anyway": answer.places.kept_anyway.is_some(),
         "neighbours": answer.neighbours(),
         "gc_sections_would_free": answer.graph.freed_by_collecting(),
     })

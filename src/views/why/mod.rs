@@ -1,5 +1,6 @@
 //! `why`: the chain of references that keeps something in the program, and what would go with it.
 
+mod homes;
 mod json;
 pub(super) mod text;
 
@@ -8,8 +9,8 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 
-use crate::artifacts::contents::Owner;
-use crate::artifacts::references::{PieceId, PieceName};
+pub(super) use self::homes::Homes;
+use crate::model::bytes::crates::Crate;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Directory, Key};
 use crate::model::lookup::{self, Fit};
@@ -32,25 +33,6 @@ pub struct Options {
     pub json: bool,
     pub top: Option<usize>,
     pub relink: RelinkOptions,
-}
-
-/// Says which crate or file each piece is from.
-pub(super) struct Homes<'g> {
-    graph: &'g Graph<'g>,
-    namer: Box<dyn Fn(Owner) -> Option<String> + 'g>,
-}
-
-impl<'g> Homes<'g> {
-    pub fn new(programs: &Programs, graph: &'g Graph<'g>, directory: &'g Directory<'g>) -> Self {
-        Self { graph, namer: Box::new(directory.namer(graph.program, programs.natural_key())) }
-    }
-
-    pub fn home(&self, piece: PieceId) -> Option<String> {
-        match self.graph.piece(piece).name {
-            PieceName::Import(_) => Some("a shared library".to_owned()),
-            _ => (self.namer)(self.graph.owner(piece)),
-        }
-    }
 }
 
 /// Replaying the traces takes long, and only they tell which C file a function is from after LTO.
@@ -134,6 +116,15 @@ fn find<'g>(
         bail!(
             "`{shown}` was compiled, but has no bytes of its own in a linked program: it was inlined \
              everywhere, or the linker dropped it. `try --without` measures what it costs"
+        );
+    }
+    let mut crates = recording.modules().iter().filter_map(Crate::of_module);
+    if best.is_none_or(|fit| fit == Fit::Part)
+        && crates.any(|own| own.name == query.replace('-', "_"))
+    {
+        bail!(
+            "the crate `{shown}` was compiled, but has no symbol of its own in a linked program. \
+             `size --by inlined --only NAME` shows what was inlined from it"
         );
     }
     let Some((_, first)) = found.first() else {

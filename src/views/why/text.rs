@@ -1,9 +1,9 @@
 //! `why` as text.
 
-use super::Homes;
+use super::homes::Homes;
 use crate::artifacts::references::{PieceId, Reference, RootKind};
 use crate::model::retained::answer::Answer;
-use crate::model::retained::chain::Tie;
+use crate::model::retained::chain::{Chain, Tie};
 use crate::model::retained::graph::Graph;
 use crate::model::retained::target::TargetKind;
 use crate::support::figures::{count, counted};
@@ -16,7 +16,7 @@ const TITLE_CHARS: usize = 1000;
 pub fn why_an_estimate(graph: &Graph) -> Option<&'static str> {
     if graph.has_lto() {
         Some(
-            "after a cut, LTO would optimize the rest anew; `try --without FUNCTION` measures that",
+            "after a cut, LTO would optimize the rest anew; `try --without FUNCTION` measures that for code that the build compiles",
         )
     } else if graph.references.is_from_output {
         Some("the program's own relocations do not show which symbols share a section")
@@ -57,6 +57,10 @@ fn headline(answer: &Answer) -> String {
             counted(retained.zero_filled, "byte")
         );
     }
+    if answer.neighbours() > 0 && target.pieces.iter().any(|&piece| graph.is_own(piece)) {
+        text += "  Deleting it may free more, since static functions and constants that only it uses share its \
+                 section or object; `try --without FUNCTION` measures that.\n";
+    }
     text.extend(why_an_estimate(graph).map(|reason| format!("  This is an estimate: {reason}.\n")));
     text
 }
@@ -67,8 +71,8 @@ fn place(answer: &Answer, homes: &Homes, piece: PieceId, reference: Option<&Refe
     line.map(phrases::line).or_else(|| homes.home(piece)).unwrap_or_default()
 }
 
-pub fn chain(answer: &Answer, homes: &Homes) -> String {
-    let root = match answer.chain.root {
+fn root_phrase(root: RootKind) -> &'static str {
+    match root {
         RootKind::Entry => "the entry point",
         RootKind::Export => "an export",
         RootKind::Keep => "a section that the link keeps",
@@ -76,8 +80,11 @@ pub fn chain(answer: &Answer, homes: &Homes) -> String {
         RootKind::UnwindTable => "an unwind table",
         RootKind::Linked => "an object that is linked whole",
         RootKind::Unexplained => "a root of the linker's own",
-    };
-    let (graph, title) = (answer.graph, format!("Chain from {root}"));
+    }
+}
+
+pub fn chain(answer: &Answer, homes: &Homes) -> String {
+    let (graph, title) = (answer.graph, format!("Chain from {}", root_phrase(answer.chain.root)));
     let mut table = TextTable::new(&[&title, ">retains", "where", ""]);
     for (position, link) in answer.chain.links.iter().enumerate() {
         let leaves = answer.last_own == Some(position)
@@ -115,30 +122,50 @@ fn reference_table(
     table.text()
 }
 
+/// What keeps the target when all the user's references are gone.
+fn kept_anyway(answer: &Answer, chain: &Chain) -> String {
+    let names: Vec<_> = chain.links.iter().map(|link| answer.graph.name(link.piece)).collect();
+    let (root, names) = (root_phrase(chain.root), names.join(" → "));
+    let mut text =
+        format!("It would still be kept by {root}: {}\n", printable(&names, TITLE_CHARS));
+    if chain.root == RootKind::Export {
+        text += "Delete that symbol or hide it. A program exports all that it has under -rdynamic or -Wl,-E.\n";
+    }
+    text
+}
+
 fn places(answer: &Answer, homes: &Homes, top: usize) -> String {
-    let (references, is_kept_anyway) = (&answer.places.references, answer.places.is_kept_anyway);
+    let references = &answer.places.references;
     let is_own = answer.target.pieces.iter().all(|&piece| answer.graph.is_own(piece));
-    let mut text = match (references.len(), is_kept_anyway && !is_own) {
+    // The note on sections and objects says that the user's own function has to be deleted there.
+    let remaining = answer.places.kept_anyway.as_ref().filter(|chain| {
+        !is_own || chain.links.iter().all(|link| link.tie.is_none_or(|tie| tie == Tie::Reference))
+    });
+    let mut text = match (references.len(), remaining.is_some()) {
         _ if !answer.graph.knows_own_code() => {
             return "Which code is yours is not known; record the build to see that.\n".to_owned();
         }
-        (0, false) => return String::new(),
-        (0, true) => return "No reference in your code keeps it, so no edit there removes it.\n".to_owned(),
-        (_, true) => "Several chains keep it. Some pass through no code of yours, so it would stay without these:\n".to_owned(),
+        (0, true) if !is_own => {
+            return "No reference in your code keeps it, so no edit there removes it.\n".to_owned();
+        }
+        (0, _) => return String::new(),
+        (_, true) => "Your code refers to it, but it would stay without these places:\n".to_owned(),
         (1, false) => "One place in your code keeps it:\n".to_owned(),
-        (places, false) => format!("Several chains keep it. These {places} places in your code would all have to go:\n"),
+        (places, false) => format!(
+            "Several chains keep it. These {places} places in your code would all have to go:\n"
+        ),
     };
     text += &reference_table(answer, homes, "Place", references, top);
     if references.iter().all(|reference| answer.line(reference).is_none()) {
-        text += "With debug info (-g) in the program on disk, each place has its line.\n";
+        text += "Lines need debug info (-g), and the program on disk as it was recorded.\n";
     }
+    text.extend(remaining.map(|chain| kept_anyway(answer, chain)));
     text
 }
 
 fn other_referrers(answer: &Answer, homes: &Homes, top: usize) -> String {
     let in_chain = answer.chain.links.iter().filter_map(|link| link.onward);
-    let listed: Vec<_> =
-        in_chain.chain(answer.places.references.iter().take(top).copied()).collect();
+    let listed: Vec<_> = in_chain.chain(answer.places.references.iter().copied()).collect();
     let mut others = answer.referrers.clone();
     others.retain(|other| {
         !listed.iter().any(|own| own.from == other.from && answer.target.pieces.contains(&own.to))
