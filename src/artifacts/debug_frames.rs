@@ -1,6 +1,7 @@
 //! Says by DWARF which calls were inlined into some functions, and which line each byte is from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
+
 use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
@@ -162,9 +163,9 @@ impl Walk<'_> {
     }
 
     fn line(&mut self, unit: UnitRef<Reader>, file: u64, number: u64) -> Option<Line> {
-        if !self.files.contains_key(&file) {
+        if let hash_map::Entry::Vacant(entry) = self.files.entry(file) {
             let header = unit.line_program.as_ref()?.header();
-            self.files.insert(file, dwarf::file_path(unit, header, header.file(file)).ok()?.into());
+            entry.insert(dwarf::file_path(unit, header, header.file(file)).ok()?.into());
         }
         (number > 0).then(|| Line { file: Rc::clone(&self.files[&file]), number })
     }

@@ -35,7 +35,7 @@ pub fn take(
     let mut flags: Vec<_> =
         printing.iter().flat_map(|option| options::option_flags(tool, option)).collect();
     if tool == Tool::Lld {
-        flags.extend(Flavor::Elf.one_thread().into_iter().map(Into::into));
+        flags.extend(Flavor::Elf.one_thread());
     }
     // The dumps can run to gigabytes, so they are read as they come.
     let (dumps, printed) = io::pipe()?;

@@ -6,7 +6,8 @@
 namespace passdelta {
 
 inline bool hasRunOutOfMemory;
-inline void (*stopRecording)() = [] { reportFailure(ENOMEM); };
+inline void reportNoMemory() { reportFailure(ENOMEM); }
+inline void (*stopRecording)() = reportNoMemory;
 
 // Outside the probe, a failing `new` does what it would do without this handler.
 inline void onFailedNew() {
