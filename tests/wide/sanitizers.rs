@@ -14,18 +14,22 @@ fn build(sandbox: &Sandbox, compiler: &str, sources: &str, name: &str) {
     command.args(["-c", &script]).arg(library).ok();
 }
 
-#[test]
-fn recording_and_rerunning_are_clean_under_sanitizers() {
-    let libraries = Sandbox::new();
-    let compiler = "gcc-12 -fsanitize=address,undefined -fno-sanitize-recover=all";
+fn build_all(sandbox: &Sandbox, compiler: &str) {
     for (name, sources) in [
         ("interposer", &*format!("{INTERPOSER} compilers/llvm/sampler.c")),
         ("probe", "-fvisibility=hidden compilers/llvm/probe/headerless.c"),
         ("overlay", "-fvisibility=hidden native/overlay/*.c"),
         ("cargo-watch", "compilers/build_tools/cargo/watch.c"),
     ] {
-        build(&libraries, compiler, sources, name);
+        build(sandbox, compiler, sources, name);
     }
+}
+
+#[test]
+fn recording_and_rerunning_are_clean_under_sanitizers() {
+    let libraries = Sandbox::new();
+    let compiler = "gcc-12 -fsanitize=address,undefined -fno-sanitize-recover=all";
+    build_all(&libraries, compiler);
     let sandbox = Sandbox::with_real_source("lua");
     let runtime = sandbox.line("gcc-12 -print-file-name=libasan.so").ok().stdout;
     let reports = Sandbox::new();
@@ -38,11 +42,14 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
         command.env("UBSAN_OPTIONS", log);
         command
     };
+    // ASan's runtime has to be the first library, also where the environment is cleared.
     let script = "clang-22 -O2 -fPIC -c lstrlib.c -o new.o && mv new.o lstrlib.o
-        env -i PATH=$PATH clang-22 -O2 -fPIC -flto=thin -c ltablib.c
+        env -i PATH=$PATH LD_PRELOAD=$0 ASAN_OPTIONS=$ASAN_OPTIONS clang-22 -O2 -fPIC -flto=thin -c ltablib.c
         llvm-ar-22 rcs own.a lstrlib.o
         clang-22 -O2 -flto=thin -fuse-ld=lld -shared ltablib.o -Wl,-u,luaopen_string own.a -o own.so";
-    sanitized("--stats-dump-all --verify --record kept -- sh -ec").arg(script).ok();
+    sanitized("--stats-dump-all --verify --record kept -- sh -ec")
+        .args([script, runtime.trim()])
+        .ok();
     let tried = sanitized("try kept --json --flags=-Os").ok().json();
     assert_eq!(tried["exact"], true);
 
@@ -58,7 +65,7 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
 #[test]
 fn the_interposer_works_with_musl() {
     let sandbox = Sandbox::new();
-    build(&sandbox, "musl-gcc", INTERPOSER, "interposer");
+    build_all(&sandbox, "musl-gcc");
     let source = "#include <stdio.h>\n#include <stdlib.h>\n\
                   int main(void) { return !fopen(\"a.c\", \"r\") || puts(\"hello\") < 0; }";
     sandbox.write("a.c", source);

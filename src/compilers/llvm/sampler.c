@@ -15,6 +15,11 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+// Older versions of glibc lack this name.
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 // No compiler uses it. src/record/process_tree.rs sends it to ask for a position.
 #define SAMPLE_SIGNAL (SIGRTMAX - 5)
 #define RUN_PASSES "_ZN4llvm6legacy11PassManager3runERNS_6ModuleE"
@@ -187,7 +192,7 @@ static void copyFunctionNames(Sampler *own, const void *module) {
 
 static void startTimer(Sampler *own) {
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-  event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+  event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
   // A trial is too short for a tick.
   const bool isTrial = lookUp(environ, "PASSDELTA_TRIAL=");
   own->hasTimer =

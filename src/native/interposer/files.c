@@ -143,7 +143,6 @@ __attribute__((constructor)) static void startFileLog(void) {
     return opened(next___##name##_2()(path, flags), flags);                                        \
   }
 OPEN(open)
-OPEN(open64)
 
 #define OPEN_AT(name)                                                                              \
   HOOK(int, name, (int folder, const char *path, int flags, ...)) {                                \
@@ -154,7 +153,6 @@ OPEN(open64)
     return opened(next___##name##_2()(folder, path, flags), flags);                                \
   }
 OPEN_AT(openat)
-OPEN_AT(openat64)
 
 // Each of these also has a form for large files, whose name ends in 64.
 #define OTHER_OPENS(ending)                                                                        \
@@ -180,7 +178,12 @@ OPEN_AT(openat64)
     return opened(next_mkostemps##ending()(pattern, suffix, flags), O_RDWR);                       \
   }
 OTHER_OPENS()
+// musl has one form for all sizes, and its headers make the other names stand for that.
+#ifdef __GLIBC__
+OPEN(open64)
+OPEN_AT(openat64)
 OTHER_OPENS(64)
+#endif
 
 HOOK(int, rename, (const char *from, const char *to)) {
   return named(next_rename()(from, to), AT_FDCWD, to);

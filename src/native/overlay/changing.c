@@ -47,7 +47,9 @@ CHANGE(lchown, (const char *path, uid_t user, gid_t group), OLD(AT_FDCWD, AT_SYM
 CHANGE(fchownat, (int folder, const char *path, uid_t user, gid_t group, int flags),
        OLD(folder, flags), folder, chosen, user, group, flags)
 CHANGE(truncate, (const char *path, long length), OLD(AT_FDCWD, 0), chosen, length)
+#ifdef __GLIBC__
 CHANGE(truncate64, (const char *path, long long length), OLD(AT_FDCWD, 0), chosen, length)
+#endif
 CHANGE(utime, (const char *path, const void *times), OLD(AT_FDCWD, 0), chosen, times)
 CHANGE(utimes, (const char *path, const void *times), OLD(AT_FDCWD, 0), chosen, times)
 CHANGE(lutimes, (const char *path, const void *times), OLD(AT_FDCWD, AT_SYMLINK_NOFOLLOW), chosen,
