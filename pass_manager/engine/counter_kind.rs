@@ -65,6 +65,11 @@ counter_kinds! {
     Clock = "clock",
     /// The functions of the call-graph cycle that a pass ran on. Values: some of their ids.
     Cycle = "cycle",
+    /// A function as the optimizer got it. Values: a hash of its instructions, and one of the
+    /// attributes that steer the optimizer. They can be compared only under one compiler.
+    Arrival = "arrival",
+    /// The functions that one referred to then. Values: the hashes of some of their symbols.
+    Callees = "callees",
     /// A variable that has a location after the last pass. Keys: name, `file:line`. Values: 1.
     KeptVariable = "kept_variable",
     /// Swift's count of variables that were deleted. Values: how many.

@@ -96,6 +96,12 @@ pub struct Symbol {
     pub origin: Option<u32>,
     /// Other names of the same bytes, such as those of folded functions.
     pub aliases: Box<[String]>,
+    /// Of its bytes as they are. Earlier recordings have none.
+    #[serde(default)]
+    pub checksum: Option<u32>,
+    /// The same without the bytes that hold addresses. `None` if it is not known which those are.
+    #[serde(default)]
+    pub plain_checksum: Option<u32>,
 }
 
 impl Symbol {
@@ -136,7 +142,16 @@ pub struct Share {
 // As arrays, which serde reads into the same structs: there can be millions.
 impl Serialize for Symbol {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        (&self.name, self.section, self.address, self.bytes, self.origin, &self.aliases)
+        (
+            &self.name,
+            self.section,
+            self.address,
+            self.bytes,
+            self.origin,
+            &self.aliases,
+            self.checksum,
+            self.plain_checksum,
+        )
             .serialize(out)
     }
 }
@@ -156,6 +171,9 @@ pub struct Contents {
     pub shares: Vec<Share>,
     /// Its functions have no names: it was stripped, and its link was not seen.
     pub is_stripped: bool,
+    /// Of all its data, without the linker's tables and notes.
+    #[serde(default)]
+    pub data_checksum: Option<u32>,
 }
 
 /// Sums of sizes stay far from overflow below this.

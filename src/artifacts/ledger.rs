@@ -63,6 +63,8 @@ impl Ledger {
                 bytes: self.free[first.section as usize].claim(range),
                 origin: namesakes.iter().find_map(&origin),
                 aliases: namesakes[1..].iter().map(|alias| alias.name.to_string()).collect(),
+                checksum: None,
+                plain_checksum: None,
             });
         }
         symbols.reverse();

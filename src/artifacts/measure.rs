@@ -17,7 +17,8 @@ use super::link_map::LinkMap;
 use super::part::Part;
 use super::references::References;
 use super::references::assemble::assemble;
-use super::{data_in_code, lto, section_names, tables, wasm};
+use super::references::collected::Collected;
+use super::{checksums, data_in_code, lto, section_names, tables, wasm};
 
 #[derive(Default)]
 pub struct Measured {
@@ -90,15 +91,23 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     let mut seen: HashMap<Option<String>, u32> = HashMap::new();
     let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
         measured.is_linked = image.is_linked;
-        let contents = match link {
+        let sections = image.sections.clone();
+        // An object has no addresses in it yet.
+        let mut relocated = (!image.is_linked).then(Vec::new);
+        let mut contents = match link {
             _ if !image.is_linked => {
                 let count = seen.entry(member.map(str::to_owned)).or_default();
                 *count += 1;
                 object(path, member, *count - 1, image)
             }
-            Some(link) => linked(link, data, image, &mut measured.references)?,
+            Some(link) => {
+                let linked = linked(link, data, image)?;
+                (measured.references, relocated) = (linked.references, linked.relocated);
+                linked.contents
+            }
             None => alone(path, data, image),
         };
+        checksums::add(&mut contents, &sections, data, relocated.as_deref());
         append(&mut measured.contents, contents);
         Ok(())
     })?;
@@ -140,12 +149,14 @@ fn alone(path: &Path, data: &[u8], mut image: Image) -> Contents {
     attribute(image, Inputs::default(), None)
 }
 
-fn linked<'d>(
-    link: &Link,
-    data: &'d [u8],
-    mut image: Image<'d>,
-    references: &mut Option<References>,
-) -> Result<Contents> {
+struct Linked {
+    contents: Contents,
+    references: Option<References>,
+    /// The addresses that the linker has patched.
+    relocated: Option<Vec<u64>>,
+}
+
+fn linked<'d>(link: &Link, data: &'d [u8], mut image: Image<'d>) -> Result<Linked> {
     let mut map = LinkMap::parse(link.map);
     if data.starts_with(wasm::MAGIC) {
         image = wasm::parse(data, image.sections[0].section.address, &mut map.placements)?;
@@ -164,12 +175,13 @@ fn linked<'d>(
         ..image
     };
     let contents = attribute(image, inputs, Some(link));
-    *references = collected.map(|mut collected| {
+    let relocated = collected.as_ref().map(Collected::relocated);
+    let references = collected.map(|mut collected| {
         collected.require(&link.options.required);
         let keeps_whole_objects = !link.options.collects_sections;
         References { keeps_whole_objects, ..assemble(collected, &contents, data, &sections) }
     });
-    Ok(contents)
+    Ok(Linked { contents, references, relocated })
 }
 
 fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Contents {
@@ -292,6 +304,8 @@ fn append(all: &mut Contents, mut more: Contents) {
             Owner::Nobody => Owner::Nobody,
         };
     }
+    all.data_checksum =
+        all.data_checksum.zip(more.data_checksum).map(|(own, its)| own.wrapping_add(its));
     all.sections.append(&mut more.sections);
     all.origins.append(&mut more.origins);
     all.symbols.append(&mut more.symbols);

@@ -4,6 +4,7 @@
 //! names its purpose and its owner. What nothing claims is unattributed. So every way of grouping
 //! them adds up to the size of the file's sections.
 
+mod checksums;
 pub mod contents;
 pub mod coverage;
 mod data_in_code;

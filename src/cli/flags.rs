@@ -17,6 +17,7 @@ use super::inputs::{RecordOptions, Request};
 use super::main_job::MainJob;
 use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
+use crate::rerun::confirm::ConfirmOptions;
 use crate::rerun::excerpt::RunOptions;
 use crate::rerun::experiment::Change;
 use crate::rerun::relink::RelinkOptions;
@@ -261,6 +262,9 @@ enum Subcommands {
         /// Cut off a function's body, to measure all that only it needs
         #[arg(long, value_name = "FUNCTION", group = "change")]
         without: Vec<String>,
+        /// Skip in turn each pass that added code, and print what it costs in bytes
+        #[arg(long, group = "change", conflicts_with_all = ["skip", "noinline", "without", "flags"])]
+        each_pass: bool,
         /// Add these flags to each compile and link
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words, group = "change")]
         flags: Vec<Words>,
@@ -320,6 +324,15 @@ enum Subcommands {
         /// Exit with status 3 if the bytes grew by more than this: a percentage such as 2%, or a number
         #[arg(long, value_name = "LIMIT", value_parser = byte_limit, allow_negative_numbers = true)]
         fail_on_byte_growth: Option<Limit>,
+        /// Exit with status 3 if any code or data differs, addresses aside
+        #[arg(long)]
+        fail_on_change: bool,
+        /// Check the largest causes by compiling both sides again, and list the optimizations that stopped or started
+        #[arg(long)]
+        confirm: bool,
+        /// Run the builds without asking, even if a recording was made elsewhere
+        #[arg(long, requires = "confirm")]
+        yes: bool,
         /// List this many lines in each table
         #[arg(long, value_name = "N")]
         top: Option<usize>,
@@ -561,6 +574,7 @@ impl Subcommands {
                 skip,
                 noinline,
                 without,
+                each_pass,
                 flags,
                 answer: RerunFlags { yes, json, top },
             } => {
@@ -571,7 +585,10 @@ impl Subcommands {
                     flags: flags.into_iter().flat_map(|words| words.0).collect(),
                 };
                 let timeout = input.recording.timeout;
-                input.view(&[], View::Try(try_change::Options { change, timeout, yes, json, top }))
+                input.view(
+                    &[],
+                    View::Try(try_change::Options { change, each_pass, timeout, yes, json, top }),
+                )
             }
             Self::Advise {
                 input,
@@ -614,6 +631,9 @@ impl Subcommands {
                 html,
                 fail_on_growth,
                 fail_on_byte_growth,
+                fail_on_change,
+                confirm,
+                yes,
                 top,
                 recording,
             } => {
@@ -630,6 +650,11 @@ impl Subcommands {
                         html,
                         fail_on_growth,
                         fail_on_byte_growth,
+                        fail_on_change,
+                        confirm: confirm.then_some(ConfirmOptions {
+                            timeout: recording.timeout,
+                            has_agreed: yes,
+                        }),
                         top,
                     },
                 }

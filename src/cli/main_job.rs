@@ -218,8 +218,8 @@ fn warn_if_no_machine_code(recording: &Recording) {
     let is_machine_code = |unit| registry::routes().any(|route| route.backend_unit == Some(unit));
     if !recording.modules().iter().any(|module| is_machine_code(module.info.ir_kind())) {
         message::warn(
-            "no machine pass was recorded: --backend needs the LLVM probe, a command that \
-             generates code and, for rustc, LLVM 21 or later",
+            "no machine pass was recorded: --backend needs a command that generates code, and \
+             LLVM 16 or later for dumps, or 21 or later for the probe in rustc",
         );
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Arguments, Syntax};
+use super::remarks::{PassDumps, Remarks};
 
 pub struct Dialect {
     /// Commands of one name take the same flags.
@@ -28,6 +29,9 @@ pub struct Dialect {
     /// The line that keeps a loop as it is, for a remark that says what was done to it.
     pub loop_pragma: fn(&str) -> Option<&'static str>,
     pub settings: &'static [Setting],
+    pub remarks: Option<&'static Remarks>,
+    /// For a compiler that `explain` has no other way to ask.
+    pub pass_dumps: Option<&'static PassDumps>,
 }
 
 /// A choice for the whole build that may make it smaller.
@@ -73,6 +77,8 @@ impl Dialect {
             profiled_loops: |_| None,
             loop_pragma: |_| None,
             settings: &[],
+            remarks: None,
+            pass_dumps: None,
         }
     }
 }

@@ -17,6 +17,7 @@ mod llvm;
 mod mir;
 pub mod provenance;
 pub mod registry;
+pub mod remarks;
 pub mod rerun;
 mod response_file;
 pub mod source;

@@ -132,6 +132,10 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
     (!link.is_partial).then_some(link)
 }
 
+pub fn is_linker(program: &Path) -> bool {
+    linker::has_linkers_name(program)
+}
+
 /// `None` unless the call is of a linker.
 pub fn link_with_relocations(call: &Call) -> Option<Call> {
     linker::is_linker(call).then(|| linker::with_relocations(call))

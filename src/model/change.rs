@@ -48,6 +48,26 @@ pub struct Chosen<'a> {
     pub change: Change,
 }
 
+/// The pass of this name, if it ran in a module of the function and changed the function in none.
+pub fn idle_pass(found: &[(&Module, FunctionId)], name: &str) -> Result<Option<String>> {
+    let (mut all, mut active) = (BTreeSet::new(), BTreeSet::new());
+    for &(module, function) in found {
+        module.replay(|finished| {
+            let pass = finished.names.pass(finished.run.pass);
+            all.extend((!all.contains(pass)).then(|| pass.to_owned()));
+            active.extend(
+                finished
+                    .changes
+                    .iter()
+                    .any(|change| change.function == function)
+                    .then(|| pass.to_owned()),
+            );
+        })?;
+    }
+    let pass = lookup::pass(name, all.iter().map(String::as_str), "ran")?;
+    Ok((!active.contains(pass)).then(|| pass.to_owned()))
+}
+
 pub fn choose<'a>(
     found: &[(&'a Module, FunctionId)],
     number: Option<u64>,

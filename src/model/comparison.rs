@@ -1,6 +1,6 @@
 //! Matches two summaries by names that do not depend on hashes, codegen units or build folders.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
@@ -9,6 +9,8 @@ use passdelta::engine::event::INPUT;
 use passdelta::engine::module_info::{IrKind, fact};
 
 use super::bytes::comparison::ByteComparison;
+use super::causes::Causes;
+use super::causes::inputs::InputChanges;
 use super::contribution::{Contribution, contributions};
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
@@ -141,8 +143,10 @@ pub struct UnitDiff<'a> {
 }
 
 pub struct Comparison<'a> {
-    /// If both sides have bytes.
+    pub inputs: InputChanges,
+    /// These two are there if both sides have bytes.
     pub bytes: Option<ByteComparison>,
+    pub causes: Option<Causes>,
     /// If both sides were timed.
     pub time: Option<TimeComparison>,
     /// The sides that have no bytes.
@@ -157,7 +161,7 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn of(old: &'a Side, new: &'a Side) -> Self {
+    pub fn new(old: &'a Side, new: &'a Side, inputs: InputChanges, causes: Option<Causes>) -> Self {
         let only = |side: &'a Side, other: &Side| {
             let names = side.summary.units.iter().map(|unit| unit.name);
             names.filter(|&name| other.unit(name).is_none()).collect()
@@ -195,7 +199,10 @@ impl<'a> Comparison<'a> {
         Self {
             bytes: programs[0]
                 .zip(programs[1])
-                .map(|(old, new)| ByteComparison::of(old, new, blamed(&units))),
+                .zip(causes.as_ref())
+                .map(|((old, new), causes)| ByteComparison::new(old, new, causes, &inputs)),
+            inputs,
+            causes,
             time: old
                 .summary
                 .time
@@ -210,14 +217,6 @@ impl<'a> Comparison<'a> {
             new_is_complete: new.summary.is_complete,
         }
     }
-}
-
-/// The pass that changed a function in the direction of a sign, in the first unit where one did.
-fn blamed<'u>(units: &'u [UnitDiff]) -> impl Fn(&str, i64) -> Option<Name> + use<'u> {
-    let diffs = units.iter().flat_map(|unit| &unit.functions).rev();
-    let passes: HashMap<_, _> =
-        diffs.map(|diff| ((&*diff.name, diff.change().signum()), &diff.blame.pass)).collect();
-    move |name, sign| passes.get(&(name, sign)).map(|&pass| pass.clone())
 }
 
 fn compilers<'a>(unit: &IrKindSummary<'a>) -> BTreeSet<&'a str> {

@@ -9,6 +9,9 @@ use super::growth::{GrowthByPass, PassGrowth};
 use super::totals::Size;
 use crate::recording::Module;
 
+/// The pass, and the stage, that gets what a linker brings in or drops between two pipelines.
+pub const LINKING: &str = "(linking)";
+
 /// One function, through every pipeline that optimized it.
 #[derive(Clone)]
 pub struct FunctionSummary<'a> {
@@ -38,6 +41,9 @@ pub struct FunctionSummary<'a> {
     pub timeline: Vec<Point>,
 }
 
+/// A pass that added less than one part in this many of a function is not named beside it.
+const SLIGHT_PART: u64 = 5;
+
 /// To blame for a function that arrived about as large as it ended.
 pub const FRONT_END: &str = "(front end)";
 
@@ -60,17 +66,22 @@ impl FunctionSummary<'_> {
         Some(arrived).filter(|&arrived| arrived / 4 > added.map_or(0, |share| share.net as u64))
     }
 
-    /// What has made it as large as it is.
-    pub fn cause(&self) -> Option<PassGrowth> {
-        let front_end = self.arrived_size().map(|size| PassGrowth {
-            pass: FRONT_END.into(),
-            net: size as i64,
-            runs: 1,
-        });
-        front_end.or_else(|| self.growth_by_pass.most_added().cloned())
+    /// The pass that added most to it, unless that is a slight part of its final size. Every view
+    /// names this one beside the function.
+    pub fn leading_pass(&self) -> Option<&PassGrowth> {
+        let passes = self.growth_by_pass.all().iter().filter(|share| *share.pass != *LINKING);
+        let leading = passes.filter(|share| share.net > 0).min_by_key(|share| -share.net);
+        leading.filter(|share| share.net as u64 >= self.size.end / SLIGHT_PART)
     }
 
-    /// The pass that had made a good part of the moved code, unless that is the one most to blame.
+    /// That pass, or else the front end if the function arrived about as large as it ended.
+    pub fn cause(&self) -> Option<PassGrowth> {
+        let front_end =
+            |size: u64| PassGrowth { pass: FRONT_END.into(), net: size as i64, runs: 1 };
+        self.leading_pass().cloned().or_else(|| self.arrived_size().map(front_end))
+    }
+
+    /// The pass that had made a good part of the moved code, unless that is the one that added most.
     pub fn origin(&self) -> Option<&PassGrowth> {
         let blamed = self.growth_by_pass.most_added()?;
         let others = self.inherited.all().iter().filter(|share| share.pass != blamed.pass);

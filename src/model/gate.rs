@@ -1,4 +1,4 @@
-//! `--fail-on-growth` and `--fail-on-byte-growth`. What is not known cannot pass.
+//! The gates of `diff`. What is not known cannot pass.
 
 use std::fmt;
 
@@ -96,8 +96,8 @@ impl Gate {
         Self { limit, failures, caveat }
     }
 
-    /// On the sum of all artifacts.
-    pub fn on_bytes(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
+    /// Why the bytes of the two sides cannot be compared in full.
+    fn unknown_bytes(comparison: &Comparison, recordings: [&Recording; 2]) -> Vec<String> {
         let mut failures = incomplete_sides(comparison);
         for (side, recording) in ["old", "new"].into_iter().zip(recordings) {
             let mut artifacts = recording.artifacts().iter();
@@ -113,6 +113,27 @@ impl Gate {
                     .then(|| format!("the {side} recording has no bytes")),
             });
         }
+        failures
+    }
+
+    /// On any difference in code or data, addresses aside.
+    pub fn on_change(comparison: &Comparison, recordings: [&Recording; 2]) -> Self {
+        let mut failures = Self::unknown_bytes(comparison, recordings);
+        match &comparison.causes {
+            Some(causes) if causes.has_any_change() => {
+                failures.push("the code or data differs".to_owned())
+            }
+            Some(causes) if !causes.content_is_known => {
+                failures.push("the code differs, perhaps only in its addresses".to_owned());
+            }
+            _ => {}
+        }
+        Self { limit: Limit::Bytes(0), failures, caveat: None }
+    }
+
+    /// On the sum of all artifacts.
+    pub fn on_bytes(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
+        let mut failures = Self::unknown_bytes(comparison, recordings);
         let sizes = comparison.bytes.as_ref().map(|bytes| (bytes.old.total(), bytes.new.total()));
         if let Some((old, new)) = sizes.filter(|&(old, new)| limit.is_exceeded(old, new)) {
             failures.push(format!(
@@ -132,11 +153,16 @@ impl Gate {
 pub struct Gates {
     pub on_instructions: Option<Gate>,
     pub on_bytes: Option<Gate>,
+    pub on_change: Option<Gate>,
 }
 
 impl Gates {
     pub fn are_passed(&self) -> bool {
-        self.on_instructions.iter().chain(&self.on_bytes).all(Gate::is_passed)
+        self.on_instructions
+            .iter()
+            .chain(&self.on_bytes)
+            .chain(&self.on_change)
+            .all(Gate::is_passed)
     }
 }
 

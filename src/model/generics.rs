@@ -14,7 +14,7 @@ pub struct Generic {
     pub name: String,
     pub instances: u64,
     pub size: Size,
-    /// Of the pass most to blame in each instance.
+    /// Of the pass that added most in each instance.
     pub growth_by_pass: GrowthByPass,
 }
 

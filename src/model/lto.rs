@@ -7,15 +7,12 @@ use passdelta::engine::module_info::{IrKind, LtoPhase, fact};
 use passdelta::engine::tables::LtoRole;
 
 use super::callee::Callee;
-use super::function::FunctionSummary;
+use super::function::{FunctionSummary, LINKING};
 use super::growth::Name;
 use super::totals::add_time;
 use crate::compilers::registry;
 use crate::recording::Module;
 use crate::support::{figures, symbols};
-
-/// The pass, and the stage, that gets what a linker brings in or drops between two pipelines.
-pub const LINKING: &str = "(linking)";
 
 /// A module's place among the pipelines that optimize the same code.
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 pub mod bytes;
 pub mod callee;
+pub mod causes;
 pub mod change;
 pub mod comparison;
 pub mod contribution;

@@ -11,10 +11,11 @@ use passdelta::engine::module_info::{IrKind, fact};
 
 use super::bytes::join::Join;
 use super::bytes::program::Programs;
+use super::function::LINKING;
 use super::function::{Fate, FunctionSummary};
 use super::generics::{Generic, Generics};
 use super::growth::Name;
-use super::lto::{self, LINKING, LtoLink};
+use super::lto::{self, LtoLink};
 use super::module::{ModuleSummary, SlowRun};
 use super::module_reader::ModuleStats;
 use super::time::build::BuildTime;

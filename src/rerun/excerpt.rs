@@ -206,7 +206,9 @@ impl<'a> Compile<'a> {
                 module_after: saved("module-after.ll")?,
                 pipeline_name: text("pipeline-name").filter(|name| !name.is_empty()),
                 bisect_limit: text("bisect-limit").and_then(|limit| limit.parse().ok()),
-                has_several_modules: recording.modules().len() > 1,
+                has_several_modules: ["", "thin", "full"].iter().any(|run| {
+                    recording.modules().iter().filter(|module| lto_run(module) == *run).count() > 1
+                }),
             }));
         }
         Ok(None)

@@ -5,8 +5,9 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use passdelta::engine::event::FunctionId;
-use passdelta::engine::module_info::{Route, fact};
+use passdelta::engine::module_info::fact;
 
+use super::ablation;
 use super::edits::{Edit, Inlining, Sources};
 use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::sizes::{self, Sizes};
@@ -17,7 +18,6 @@ use crate::model::bytes::rows::generic_of;
 use crate::model::lookup;
 use crate::record::bare_session::BareSession;
 use crate::recording::{Module, Recording};
-use crate::session::settings::Settings;
 use crate::session::variables;
 use crate::support::{demangle, name_parts, suggest, symbols};
 
@@ -217,9 +217,7 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     };
     let marks = rebuilder.runner.folder().join("skipped");
     if !skips.is_empty() {
-        let settings =
-            Settings { route: Some(Route::Probe), is_one_command: true, ..Settings::default() };
-        rebuilder.session = Some(BareSession::start(settings)?);
+        ablation::prepare(&mut rebuilder)?;
         fs::create_dir(&marks)?;
         let list: String =
             skips.iter().map(|skip| format!("{}\t{}\n", skip.pass, skip.symbol)).collect();

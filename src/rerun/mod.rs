@@ -3,11 +3,14 @@
 //! A [`plan`] picks commands from the build graph, [`rebuild`] decides which of them a change
 //! affects, and the [`runner`] starts each one so that it cannot write to the user's files.
 
+pub mod ablation;
 pub mod advice;
 pub mod candidates;
 pub mod changed_files;
 mod confinement;
+pub mod confirm;
 pub mod consent;
+pub mod dumps;
 pub mod edits;
 pub mod excerpt;
 pub mod experiment;
@@ -15,6 +18,7 @@ pub mod overlay;
 pub mod plan;
 pub mod rebuild;
 pub mod relink;
+pub mod remarks;
 pub mod runner;
 mod schedule;
 mod search;

@@ -325,14 +325,14 @@ impl<'a> Rebuilder<'a> {
             return invocation;
         }
         let mut flags = Vec::new();
-        if dialect.name == self.main_dialect {
-            flags.extend(variation.flags.iter().map(String::as_str));
-        }
         if variation.is_survey {
             invocation.words.truncate(1);
             let words = task.arguments.words_where(|argument| !argument.is(dialect.against_survey));
             invocation.words.extend(words);
             flags.extend((dialect.survey)(&task.arguments).split_whitespace());
+        }
+        if dialect.name == self.main_dialect {
+            flags.extend(variation.flags.iter().map(String::as_str));
         }
         if !flags.is_empty() {
             invocation.add_flags(dialect.tolerant_flag.into_iter().chain(flags));

@@ -1,17 +1,22 @@
 //! Bytes as text and as JSON, for `size`, `summary` and the exports.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use super::phrases;
 use super::text_table::{NAME_CHARS, TextTable};
 use crate::artifacts::contents::{Bytes, Kind};
+use crate::compilers::remarks::Optimization;
 use crate::model::bytes::comparison::NOT_COMPILED;
+use crate::model::bytes::inlined;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Key, Row};
+use crate::model::function::FRONT_END;
 use crate::support::figures::{count, counted};
 use crate::support::message::printable;
+use crate::support::symbols::before_linking;
 
 pub fn title(key: Key) -> &'static str {
     match key {
@@ -78,7 +83,7 @@ pub fn table<'r>(
         ">data",
         ">bss",
         ">copies",
-        "most to blame",
+        "pass that added most",
         "artifact",
     ];
     let (mut table, whole) = (TextTable::new(&titles), programs.bytes().total().max(1));
@@ -89,10 +94,29 @@ pub fn table<'r>(
     let shown = |number: u64, is_shown: bool| {
         if is_shown && number > 0 { count(number) } else { String::new() }
     };
+    let is_by_inliner = |row: &Row| {
+        row.blame
+            .as_ref()
+            .is_some_and(|blame| Optimization::of_pass(&blame.pass) == Some(Optimization::Inlined))
+    };
+    let inlining = rows.clone().filter(|row| is_by_inliner(row)).filter_map(Row::symbol);
+    let inlining: HashSet<_> = inlining.map(|symbol| before_linking(&symbol.name)).collect();
+    let callees = inlined::direct_callees(programs, |symbol| inlining.contains(symbol));
     for row in rows {
         let bytes = row.bytes.total();
         let blame = match &row.blame {
-            Some(blame) => format!("{} {}", blame.pass, phrases::instructions(blame.net)),
+            Some(blame) if *blame.pass == *FRONT_END => String::new(),
+            Some(blame) => {
+                let symbol = row
+                    .symbol()
+                    .filter(|_| is_by_inliner(row))
+                    .map(|symbol| before_linking(&symbol.name));
+                let callee = symbol.and_then(|symbol| callees.get(symbol)?.first());
+                let callee = callee
+                    .map(|callee| format!(", most from {}", callee.name()))
+                    .unwrap_or_default();
+                format!("{} {}{callee}", blame.pass, phrases::instructions(blame.net))
+            }
             None if row.is_foreign => NOT_COMPILED.to_owned(),
             None => row.made_by.unwrap_or_default().to_owned(),
         };

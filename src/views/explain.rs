@@ -9,6 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use passdelta::engine::event::FunctionId;
 
+use passdelta::engine::module_info::fact;
+
+use super::explain_by_compiler;
 use crate::compilers::rerun::Excerpt;
 use crate::model::{change, lookup};
 use crate::native::cache::Cache;
@@ -43,6 +46,14 @@ pub struct Options {
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let reproducer = options.save_before.as_deref().map(OutputFile::check).transpose()?;
     let found = lookup::find(recording, &options.function, options.module.as_deref())?;
+    if let Some(name) = &options.pass
+        && let Some(pass) = change::idle_pass(&found, name)?
+    {
+        return explain_by_compiler::why_left_alone(recording, &found, &pass, &options.run, out);
+    }
+    if print_from_dumps(recording, &found, options, out)? {
+        return Ok(());
+    }
     let chosen = change::choose(&with_ir(&found)?, options.pass_number, options.pass.as_deref())?;
     let info = chosen.module.whole_info()?;
     let cache = Cache::open()?;
@@ -109,6 +120,56 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     }
     writeln!(out)?;
     Ok(write_diff(rerunner.comparable(&excerpt), options.full, out)?)
+}
+
+/// Returns false unless the function's compiler is one that is explained from its dumps.
+fn print_from_dumps(
+    recording: &Recording,
+    found: &[(&Module, FunctionId)],
+    options: &Options,
+    out: &mut dyn Write,
+) -> Result<bool> {
+    if with_ir(found).is_ok() {
+        return Ok(false);
+    }
+    // Machine code is shown only if a pass is asked for.
+    let is_asked = options.pass.is_some();
+    let places: Vec<_> = found
+        .iter()
+        .copied()
+        .filter(|(module, _)| is_asked || module.info.get(fact::PART).is_none())
+        .collect();
+    let Ok(chosen) = change::choose(&places, options.pass_number, options.pass.as_deref()) else {
+        return Ok(false);
+    };
+    let cache = Cache::open()?;
+    let plan = excerpt::plan_for(recording, chosen.module, &Secret::load(cache.folder())?)?;
+    let Some(task) = plan.task_ids().next_back() else { return Ok(false) };
+    let dialect = plan[task].dialect;
+    let Some(pass_dumps) = dialect.pass_dumps else { return Ok(false) };
+    ensure!(options.save_before.is_none(), "only LLVM's IR can be saved as a reproducer");
+    let dumped =
+        explain_by_compiler::from_dumps(&plan, task, pass_dumps, &chosen, &cache, &options.run)?;
+    let change = &chosen.change;
+    let mut off = dumped.off_flag;
+    let mut settings = dialect.settings.iter();
+    off.extend(
+        settings
+            .find(|setting| setting.passes.split(' ').any(|pass| pass == change.pass))
+            .map(|setting| format!(", or more widely {}", setting.flags)),
+    );
+    for (heading, text) in [
+        ("function", chosen.name.clone()),
+        ("module", chosen.module.label.clone()),
+        ("pass", format!("{} (number {}, {})", change.pass, change.number, change.stage)),
+        ("instructions", format!("{} → {}", change.old, change.new)),
+        ("turn it off", off),
+    ] {
+        writeln!(out, "{heading:<13} {}", printable(&text, NAME_CHARS))?;
+    }
+    writeln!(out)?;
+    write_diff((dumped.before, dumped.after), options.full, out)?;
+    Ok(true)
 }
 
 /// The few that changed most in the direction of `sign`.

@@ -56,7 +56,11 @@ pub fn linking(unit: &IrKindSummary) -> &'static str {
 }
 
 /// `ring.c:12`. A path below the working folder is given from there.
-pub fn line(line: &crate::artifacts::debug_frames::Line) -> String {
+pub fn place(file: &std::path::Path, line: u64) -> String {
     let folder = std::env::current_dir().unwrap_or_default();
-    format!("{}:{}", line.file.strip_prefix(folder).unwrap_or(&line.file).display(), line.number)
+    format!("{}:{line}", file.strip_prefix(folder).unwrap_or(file).display())
+}
+
+pub fn line(line: &crate::artifacts::debug_frames::Line) -> String {
+    place(&line.file, line.number)
 }

@@ -7,16 +7,16 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::text_table::TextTable;
-use super::unfollowed;
+use super::{each_pass, unfollowed};
 use crate::artifacts::contents::Kind;
 use crate::native::cache::Cache;
 use crate::recording::Recording;
 use crate::recording::secret::Secret;
-use crate::rerun::consent;
 use crate::rerun::experiment::{self, Change, Outcome};
 use crate::rerun::plan::Plan;
 use crate::rerun::rebuild::Rebuilder;
 use crate::rerun::sizes::Resized;
+use crate::rerun::{ablation, consent};
 use crate::support::demangle;
 use crate::support::figures::{self, change, count, counted, difference};
 use crate::support::message::{duration, note, printable};
@@ -25,6 +25,8 @@ const TOP: usize = 20;
 
 pub struct Options {
     pub change: Change,
+    /// In place of a change.
+    pub each_pass: bool,
     /// For each command.
     pub timeout: Option<Duration>,
     pub yes: bool,
@@ -38,6 +40,17 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
     let plan = Plan::for_build(recording, &secret)?;
     consent::obtain_for_all(&plan.tasks, &secret, options.yes)?;
     let rebuilder = Rebuilder::new(&plan, &cache, options.timeout)?;
+    if options.each_pass {
+        let prices = ablation::each_pass(recording, rebuilder)?;
+        unfollowed::warn(&prices.unfollowed);
+        let top = options.top.unwrap_or(usize::MAX);
+        let text = if options.json {
+            format!("{:#}\n", each_pass::as_json(&prices, top))
+        } else {
+            each_pass::as_text(&prices, top)
+        };
+        return Ok(out.write_all(text.as_bytes())?);
+    }
     let outcome = experiment::run(recording, rebuilder, &options.change)?;
     unfollowed::warn(&outcome.unfollowed);
     if !options.change.without.is_empty() {

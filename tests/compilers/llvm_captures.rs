@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::case::Case;
 use crate::common::counter_tables::*;
-use crate::common::{CommandExt, Sandbox, assert_chains_and_sums, real_source, stable};
+use crate::common::{CommandExt, Row, Sandbox, assert_chains_and_sums, real_source, stable};
 
 fn sandbox() -> Sandbox {
     Sandbox::with_fixture("counters")
@@ -293,6 +293,43 @@ fn machine_passes_are_those_of_the_dumps_with_or_without_debug_information() {
     assert_eq!(Vec::from_iter(units), ["LLVM IR instructions", "machine instructions"]);
     let only_ir = sandbox.passdelta(&format!("--backend -- {command} -emit-llvm")).ok();
     only_ir.assert_says("no machine pass was recorded");
+}
+
+#[test]
+fn dumps_give_the_machine_passes_that_the_probe_gives() {
+    let sandbox = sandbox();
+    sandbox.line("clang-22 -O2 -S -emit-llvm calls.c").ok();
+    sandbox.write(
+        "arm.c",
+        "int g(int); int f(int a, int b) { return a < b ? g(a) * b : a > 9 ? 3 : b; }",
+    );
+    sandbox.write("a.rs", "pub fn f(a: &[u32]) -> String { format!(\"{}\", a[3] / a[1]) }");
+    let rows = |flags: &str, command: &str| {
+        sandbox.passdelta(&format!("--backend {flags} --record rec -- {command}")).ok();
+        let mut rows = sandbox.passdelta("--stats-dump-all rec").ok().rows();
+        rows.retain(|row| row.stage.ends_with("Code generation") && row.kind == "function");
+        rows
+    };
+    let sizes = |rows: &[Row]| -> Vec<_> {
+        rows.iter().map(|row| (row.symbol.clone(), row.counter.clone(), row.new)).collect()
+    };
+    for command in [
+        "clang-22 -O2 -g -c calls.c",
+        "clang-22 -Os --target=thumbv7em-none-eabi -c arm.c",
+        "rustc -O -Ccodegen-units=1 --crate-type rlib a.rs",
+    ] {
+        let (probed, dumped) = (rows("", command), rows("--route dump", command));
+        assert!(probed.len() > 4, "{command}");
+        assert_eq!(sizes(&dumped), sizes(&probed), "{command}");
+        for (dumped, probed) in dumped.iter().zip(&probed) {
+            assert!(
+                [&dumped.transform, "(unattributed)"].contains(&&*probed.transform),
+                "{dumped:?}"
+            );
+        }
+    }
+    let of_llc = rows("", "llc-22 -relocation-model=pic calls.ll");
+    assert_eq!(sizes(&of_llc).last(), sizes(&rows("", "clang-22 -O2 -c calls.c")).last());
 }
 
 #[test]

@@ -38,6 +38,14 @@ fn nothing_needs_to_be_installed() {
 }
 
 #[test]
+fn machine_passes_need_no_headers() {
+    let sandbox = with_source();
+    sandbox.bare_passdelta(&format!("--backend {ROWS} -- clang-22 -O2 -c a.c")).ok();
+    let rows = sandbox.rows("s.csv");
+    assert!(rows.iter().any(|row| row.transform.contains("Instruction Selection")));
+}
+
+#[test]
 fn a_capture_that_needs_headers_says_so_and_keeps_the_sizes() {
     let sandbox = with_source();
     let run =

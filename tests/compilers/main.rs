@@ -14,6 +14,7 @@ mod bytes;
 mod c_builds;
 mod cargo_builds;
 mod cases;
+mod causes;
 mod crashes;
 mod debug_bytes;
 mod earlier_format;

@@ -7,6 +7,7 @@ use object::Architecture;
 
 pub struct Call {
     pub offset: usize,
+    pub length: usize,
     pub target: u64,
 }
 
@@ -54,6 +55,11 @@ pub fn find(architecture: Architecture, code: &[u8], address: u64) -> impl Itera
     };
     (0..code.len()).step_by(step).filter_map(move |offset| {
         let target = (address + offset as u64).wrapping_add_signed(distance(&code[offset..])?);
-        Some(Call { offset, target })
+        let length = match code[offset] {
+            _ if step > 1 => 4,
+            0xe8 | 0xe9 => 5,
+            _ => 6,
+        };
+        Some(Call { offset, length, target })
     })
 }

@@ -97,6 +97,19 @@ impl Collected {
         }
     }
 
+    /// The addresses of all relocations, in order.
+    pub fn relocated(&self) -> Vec<u64> {
+        let address = |used: &Use| match used.source {
+            Source::Relocation(place) => {
+                Some(self.sections[place.section.0].range.start.wrapping_add(place.offset?))
+            }
+            _ => None,
+        };
+        let mut addresses: Vec<_> = self.uses.iter().filter_map(address).collect();
+        addresses.sort_unstable();
+        addresses
+    }
+
     /// Makes roots of the sections that define these symbols.
     pub fn require(&mut self, names: &[String]) {
         for id in names.iter().filter_map(|name| self.names.get(name)) {

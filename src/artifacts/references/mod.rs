@@ -5,7 +5,7 @@
 //! the result, so fields are only ever added.
 
 pub(super) mod assemble;
-mod calls;
+pub(super) mod calls;
 pub(super) mod collected;
 mod dynamic;
 pub(super) mod elf;

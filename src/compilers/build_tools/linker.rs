@@ -58,10 +58,13 @@ pub enum MapFile {
     Unavailable,
 }
 
+pub fn has_linkers_name(program: &Path) -> bool {
+    let is_called = |names: &[&str]| executable::is_called(program, names);
+    is_called(&LLD) || (is_called(&EXECUTABLES) && !is_called(&["*ar"]))
+}
+
 pub fn is_linker(call: &Call) -> bool {
-    let is_called = |names: &[&str]| executable::is_called(&call.program, names);
-    (is_called(&LLD) || (is_called(&EXECUTABLES) && !is_called(&["*ar"])))
-        && executable::is_real(&call.program)
+    has_linkers_name(&call.program) && executable::is_real(&call.program)
 }
 
 /// `None` unless it links ELF or wasm. Other links are found by their driver's output.

@@ -42,6 +42,8 @@ static DIALECT: Dialect = Dialect {
         Setting::plain("-flto"),
         Setting::NO_UNWIND_TABLES,
     ],
+    remarks: Some(&super::remarks::REMARKS),
+    pass_dumps: Some(&super::remarks::DUMPS),
     ..Dialect::plain(&SYNTAX)
 };
 

@@ -2,6 +2,7 @@
 
 mod driver;
 mod observe;
+mod remarks;
 mod toolchain;
 
 use std::path::{Path, PathBuf};

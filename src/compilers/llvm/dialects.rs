@@ -1,6 +1,6 @@
 //! How clang's and rustc's commands run again, and what can be tried in them.
 
-use super::{rustc, tool};
+use super::{remarks, rustc, tool};
 use crate::compilers::dialect::{AGAINST_SURVEY_IN_C, Dialect, Setting};
 
 pub const CLANG: Dialect = Dialect {
@@ -32,6 +32,7 @@ pub const CLANG: Dialect = Dialect {
         Setting::plain("-Os"),
         Setting::NO_UNWIND_TABLES,
     ],
+    remarks: Some(&remarks::CLANG),
     ..Dialect::plain(&tool::CLANG)
 };
 
@@ -67,5 +68,6 @@ pub const RUSTC: Dialect = Dialect {
         profile("codegen-units = 1", "-Ccodegen-units=1"),
         profile("opt-level = \"s\"", "-Copt-level=s"),
     ],
+    remarks: Some(&remarks::RUSTC),
     ..Dialect::plain(&tool::RUSTC)
 };

@@ -11,6 +11,7 @@ mod ir_diff;
 mod lld;
 mod observe;
 mod options;
+mod remarks;
 mod reproduce;
 mod rerun;
 mod routes;

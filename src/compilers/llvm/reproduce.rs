@@ -100,11 +100,13 @@ fn instances(pipeline: &str, name: &str) -> Vec<String> {
     found
 }
 
-/// Its own level comes first.
+/// The forms that the pass has at the compile's own level.
 fn forms(opt: &Path, compile: &Invocation, name: &str) -> Vec<String> {
     let level = |word: &std::ffi::OsString| {
         let word = word.to_str()?;
-        word.strip_prefix("-O").or(Some(word.split_once("opt-level=")?.1)).map(str::to_owned)
+        word.strip_prefix("-O")
+            .or_else(|| Some(word.split_once("opt-level=")?.1))
+            .map(str::to_owned)
     };
     let own = compile
         .words
@@ -114,9 +116,7 @@ fn forms(opt: &Path, compile: &Invocation, name: &str) -> Vec<String> {
         .filter(|level| !level.is_empty())
         .unwrap_or("3".into());
     let mut forms = Vec::new();
-    for pipeline in
-        [format!("default<O{own}>"), "default<O2>".into(), "default<O3>".into(), "lto<O2>".into()]
-    {
+    for pipeline in [format!("default<O{own}>"), format!("lto<O{own}>")] {
         let words = [
             format!("-passes={pipeline}"),
             "-print-pipeline-passes".into(),
@@ -128,7 +128,7 @@ fn forms(opt: &Path, compile: &Invocation, name: &str) -> Vec<String> {
                 .flat_map(|printed| instances(&String::from_utf8_lossy(&printed.stdout), name)),
         );
     }
-    forms.push(name.to_owned());
+    forms.extend(forms.is_empty().then(|| name.to_owned()));
     let mut seen = std::collections::HashSet::new();
     forms.retain(|form| seen.insert(form.clone()));
     forms

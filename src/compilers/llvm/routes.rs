@@ -8,6 +8,9 @@ use passdelta::engine::module_info::{IrKind, Route};
 use crate::compilers::compiler::RouteSupport;
 
 pub const LLVM_IR: IrKind = IrKind("LLVM IR instructions");
+pub const MACHINE_CODE: IrKind = IrKind("machine instructions");
+/// From this version on, `-print-changed` shows machine passes.
+pub const DUMPS_MACHINE_CODE: u32 = 16;
 
 pub const HEADERLESS: RouteSupport = RouteSupport {
     title: "the probe without headers",
@@ -20,7 +23,7 @@ pub const FROM_HEADERS: RouteSupport = RouteSupport {
     title: "the probe built from LLVM's headers",
     route: Route::Probe,
     unit: LLVM_IR,
-    backend_unit: Some(IrKind("machine instructions")),
+    backend_unit: Some(MACHINE_CODE),
     has_linker_symbols: true,
     captures: &[
         Opcodes, Times, Memory, Churn, Verify, Variables, Attributes, Inlining, Constants, Backend,
@@ -31,7 +34,7 @@ pub const DUMP: RouteSupport = RouteSupport {
     title: "LLVM's dumps",
     route: Route::Dump,
     unit: LLVM_IR,
-    backend_unit: None,
+    backend_unit: Some(MACHINE_CODE),
     has_linker_symbols: true,
-    captures: &[Opcodes],
+    captures: &[Opcodes, Backend],
 };

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::Route;
 
 use super::identity::{self, Identity};
@@ -48,12 +49,18 @@ pub fn prepare(
     let Err(why) = &best.probe else { return Ok(best) };
     let mut toolchain = try_out(second)?;
     let name = &toolchain.description;
+    let prefers_dumps = settings.wants(Capture::Backend)
+        && settings.route.is_none()
+        && toolchain.major >= routes::DUMPS_MACHINE_CODE;
     match (&mut toolchain.probe, second) {
         (Err(other), _) if other == why => {}
         (Err(other), _) => *other = format!("{why}, and {other}"),
         (Ok(_), Kind::FromHeaders) => {
             toolchain.note =
                 Some(format!("using the probe built from headers for {name}, because {why}"));
+        }
+        (Ok(_), Kind::Headerless) if prefers_dumps => {
+            toolchain.probe = Err(format!("--backend needs them, since {why}"));
         }
         (Ok(_), Kind::Headerless) => {
             toolchain.note =

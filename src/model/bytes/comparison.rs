@@ -1,14 +1,14 @@
-//! The change in bytes between two recordings, and who is to blame for it.
+//! The change in bytes between two recordings, by artifact, crate or file, generic and symbol.
 
 use std::collections::{BTreeMap, HashMap};
 
-use passdelta::engine::event::{CODE_GENERATION, INPUT};
-
-use super::program::Programs;
+use super::program::{Programs, source_name};
 use super::rows::{self, Directory, Key, UNATTRIBUTED};
 use crate::artifacts::contents::{Bytes, Kind, Owner, Role};
+use crate::model::causes::Causes;
+use crate::model::causes::cause::Cause;
+use crate::model::causes::inputs::InputChanges;
 use crate::model::growth::Name;
-use crate::model::lto::LINKING;
 use crate::support::{figures, symbols};
 
 pub const NOT_COMPILED: &str = "(not compiled here)";
@@ -38,7 +38,8 @@ impl Sizes {
 pub struct ByteDiff {
     pub name: String,
     pub sizes: Sizes,
-    pub blame: Option<Name>,
+    /// Of a group, the one that accounts for most of its change.
+    pub cause: Option<Cause>,
 }
 
 /// Each list has what changed, the largest change first.
@@ -54,22 +55,11 @@ pub struct ByteComparison {
     pub symbols: Vec<ByteDiff>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Nature {
-    /// Tables that follow from the rest.
-    #[default]
-    Derived,
-    Data,
-    ForeignCode,
-    /// By the pass of code generation with this name.
-    Made(&'static str),
-    CompiledCode,
-}
-
 /// All that has one name.
 #[derive(Default)]
 struct Namesakes {
-    nature: Nature,
+    /// It is the constants that have no symbol.
+    is_anonymous: bool,
     generic: Option<Box<str>>,
     by_group: Vec<(Name, Sizes)>,
 }
@@ -77,22 +67,22 @@ struct Namesakes {
 #[derive(Default)]
 struct Sum {
     sizes: Sizes,
-    change_by_blame: BTreeMap<Name, i64>,
+    change_by_cause: BTreeMap<Cause, i64>,
 }
 
 impl Sum {
-    fn add(&mut self, sizes: Sizes, blame: Option<&Name>) {
+    fn add(&mut self, sizes: Sizes, cause: Option<&Cause>) {
         self.sizes.add(sizes);
-        if let Some(blame) = blame {
-            *self.change_by_blame.entry(blame.clone()).or_default() += sizes.change();
+        if let Some(cause) = cause {
+            *self.change_by_cause.entry(cause.clone()).or_default() += sizes.change();
         }
     }
 
     fn into_diff(self, name: &str) -> ByteDiff {
         let sign = self.sizes.change().signum();
-        let blamed = self.change_by_blame.into_iter().filter(|(_, change)| sign * change > 0);
-        let blame = blamed.max_by_key(|(_, change)| sign * change).map(|(blame, _)| blame);
-        ByteDiff { name: name.to_owned(), sizes: self.sizes, blame }
+        let causes = self.change_by_cause.into_iter().filter(|(_, change)| sign * change > 0);
+        let cause = causes.max_by_key(|(_, change)| sign * change).map(|(cause, _)| cause);
+        ByteDiff { name: name.to_owned(), sizes: self.sizes, cause }
     }
 }
 
@@ -100,37 +90,32 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
     let (directory, mut group_names) = (Directory::of(programs), HashMap::<String, Name>::new());
     for program in &programs.all {
         let (contents, namer) = (&program.contents, directory.namer(program, key));
-        let mut add = |name: &str, symbol: Option<&str>, nature, group: Option<String>, bytes| {
-            let namesakes = all.entry(name.to_owned()).or_insert_with(|| {
-                let generic = symbol.map(rows::generic_of).filter(|generic| generic != name);
-                Namesakes { generic: generic.map(Into::into), ..Namesakes::default() }
-            });
-            namesakes.nature = namesakes.nature.max(nature);
-            let group = group_names.entry(group.unwrap_or(UNATTRIBUTED.to_owned()));
-            let group = group.or_insert_with_key(|name| Name::from(&**name));
-            if namesakes.by_group.last().is_none_or(|(last, _)| last != group) {
-                namesakes.by_group.reserve_exact(usize::from(namesakes.by_group.len() < 2));
-                namesakes.by_group.push((group.clone(), Sizes::default()));
-            }
-            let (_, sizes) = namesakes.by_group.last_mut().expect("it was just pushed");
-            sizes.bytes[side] += bytes;
-            sizes.copies[side] += u64::from(symbol.is_some());
-        };
-        for (index, symbol) in (0..).zip(&contents.symbols) {
-            let nature = match contents.kind(symbol.section) {
-                Kind::Bss => continue,
-                Kind::Code if let Some(pass) = program.recorded[index as usize].made_by => {
-                    Nature::Made(pass)
+        let mut add =
+            |name: &str, symbol: Option<&str>, is_anonymous: bool, group: Option<String>, bytes| {
+                let namesakes = all.entry(name.to_owned()).or_insert_with(|| {
+                    let generic = symbol.map(rows::generic_of).filter(|generic| generic != name);
+                    Namesakes { generic: generic.map(Into::into), ..Namesakes::default() }
+                });
+                namesakes.is_anonymous |= is_anonymous;
+                let group = group_names.entry(group.unwrap_or(UNATTRIBUTED.to_owned()));
+                let group = group.or_insert_with_key(|name| Name::from(&**name));
+                if namesakes.by_group.last().is_none_or(|(last, _)| last != group) {
+                    namesakes.by_group.reserve_exact(usize::from(namesakes.by_group.len() < 2));
+                    namesakes.by_group.push((group.clone(), Sizes::default()));
                 }
-                Kind::Code if program.recorded[index as usize].is_compiled => Nature::CompiledCode,
-                Kind::Code => Nature::ForeignCode,
-                Kind::Rodata | Kind::Data => Nature::Data,
+                let (_, sizes) = namesakes.by_group.last_mut().expect("it was just pushed");
+                sizes.bytes[side] += bytes;
+                sizes.copies[side] += u64::from(symbol.is_some());
             };
+        for (index, symbol) in (0..).zip(&contents.symbols) {
+            if contents.kind(symbol.section) == Kind::Bss {
+                continue;
+            }
             let name = rows::readable(&symbol.name);
             add(
                 symbols::without_clone_marks(&name),
                 Some(&symbol.name),
-                nature,
+                false,
                 namer(Owner::Symbol(index)),
                 symbol.bytes,
             );
@@ -140,21 +125,16 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
         {
             let kind = contents.kind(share.section);
             let name = rows::role_name(share.role, kind);
-            let nature = if share.role == Role::Anonymous && kind != Kind::Code {
-                Nature::Data
-            } else {
-                Nature::Derived
-            };
             let group = if share.owner == Owner::Nobody {
                 Some(name.to_owned())
             } else {
                 namer(share.owner)
             };
-            add(name, None, nature, group, share.bytes);
+            add(name, None, share.role == Role::Anonymous, group, share.bytes);
         }
         let rests = contents.sections.iter().zip(contents.unattributed().unwrap_or_default());
         let rest: Bytes = rests.map(|(section, rest)| (section.kind, rest)).collect();
-        add(UNATTRIBUTED, None, Nature::Derived, None, rest.total());
+        add(UNATTRIBUTED, None, false, None, rest.total());
     }
 }
 
@@ -175,8 +155,8 @@ fn match_moved_files(groups: &mut HashMap<Name, Sum>) {
             let old = groups.remove(&old).unwrap_or_default();
             let new = groups.entry(new).or_default();
             new.sizes.add(old.sizes);
-            for (blame, change) in old.change_by_blame {
-                *new.change_by_blame.entry(blame).or_default() += change;
+            for (cause, change) in old.change_by_cause {
+                *new.change_by_cause.entry(cause).or_default() += change;
             }
         }
     }
@@ -191,9 +171,13 @@ fn ranked(mut diffs: Vec<ByteDiff>) -> Vec<ByteDiff> {
 }
 
 impl ByteComparison {
-    /// `blamed` gives the pass that changed a function's instructions in the direction of a sign.
-    pub fn of(old: &Programs, new: &Programs, blamed: impl Fn(&str, i64) -> Option<Name>) -> Self {
-        let key = if old.natural_key() == Key::Crate { Key::Crate } else { new.natural_key() };
+    /// By crate if either side has Rust, and else by file.
+    pub fn key_for(old: &Programs, new: &Programs) -> Key {
+        if old.natural_key() == Key::Crate { Key::Crate } else { new.natural_key() }
+    }
+
+    pub fn new(old: &Programs, new: &Programs, causes: &Causes, inputs: &InputChanges) -> Self {
+        let (key, of_constants) = (Self::key_for(old, new), causes.of_constants(inputs));
         let (mut all, mut artifacts) = (HashMap::new(), HashMap::<&str, Sum>::new());
         for (side, programs) in [old, new].into_iter().enumerate() {
             gather(programs, side, key, &mut all);
@@ -202,42 +186,25 @@ impl ByteComparison {
                 sum.sizes.bytes[side] = program.contents.bytes().total();
             }
         }
-        let [input, linking, code_generation, not_compiled] =
-            [INPUT, LINKING, CODE_GENERATION, NOT_COMPILED].map(Name::from);
         let (mut groups, mut generics, mut symbols) =
             (HashMap::<Name, Sum>::new(), HashMap::<Box<str>, Sum>::new(), Vec::new());
-        for (name, Namesakes { nature, generic, by_group }) in all {
-            let mut sizes = Sizes::default();
-            by_group.iter().for_each(|&(_, part)| sizes.add(part));
-            let blame = match nature {
-                _ if !old.is_joined || !new.is_joined => None,
-                Nature::Derived => None,
-                Nature::Data => Some(input.clone()),
-                Nature::ForeignCode => Some(not_compiled.clone()),
-                Nature::Made(pass) => Some(pass.into()),
-                // It has moved to another crate or file.
-                Nature::CompiledCode if sizes.change() == 0 => Some(input.clone()),
-                Nature::CompiledCode => blamed(&name, sizes.change().signum()).or_else(|| {
-                    Some(
-                        if sizes.copies[0] == sizes.copies[1] {
-                            &code_generation
-                        } else {
-                            &linking
-                        }
-                        .clone(),
-                    )
-                }),
-            };
+        for (name, Namesakes { is_anonymous, generic, by_group }) in all {
+            let (own_cause, mut sum) =
+                (causes.by_symbol.get(&name).map(|symbol| &symbol.cause), Sum::default());
             for (group, part) in by_group {
-                groups.entry(group).or_default().add(part, blame.as_ref());
+                let of_group = of_constants.get(source_name(&group)).filter(|_| is_anonymous);
+                let cause = of_group.map(|(cause, _)| cause).or(own_cause);
+                sum.add(part, cause);
+                groups.entry(group).or_default().add(part, cause);
             }
+            let sizes = sum.sizes;
             if generic.is_some() || sizes.copies.iter().any(|&copies| copies > 1) {
                 generics
                     .entry(generic.unwrap_or_else(|| (&*name).into()))
                     .or_default()
-                    .add(sizes, blame.as_ref());
+                    .add(sizes, own_cause);
             }
-            symbols.extend((sizes.change() != 0).then_some(ByteDiff { name, sizes, blame }));
+            symbols.extend((sizes.change() != 0).then(|| sum.into_diff(&name)));
         }
         match_moved_files(&mut groups);
         generics.retain(|_, sum| sum.sizes.copies.iter().any(|&copies| copies > 1));

@@ -36,13 +36,22 @@ pub struct Chain {
     pub links: Vec<Link>,
 }
 
+fn way_back(before: &[Option<u32>], end: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(end), |&node| before[node as usize].filter(|&from| from != node))
+}
+
 impl Graph<'_> {
     pub fn root_kind(&self, piece: PieceId) -> Option<RootKind> {
         self.references.roots.iter().filter(|root| root.piece == piece).map(|root| root.kind).min()
     }
 
-    /// The nodes from the start of the cheapest path to the nearest target.
-    fn cheapest_path(&self, is_target: &[bool], is_allowed: &dyn Fn(u32, u32) -> bool) -> Vec<u32> {
+    /// For each node, the one before it on its cheapest path. A start has itself. The search ends at
+    /// the first target, which is returned too.
+    fn cheapest_paths(
+        &self,
+        is_target: &[bool],
+        is_allowed: &dyn Fn(u32, u32) -> bool,
+    ) -> (Vec<Option<u32>>, Option<u32>) {
         let mut before: Vec<Option<u32>> = vec![None; self.edges.nodes()];
         let mut open = BinaryHeap::from([Reverse((0, self.root(), self.root()))]);
         for root in &self.references.roots {
@@ -56,10 +65,7 @@ impl Graph<'_> {
             }
             before[node as usize] = Some(from);
             if is_target[node as usize] {
-                let earlier = |&node: &u32| before[node as usize].filter(|&from| from != node);
-                let mut path: Vec<_> = std::iter::successors(Some(node), earlier).collect();
-                path.reverse();
-                return path;
+                return (before, Some(node));
             }
             for &next in
                 self.edges.successors(node).iter().filter(|&&next| before[next as usize].is_none())
@@ -75,7 +81,15 @@ impl Graph<'_> {
                 open.push(Reverse((cost + step, next, node)));
             }
         }
-        Vec::new()
+        (before, None)
+    }
+
+    /// For each piece, the one before it on its shortest chain.
+    pub fn shortest_chains(&self) -> Vec<Option<PieceId>> {
+        let (before, _) = self.cheapest_paths(&self.marks(&[]), &|_, _| true);
+        let piece =
+            |node: u32| if let Node::Piece(piece) = self.node(node) { Some(piece) } else { None };
+        self.piece_ids().map(|id| way_back(&before, id.0).skip(1).find_map(piece)).collect()
     }
 
     /// The symbols among these pieces, or all if there is none. A piece that many objects have alike,
@@ -98,7 +112,10 @@ impl Graph<'_> {
         targets: &[PieceId],
         is_allowed: &dyn Fn(u32, u32) -> bool,
     ) -> Chain {
-        let path = self.cheapest_path(&self.marks(&self.essential(targets)), is_allowed);
+        let (before, nearest) =
+            self.cheapest_paths(&self.marks(&self.essential(targets)), is_allowed);
+        let mut path: Vec<_> = nearest.into_iter().flat_map(|end| way_back(&before, end)).collect();
+        path.reverse();
         let (mut links, mut tie) = (Vec::<Link>::new(), Tie::Reference);
         for &node in &path {
             match self.node(node) {

@@ -1,16 +1,25 @@
-//! A comparison as JSON. docs/views.md lists the fields.
+//! A comparison as JSON. docs/diff.md lists the fields.
 
 use passdelta::engine::module_info::IrKind;
 use serde_json::{Value, json};
 
+use super::account;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
+use crate::model::causes::CauseTotal;
+use crate::model::causes::cause::Cause;
 use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates, Limit};
+use crate::rerun::confirm::{Confirmation, Verdict};
 use crate::support::figures;
 use crate::views::lazy_json::Json;
 
-pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> Json<'a> {
+pub fn comparison<'a>(
+    comparison: &'a Comparison,
+    gates: &Gates,
+    confirmation: Option<&Confirmation>,
+    top: usize,
+) -> Json<'a> {
     let names = |units: &[IrKind]| units.iter().map(|unit| unit.0).collect::<Value>();
     let mut fields = json!({
         "complete": comparison.old_is_complete && comparison.new_is_complete,
@@ -24,6 +33,31 @@ pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> 
         let bytes = comparison.bytes.as_ref().map(|comparison| bytes(comparison, top));
         lists.push(("bytes", bytes.unwrap_or(Value::Null.into())));
     }
+    fields["inputs"] = json!(comparison.inputs);
+    let sentence = |line: account::Line| format!("{}: {}", line.heading, line.text);
+    fields["inputs"]["lines"] =
+        account::inputs(&comparison.inputs, top).into_iter().map(sentence).collect();
+    if let Some(causes) = &comparison.causes {
+        let totals = causes.totals(&comparison.inputs);
+        fields["causes"] =
+            totals.iter().map(|total| cause_total(total, confirmation, top)).collect();
+        let changed =
+            causes.by_symbol.iter().filter(|(_, symbol)| symbol.has_other_content).take(top);
+        fields["same_size_changes"] = changed.map(|(name, symbol)| json!({ "name": name, "bytes": symbol.bytes, "cause": cause(&symbol.cause) })).collect();
+    }
+    if let Some(Confirmation { optimizations, obstacle, .. }) = confirmation {
+        let with_text = |own| {
+            let mut fields = json!(own);
+            fields["text"] = json!(sentence(account::optimization(own)));
+            fields
+        };
+        fields["optimizations"] = optimizations.iter().take(top).map(with_text).collect();
+        fields["not_confirmed_because"] = json!(obstacle);
+    }
+    if let Some(on_change) = &gates.on_change {
+        fields["change_gate"] =
+            json!({ "passed": on_change.is_passed(), "failures": on_change.failures });
+    }
     if let Some(time) = &comparison.time {
         fields["time"] = json!(time);
     }
@@ -31,6 +65,28 @@ pub fn comparison<'a>(comparison: &'a Comparison, gates: &Gates, top: usize) -> 
         fields["byte_gate"] = gate(on_bytes);
     }
     Json::object(fields, lists)
+}
+
+fn cause(cause: &Cause) -> Value {
+    json!({ "kind": cause.kind, "subject": cause.subject, "pass": cause.pass(), "text": cause.text() })
+}
+
+fn cause_total(total: &CauseTotal, confirmation: Option<&Confirmation>, top: usize) -> Value {
+    let verdict = confirmation.and_then(|all| all.verdicts.get(total.cause.pass()?));
+    let (confirmed, explained) = match verdict {
+        Some(&Verdict::Measured { explained, is_confirmed }) => {
+            (Some(is_confirmed), Some(explained))
+        }
+        _ => (None, None),
+    };
+    json!({
+        "cause": cause(&total.cause),
+        "change": total.change,
+        "symbols": total.symbols[..top.min(total.symbols.len())],
+        "text": account::sentence(total, confirmation),
+        "confirmed": confirmed,
+        "explained": explained,
+    })
 }
 
 fn gate(gate: &Gate) -> Value {
@@ -56,7 +112,8 @@ fn bytes(comparison: &ByteComparison, top: usize) -> Json<'_> {
             "change": diff.sizes.change(),
             "old_copies": old_copies,
             "new_copies": new_copies,
-            "blame": diff.blame.as_deref(),
+            "blame": diff.cause.as_ref().and_then(Cause::blame),
+            "cause": diff.cause.as_ref().map(cause),
         })
     };
     let (old, new) = (comparison.old.total(), comparison.new.total());

@@ -1,5 +1,6 @@
 //! `diff`: compares two recordings.
 
+mod account;
 mod json;
 mod prose;
 
@@ -10,9 +11,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use prose::Prose;
 
+use crate::model::bytes::comparison::ByteComparison;
+use crate::model::causes::Causes;
+use crate::model::causes::inputs::InputChanges;
 use crate::model::comparison::{Comparison, Side};
 use crate::model::gate::{Gate, Gates, Limit};
 use crate::recording::Recording;
+use crate::rerun::confirm::{self, ConfirmOptions, Confirmation};
+use crate::support::message;
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::views::export::html::page;
 
@@ -34,6 +40,9 @@ pub struct Options {
     /// The growth in final instructions, in percent, above which the gate fails.
     pub fail_on_growth: Option<f64>,
     pub fail_on_byte_growth: Option<Limit>,
+    pub fail_on_change: bool,
+    /// With it, the largest causes are checked by compiling again.
+    pub confirm: Option<ConfirmOptions>,
     /// How many lines each table has at most.
     pub top: Option<usize>,
 }
@@ -47,7 +56,23 @@ pub fn print(
 ) -> Result<bool> {
     let page = options.html.as_deref().map(OutputFile::check).transpose()?;
     let sides = (Side::read(old)?, Side::read(new)?);
-    let comparison = Comparison::of(&sides.0, &sides.1);
+    let inputs = InputChanges::find(old, new)?;
+    let programs = sides.0.summary.programs.as_ref().zip(sides.1.summary.programs.as_ref());
+    let causes = programs
+        .map(|(old, new)| Causes::find([old, new], &inputs, ByteComparison::key_for(old, new)));
+    let mut causes = causes.transpose()?;
+    let confirmation = options.confirm.map(|confirm| match &mut causes {
+        Some(causes) => confirm::run([old, new], causes, &inputs, confirm),
+        None => Confirmation {
+            obstacle: Some("a recording has no bytes".to_owned()),
+            ..Confirmation::default()
+        },
+    });
+    let confirmation = confirmation.as_ref();
+    if let Some(obstacle) = confirmation.and_then(|confirmation| confirmation.obstacle.as_ref()) {
+        message::warn(format_args!("the causes are not confirmed: {obstacle}"));
+    }
+    let comparison = Comparison::new(&sides.0, &sides.1, inputs, causes);
     let gates = Gates {
         on_instructions: options
             .fail_on_growth
@@ -55,10 +80,11 @@ pub fn print(
         on_bytes: options
             .fail_on_byte_growth
             .map(|limit| Gate::on_bytes(&comparison, [old, new], limit)),
+        on_change: options.fail_on_change.then(|| Gate::on_change(&comparison, [old, new])),
     };
     if let Some(file) = page {
         let mut text = Vec::new();
-        json::comparison(&comparison, &gates, PAGE_ROWS).write(&mut text)?;
+        json::comparison(&comparison, &gates, confirmation, PAGE_ROWS).write(&mut text)?;
         let mut data: serde_json::Value = serde_json::from_slice(&text)?;
         data["top"] = PAGE_ROWS.into();
         file.write(OverwritePolicy::Replace, |out| Ok(page::write(&data, page::COMPARISON, out)?))?;
@@ -66,12 +92,12 @@ pub fn print(
     let written = match options.format {
         Format::Json => {
             let top = options.top.unwrap_or(usize::MAX);
-            json::comparison(&comparison, &gates, top).write(out)
+            json::comparison(&comparison, &gates, confirmation, top).write(out)
         }
         format => {
             let prose =
                 Prose { is_markdown: format == Format::Markdown, top: options.top.unwrap_or(TOP) };
-            out.write_all(prose.comparison(&comparison, &gates).as_bytes())
+            out.write_all(prose.comparison(&comparison, &gates, confirmation).as_bytes())
         }
     };
     match written {

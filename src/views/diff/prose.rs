@@ -1,11 +1,14 @@
 //! A comparison for people: in a terminal, or as Markdown.
 
+use super::account::{self, Line};
 use crate::artifacts::contents::Kind;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
+use crate::model::causes::cause::Cause;
 use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates};
 use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
+use crate::rerun::confirm::Confirmation;
 use crate::support::figures::{self, change, count};
 use crate::support::message::{duration, printable};
 use crate::views::byte_tables;
@@ -18,7 +21,12 @@ pub struct Prose {
 }
 
 impl Prose {
-    pub fn comparison(&self, comparison: &Comparison, gates: &Gates) -> String {
+    pub fn comparison(
+        &self,
+        comparison: &Comparison,
+        gates: &Gates,
+        confirmation: Option<&Confirmation>,
+    ) -> String {
         let mut parts = Vec::new();
         for (side, is_complete, alone) in [
             ("old", comparison.old_is_complete, &comparison.only_old),
@@ -41,13 +49,61 @@ impl Prose {
                 if old { "old" } else { "new" }
             ));
         }
-        parts.extend(comparison.bytes.iter().flat_map(|bytes| self.bytes(bytes)));
-        comparison.units.iter().for_each(|unit| parts.extend(self.unit(unit)));
+        parts.push(self.lines(
+            "What differs in the inputs",
+            &account::inputs(&comparison.inputs, self.top),
+            false,
+        ));
+        if let Some((bytes, causes)) = comparison.bytes.as_ref().zip(comparison.causes.as_ref()) {
+            let totals = causes.totals(&comparison.inputs);
+            parts.push(self.byte_totals(bytes));
+            parts.push(self.lines("Why", &account::causes(&totals, confirmation, self.top), true));
+            parts.extend(account::content(causes, self.top).map(|names| {
+                format!("{} {}\n", self.strong("Same size, other content:"), self.quoted(&names))
+            }));
+            parts.extend(confirmation.map(|confirmation| self.optimizations(confirmation)));
+            parts.extend(self.byte_tables(bytes));
+        }
+        for unit in &comparison.units {
+            parts.extend(self.unit(unit, comparison));
+        }
         parts.extend(comparison.time.iter().map(|time| self.time(time)));
         parts.extend(gates.on_instructions.as_ref().map(|gate| self.gate(gate, "growth")));
         parts.extend(gates.on_bytes.as_ref().map(|gate| self.gate(gate, "growth in bytes")));
+        parts.extend(gates.on_change.as_ref().map(|gate| {
+            if gate.is_passed() {
+                format!("{} the code and data are the same.\n", self.strong("Gate passed:"))
+            } else {
+                self.gate(gate, "change")
+            }
+        }));
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
+    }
+
+    fn lines(&self, title: &str, lines: &[Line], are_numbers: bool) -> String {
+        let width = lines.iter().map(|line| line.heading.chars().count()).max().unwrap_or(0);
+        let line = |Line { heading, text }: &Line| {
+            let (heading, text) = (self.quoted(heading), self.quoted(text));
+            match (self.is_markdown, are_numbers) {
+                (true, _) => format!("- {heading}: {text}\n"),
+                (false, true) => format!("  {heading:>width$}  {text}\n"),
+                (false, false) => format!("  {heading:<width$}  {text}\n"),
+            }
+        };
+        let text: String = lines.iter().map(line).collect();
+        if text.is_empty() { text } else { format!("{}\n{text}", self.strong(title)) }
+    }
+
+    fn optimizations(&self, Confirmation { optimizations, .. }: &Confirmation) -> String {
+        let lines: Vec<_> =
+            optimizations.iter().take(self.top).map(account::optimization).collect();
+        let mut text = self.lines("Optimizations that stopped or started", &lines, false);
+        text.extend(
+            (optimizations.len() > self.top)
+                .then(|| format!("and {} more\n", count((optimizations.len() - self.top) as u64))),
+        );
+        text
     }
 
     /// Text from a recording. Plain words are left plain.
@@ -74,7 +130,7 @@ impl Prose {
         verdict + &gate.caveat.as_ref().map(|caveat| format!("But {caveat}.\n")).unwrap_or_default()
     }
 
-    fn bytes(&self, comparison: &ByteComparison) -> Vec<String> {
+    fn byte_totals(&self, comparison: &ByteComparison) -> String {
         let (old, new) = (comparison.old, comparison.new);
         let growth = figures::growth(old.total(), new.total());
         let mut text = format!(
@@ -90,6 +146,10 @@ impl Prose {
                 "  code {code}, read-only data {rodata}, data {data}; not counted: {bss} zero-filled\n"
             );
         }
+        text
+    }
+
+    fn byte_tables(&self, comparison: &ByteComparison) -> Vec<String> {
         // One artifact that has the whole change says nothing new.
         let artifacts =
             Some(&comparison.artifacts[..]).filter(|all| all.len() > 1).unwrap_or_default();
@@ -100,12 +160,11 @@ impl Prose {
             ("Symbol", &comparison.symbols),
         ];
         let table = |(title, diffs): (&str, &[ByteDiff])| {
-            let mut table =
-                TextTable::new(&[title, ">old", ">new", ">change", ">copies", "most to blame"]);
+            let mut table = TextTable::new(&[title, ">old", ">new", ">change", ">copies", "cause"]);
             diffs.iter().take(self.top).for_each(|diff| table.row(byte_cells(diff)));
             self.table(&table, diffs.len())
         };
-        [text].into_iter().chain(lists.map(table)).collect()
+        lists.map(table).into()
     }
 
     /// Empty if all changes are within noise.
@@ -122,7 +181,7 @@ impl Prose {
         self.table(&table, time.compiles.len())
     }
 
-    fn unit(&self, unit: &UnitDiff) -> Vec<String> {
+    fn unit(&self, unit: &UnitDiff, comparison: &Comparison) -> Vec<String> {
         let (old, new) = (unit.old.size, unit.new.size);
         let mut parts = vec![format!(
             "{} {} → {} at the end ({})\n",
@@ -142,7 +201,17 @@ impl Prose {
             );
         }
         if unit.passes.is_empty() && unit.functions.is_empty() {
-            parts.push("No differences: each pass and function ends with the same count.\n".into());
+            let is_same = comparison
+                .causes
+                .as_ref()
+                .is_none_or(|causes| !causes.has_any_change() && causes.content_is_known);
+            parts.extend(is_same.then(|| {
+                "No differences: each pass and function ends with the same count.\n".to_owned()
+            }));
+            return parts;
+        }
+        // With the same compiler and flags, what passes do differently only follows from their input.
+        if comparison.causes.is_some() && !comparison.inputs.has_other_optimizer() {
             return parts;
         }
         let mut totals = TextTable::new(&["Size", ">old", ">new", ">change"]);
@@ -195,7 +264,7 @@ impl Prose {
                 ">new",
                 ">change",
                 ">instances",
-                "most to blame",
+                "pass whose effect changed most",
                 "in the moved code",
             ]);
             functions.clone().take(self.top).for_each(|function| table.row(cells(function)));
@@ -229,7 +298,7 @@ fn byte_cells(diff: &ByteDiff) -> [String; 6] {
         } else {
             String::new()
         },
-        diff.blame.as_deref().unwrap_or_default().to_owned(),
+        diff.cause.as_ref().map(Cause::text).unwrap_or_default(),
     ]
 }
 

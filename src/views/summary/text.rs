@@ -7,8 +7,8 @@ use crate::model::bytes::inlined;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::Key;
 use crate::model::function::FunctionSummary;
+use crate::model::function::LINKING;
 use crate::model::growth::{Name, PassGrowth};
-use crate::model::lto::LINKING;
 use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::PassTotals;
 use crate::support::figures::{self, change, count, counted};
@@ -27,8 +27,6 @@ struct Lines {
 
 /// A pass is listed for its time alone if it took one part in this many.
 const SLOW_PART: u64 = 20;
-/// A second pass to blame is named only if both fit in this many characters.
-const BLAME_CHARS: usize = 48;
 const BYTE_LINES: usize = 3;
 /// A function is named for its size alone only from this many instructions on.
 const LARGE: u64 = 200;
@@ -123,7 +121,7 @@ fn headline(unit: &IrKindSummary) -> String {
 
 fn passes(unit: &IrKindSummary, lines: usize) -> String {
     let mut passes = unit.passes.clone();
-    passes.sort_by_key(|(_, totals)| Reverse(totals.lasting()));
+    passes.sort_by_key(|(pass, totals)| (**pass == *LINKING, Reverse(totals.lasting())));
     let mut text = totals_by_name(unit, ("Pass", "other passes"), &passes, lines);
     if text.contains(LINKING) {
         text += &format!("  {LINKING} is no pass: {}\n", phrases::linking(unit));
@@ -229,16 +227,6 @@ fn blame(share: Option<&PassGrowth>) -> String {
     share.map(phrases::growth).unwrap_or_default()
 }
 
-/// The pass that added most, and the next if it added at least half as much.
-fn culprits(summary: &FunctionSummary) -> String {
-    let Some(first) = summary.growth_by_pass.most_added() else { return String::new() };
-    let others = summary.growth_by_pass.all().iter().filter(|growth| growth.pass != first.pass);
-    let second = others.max_by_key(|growth| growth.net).filter(|growth| growth.net > first.net / 2);
-    let both =
-        second.map(|second| format!("{}, {}", phrases::growth(first), phrases::growth(second)));
-    both.filter(|both| both.len() <= BLAME_CHARS).unwrap_or_else(|| phrases::growth(first))
-}
-
 fn functions(unit: &IrKindSummary, programs: Option<&Programs>, lines: usize) -> String {
     let mut table = TextTable::new(&[
         "Function that grew",
@@ -247,7 +235,7 @@ fn functions(unit: &IrKindSummary, programs: Option<&Programs>, lines: usize) ->
         ">end",
         ">change",
         ">moved in",
-        "most to blame",
+        "pass that added most",
     ]);
     let listed = &unit.functions[..lines.min(unit.functions.len())];
     let has_callees = |symbol: &str| {
@@ -265,7 +253,7 @@ fn functions(unit: &IrKindSummary, programs: Option<&Programs>, lines: usize) ->
             count(summary.size.end),
             change(summary.size.growth()),
             count_if_any(summary.moved_in),
-            culprits(summary),
+            blame(summary.leading_pass()),
         ]);
         if let Some(origin) = summary.origin() {
             table.note(format!("  the moved code had been grown by {}", phrases::growth(origin)));
@@ -293,8 +281,13 @@ fn distinct_name(summary: &FunctionSummary, listed: &[FunctionSummary]) -> Strin
 }
 
 fn generics(unit: &IrKindSummary, lines: usize) -> String {
-    let mut table =
-        TextTable::new(&["Generic or template", ">instances", ">start", ">end", "most to blame"]);
+    let mut table = TextTable::new(&[
+        "Generic or template",
+        ">instances",
+        ">start",
+        ">end",
+        "pass that added most",
+    ]);
     for generic in unit.generics.iter().take(lines) {
         table.row([
             generic.name.clone(),

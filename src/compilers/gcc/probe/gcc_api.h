@@ -17,6 +17,8 @@
 #include "plugin-version.h"
 #include "tree.h"
 #include "tree-iterator.h"
+#include "stringpool.h"
+#include "attribs.h"
 #include "memmodel.h"
 #include "rtl.h"
 #include "emit-rtl.h"

@@ -6,6 +6,7 @@
 
 #include "counting.h"
 #include "entry.h"
+#include "fingerprint.h"
 #include "module_trace.h"
 
 namespace passdelta {
@@ -92,12 +93,19 @@ public:
 
   // Writes the stale functions that the trace has never seen as input.
   void admitArrivals() {
+    std::vector<const Tracked *> arrivals;
     for (Tracked *known : stale)
       if (!known->symbol && known->node && exists(known->node) && gimpleBodyOf(known->node) &&
-          !trace.symbol(symbolOf(known->node->decl)).hasArrived)
+          !trace.symbol(symbolOf(known->node->decl)).hasArrived) {
         recount(*known, nullptr);
+        arrivals.push_back(known);
+      }
     if (trace.writer.hasPendingEvents())
       trace.endInput();
+    // What a link gets has been through the optimizer once.
+    for (const Tracked *known : arrivals)
+      if (!in_lto_p)
+        traceArrivalOf(*gimpleBodyOf(known->node), idOf(*known), trace.writer);
   }
 
   // Recounts what is stale and writes what differs. `pass` is the one that was running.

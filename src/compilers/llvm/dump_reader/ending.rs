@@ -83,7 +83,7 @@ impl Module {
         Ok(caveats)
     }
 
-    fn info(&self, context: &Context) -> ModuleInfo {
+    pub fn info(&self, context: &Context) -> ModuleInfo {
         let lists_all = self.evidence.lists_every_pass();
         let lto = passes::lto_phase(|pass| lists_all && self.history.has_seen(pass));
         // A linker's module is named after an object file, which is often a temporary one.

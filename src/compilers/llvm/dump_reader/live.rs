@@ -7,6 +7,7 @@ use std::process::ExitStatus;
 use super::ending::End;
 use super::evidence::Caveat;
 use super::lines::for_each_line;
+use super::machine::MachineDumps;
 use super::reader::{Fault, Live, Reader};
 use crate::recording::TraceOutput;
 
@@ -14,13 +15,23 @@ pub struct LiveDump<'a> {
     reader: Reader<'a>,
     /// The user asked for the dumps, so they are handed on too.
     echoes_dumps: bool,
+    machine: Option<MachineDumps<'a>>,
     fault: Option<Fault>,
 }
 
 impl<'a> LiveDump<'a> {
     /// Without `live`, the dumps come from the user's own flags.
     pub fn new(traces: &'a TraceOutput, name: &'a str, live: Option<Live>) -> Self {
-        Self { reader: Reader::new(traces, name, live), echoes_dumps: live.is_none(), fault: None }
+        Self {
+            reader: Reader::new(traces, name, live),
+            echoes_dumps: live.is_none(),
+            machine: None,
+            fault: None,
+        }
+    }
+
+    pub fn count_machine_code(&mut self, traces: &'a TraceOutput) {
+        self.machine = Some(MachineDumps::new(traces));
     }
 
     /// Reads to the end whatever happens, so that the compiler is never left with a full pipe.
@@ -39,6 +50,10 @@ impl<'a> LiveDump<'a> {
     }
 
     fn take(&mut self, line: &[u8], is_plain: bool) -> bool {
+        if let Some(Err(error)) = self.machine.as_mut().map(|own| own.line(line, &self.reader)) {
+            self.fault.get_or_insert(Fault::Io(error));
+            self.machine = None;
+        }
         self.reader.line(line, is_plain).unwrap_or_else(|fault| {
             self.fault.get_or_insert(fault);
             self.reader.give_up();
@@ -51,7 +66,8 @@ impl<'a> LiveDump<'a> {
         // An error in the source or at link time also fails a compile, but outside any pass.
         let has_died = status.signal().is_some() || (!status.success() && self.reader.is_in_pass());
         let finished = self.reader.finish(if has_died { End::Died } else { End::Finished });
-        match self.fault.or(finished.err()) {
+        let machine = self.machine.as_mut().map_or(Ok(()), MachineDumps::finish);
+        match self.fault.or(finished.err()).or(machine.err().map(Fault::Io)) {
             Some(fault) => Err(fault.to_string()),
             None => Ok(self.reader.caveats.into_iter().collect()),
         }

@@ -16,6 +16,7 @@ mod ir_unit;
 mod lines;
 mod live;
 mod loops;
+mod machine;
 mod module;
 mod names;
 mod opcodes;

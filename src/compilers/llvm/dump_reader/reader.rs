@@ -6,6 +6,7 @@ use std::time::Instant;
 use std::{io, mem};
 
 use hashbrown::{DefaultHashBuilder, HashSet};
+use passdelta::engine::module_info::ModuleInfo;
 
 use super::banner::{self, Banner, Dialect, Kind};
 use super::broken_names::BrokenNames;
@@ -287,15 +288,24 @@ impl<'a> Reader<'a> {
             let names = module.attribution.defined().map(|function| module.symbols.get(function.0));
             self.former_functions.extend(names.map(|name| self.hasher.hash_one(name)));
         }
-        let context = Context {
+        let caveats = module.write(end, &self.context(), self.traces)?;
+        self.caveats.extend(caveats);
+        self.modules += 1;
+        Ok(())
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
             name: self.name,
             position: self.modules,
             is_live: self.live.is_some(),
             opcodes: &self.parser.opcodes.names,
-        };
-        self.caveats.extend(module.write(end, &context, self.traces)?);
-        self.modules += 1;
-        Ok(())
+        }
+    }
+
+    /// Of the module that is being read.
+    pub fn module_info(&self) -> ModuleInfo {
+        self.module.info(&self.context())
     }
 
     pub fn give_up(&mut self) {

@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use flags::Way;
 use options::Options;
+use passdelta::engine::capture::Capture;
 
 use super::routes;
 use super::tool::Tool;
@@ -62,6 +63,10 @@ pub fn run(
     drop((command, writer, job_server));
 
     let mut dump = LiveDump::new(traces, name, live);
+    // The user's own options may leave out passes, whose changes would then go to the next one.
+    if session.settings.wants(Capture::Backend) && live.is_some() {
+        dump.count_machine_code(traces);
+    }
     dump.read(BufReader::with_capacity(PIPE_BYTES, Batched(dumps, false)), io::stderr());
     let status = child::wait(child);
     match dump.finish(status) {
@@ -92,8 +97,7 @@ fn turn_dumps_on(
     let name = &toolchain.description;
     let (way, help) = flags::try_out(tool, call)?;
     ensure!(help.contains("-print-changed"), "{name} does not take LLVM's -print-changed");
-    let wants_exact = session.settings.no_merge_loop_passes;
-    let options = Options::choose(tool, call, toolchain.major, &help, wants_exact);
+    let options = Options::choose(tool, call, toolchain.major, &help, &session.settings);
     if !options.shows_loop_passes {
         session.note(format!(
             "{name} prints only the loop after a loop pass, so such changes may be \

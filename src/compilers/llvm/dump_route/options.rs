@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::Path;
 
+use passdelta::engine::capture::Capture;
+
 use super::flags::{uses_polly, words_of};
 use crate::compilers::call::Call;
 use crate::compilers::llvm::dump_reader::WATCHED;
 use crate::compilers::llvm::tool::Tool;
+use crate::session::settings::Settings;
 
 /// Beyond these sizes of source, printing the module after every pass costs too much.
 const SMALL_C_BYTES: u64 = 8 << 10;
@@ -42,7 +45,7 @@ pub struct Options {
 
 impl Options {
     /// `help` is the compiler's list of options: one that it does not know would fail the compile.
-    pub fn choose(tool: Tool, call: &Call, major: u32, help: &str, wants_exact: bool) -> Self {
+    pub fn choose(tool: Tool, call: &Call, major: u32, help: &str, settings: &Settings) -> Self {
         if tool == Tool::Llc {
             // Its pass manager can print no less.
             let words = ["-print-before-all", "-print-after-all"].map(str::to_owned).into();
@@ -52,7 +55,8 @@ impl Options {
         let has_function_scope = knows("-print-loop-func-scope");
         // The pipeline of `opt` may end before any dump shows what its last passes did.
         let needs_module_scope = !has_function_scope || matches!(tool, Tool::Opt | Tool::Other);
-        let has_module_scope = needs_module_scope && (wants_exact || is_small(tool, call));
+        let has_module_scope =
+            needs_module_scope && (settings.no_merge_loop_passes || is_small(tool, call));
 
         // What differs before a pass was done by one that printed nothing.
         let mut words = vec!["-print-changed".to_owned(), "-print-before-changed".to_owned()];
@@ -68,7 +72,10 @@ impl Options {
         let announces_passes = knows("-print-pass-numbers") && !uses_polly(call);
         words.extend(announces_passes.then(|| "-print-pass-numbers".to_owned()));
         // Earlier versions filter by class name. `opt` runs any pass, and no back end.
-        if major >= 16 && !matches!(tool, Tool::Opt | Tool::Other) {
+        if major >= 16
+            && !matches!(tool, Tool::Opt | Tool::Other)
+            && !settings.wants(Capture::Backend)
+        {
             words.push(format!("-filter-passes={WATCHED}"));
         }
         Self { words, announces_passes, shows_loop_passes: has_module_scope || has_function_scope }

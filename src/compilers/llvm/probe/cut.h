@@ -4,7 +4,7 @@
 // delete the code that follows each call too. The old blocks stay behind, unreachable.
 #pragma once
 
-#include "ir.h"
+#include "fingerprint.h"
 #include "native/probe/skip.h"
 
 #include <dlfcn.h>
@@ -31,13 +31,6 @@ static inline void clobber(Opaque builder, Opaque context, Opaque pointer) {
                 0, constraints, strlen(constraints), 1, 0, 0, 0);
   CALL_LLVM(Opaque, "LLVMBuildCall2", (Opaque, Opaque, Opaque, Opaque *, unsigned, const char *),
             builder, type, assembly, &pointer, 1, "");
-}
-
-static inline bool hasAttribute(Opaque function, unsigned position, const char *name) {
-  const unsigned kind = CALL_LLVM(unsigned, "LLVMGetEnumAttributeKindForName",
-                                  (const char *, size_t), name, strlen(name));
-  return CALL_LLVM(Opaque, "LLVMGetEnumAttributeAtIndex", (Opaque, unsigned, unsigned), function,
-                   position, kind) != NULL;
 }
 
 static inline void cutBody(const IrFunction *function) {

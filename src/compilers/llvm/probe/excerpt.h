@@ -10,9 +10,11 @@ typedef struct Excerpt {
   // LLVM's PassInstrumentationCallbacks.
   void *callbacks;
   bool isWanted;
-  uint64_t optionalPasses;
   Text lastOptional;
 } Excerpt;
+
+// LLVM counts them over all pipelines of a process, such as the two of a crate with fat LTO.
+static uint64_t optionalPasses;
 
 static inline void setUpExcerpt(Excerpt *excerpt, void *callbacks) {
   excerpt->folder = setting("PASSDELTA_EXCERPT_FOLDER");
@@ -38,7 +40,7 @@ static inline bool isCountedByBisect(Text name) {
 
 static inline void countOptionalPass(Excerpt *excerpt, Text name) {
   if (isCountedByBisect(name)) {
-    ++excerpt->optionalPasses;
+    __atomic_add_fetch(&optionalPasses, 1, __ATOMIC_RELAXED);
     excerpt->lastOptional = name;
   }
 }
@@ -98,7 +100,7 @@ static inline void saveExcerpt(Excerpt *excerpt, uint64_t number, const IrModule
     saveModule(excerpt->folder, "module-after.ll", module);
     saveFunction(excerpt, "after.ll", module);
     char limit[24];
-    snprintf(limit, sizeof limit, "%llu", (unsigned long long)excerpt->optionalPasses - 1);
+    snprintf(limit, sizeof limit, "%llu", (unsigned long long)optionalPasses - 1);
     if (pass.size > 0 && isSameText(pass, excerpt->lastOptional))
       saveText(excerpt, "bisect-limit", textOf(limit));
     if (pass.size > 0)

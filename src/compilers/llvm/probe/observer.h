@@ -3,6 +3,7 @@
 
 #include "churn.h"
 #include "excerpt.h"
+#include "fingerprint.h"
 #include "frame.h"
 #include "native/probe/phase_file.h"
 
@@ -130,6 +131,9 @@ static inline void startObserver(Observer *observer, const IrModule *module, Pip
   chooseExcerpt(excerpt, moduleName(shape, module), shape);
   invalidateAll(&observer->cache);
   commit(&observer->cache);
+  // What a link gets has been through the optimizer once.
+  if (!shape.isFullLto && !isThinLto(shape))
+    traceArrivals(&observer->cache);
   endUntimed(observer, "(input)", observer->stageIds[InputStage], NO_FUNCTION, entered);
   if (observer->captures)
     capturesPause(observer->captures);

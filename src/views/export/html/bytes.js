@@ -32,13 +32,13 @@ function byteCards(scope) {
     ifAny("Read-only", "rodata"),
     ifAny("Data", "data"),
     ifAny("Zero-filled", "bss"),
-    { title: "Most to blame", value: blamed, text: true },
+    { title: "Pass that added most", value: blamed, text: true },
     ...(bytes.artifacts.length > 1 ? [text("Artifact", "artifact", "faint")] : []),
   ];
   const symbolColumns = [
     text("Symbol", "name", "name"),
     number("Bytes", "bytes"),
-    text("Most to blame", "blame"),
+    text("Pass that added most", "blame"),
     text(kind, bytes.by, "faint"),
   ];
   const onPick = (leaf) => openByName(leaf.symbol ?? leaf.name, leaf.source);

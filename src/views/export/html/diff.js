@@ -27,7 +27,7 @@ function byteCards(bytes) {
     text(title, "name", "name"),
     ...sides,
     pair("Copies", "copies"),
-    text("Most to blame", "blame"),
+    { title: "Cause", value: (row) => row.cause?.text ?? null, text: true },
   ];
   return [
     bytes.artifacts.length > 1 &&
@@ -44,7 +44,7 @@ function byteCards(bytes) {
 
 function unitCards(unit) {
   const blame = {
-    title: "Most to blame",
+    title: "Pass whose effect changed most",
     value: (row) => row.blame.pass,
     show: (pass, row) => [pass, " ", change(row.blame.change)],
     text: true,
@@ -66,7 +66,7 @@ function unitCards(unit) {
     html(
       "p",
       { class: "more" },
-      `Only those that ${pass} is most to blame for.`,
+      `Only those in which the effect of ${pass} changed most.`,
       html("button", { click: () => go({ pass: null }) }, "Show all"),
     );
   return [
@@ -87,7 +87,10 @@ start(() => {
     number("New", "new", duration),
     number("Old", "old", duration),
   ];
-  const failures = [data.gate, data.byte_gate].flatMap((gate) => gate?.failures ?? []);
+  const failures = [data.gate, data.byte_gate, data.change_gate].flatMap(
+    (gate) => gate?.failures ?? [],
+  );
+  const lines = (all) => all.map((line) => ({ line }));
   const alone = [...data.units_only_in_old, ...data.units_only_in_new];
   const flaws = [
     ...(data.complete ? [] : ["A recording is incomplete: its sizes are not final."]),
@@ -104,6 +107,18 @@ start(() => {
     tiles(
       bytes && totalTile("Bytes", bytes, bytes.old, bytes.new),
       units.map((unit) => totalTile(unit.unit, unit, unit.old.end, unit.new.end)),
+    ),
+    listCard("What differs in the inputs", [text("Input", "line")], lines(data.inputs.lines)),
+    listCard("Why", [number("Bytes", "change", change), text("Cause", "text")], data.causes ?? []),
+    listCard(
+      "Same size, other content",
+      [text("Symbol", "name", "name"), number("Bytes", "bytes")],
+      data.same_size_changes ?? [],
+    ),
+    listCard(
+      "Optimizations that stopped or started",
+      [text("Place", "text")],
+      data.optimizations ?? [],
     ),
     bytes ? byteCards(bytes) : [],
     units.flatMap(unitCards),

@@ -98,7 +98,7 @@ function functionsCard(unit, scope) {
     },
     ifAny("Moved in", "moved_in", "Taken over from other functions, so not new code"),
     time,
-    blame("Most to blame", "blame"),
+    blame("Pass that added most", "blame"),
     ...moduleColumns(unit),
   ];
   const rows = pass ? unit.functions.filter((row) => ofPass(row) != null) : unit.functions;
@@ -190,7 +190,7 @@ function unitCards(unit, scope) {
     number("Instances", "instances"),
     sizes[1],
     sizes[0],
-    blame("Most to blame", "blame"),
+    blame("Pass that added most", "blame"),
   ];
   const target = (run) => run.functions.join(", ") || `all of ${run.module}`;
   const slowColumns = [
