@@ -46,6 +46,9 @@ pub struct StatsFlags {
     /// Write a row when a pass leaves debug variables without a location
     #[arg(long, help_heading = ROWS)]
     stats_lost_variables: bool,
+    /// Also count the bytes of each function's fixed stack objects
+    #[arg(long, conflicts_with = "swift_compat", help_heading = ROWS)]
+    stats_stack: bool,
     /// Follow Swift's row rules and file syntax
     #[arg(long, help_heading = ROWS)]
     swift_compat: bool,
@@ -124,7 +127,13 @@ impl StatsFlags {
     pub fn captures(&self) -> Vec<Capture> {
         let variables = self.stats_lost_variables.then_some(Capture::Variables);
         let churn = self.stats_dump_all.then_some(Capture::Churn);
-        variables.into_iter().chain(self.tables.0.iter().copied()).chain(churn).collect()
+        let stack = self.stats_stack.then_some(Capture::Stack);
+        variables
+            .into_iter()
+            .chain(stack)
+            .chain(self.tables.0.iter().copied())
+            .chain(churn)
+            .collect()
     }
 
     /// The rows that these flags select.
@@ -140,6 +149,7 @@ impl StatsFlags {
             functions: self.stats_functions || follows_functions,
             history: self.stats_history || follows_functions,
             lost_variables: self.stats_lost_variables,
+            stack: self.stats_stack,
             dump_all: self.stats_dump_all,
             opcodes: self.opcodes(),
             filter,

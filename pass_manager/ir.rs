@@ -36,6 +36,7 @@ pub trait Ir {
 #[derive(Debug)]
 pub struct Census {
     blocks: u64,
+    stack_bytes: u64,
     /// Every opcode seen in the module, with its position in `names`.
     positions: HashMap<String, usize>,
     names: Vec<String>,
@@ -49,6 +50,7 @@ impl Census {
     pub(crate) fn new() -> Self {
         Self {
             blocks: 0,
+            stack_bytes: 0,
             positions: HashMap::new(),
             names: Vec::new(),
             counts: Vec::new(),
@@ -75,6 +77,17 @@ impl Census {
             self.present.push(position);
         }
         self.counts[position] += 1;
+    }
+
+    /// Counts a variable or slot that has a fixed size and lives in the function's stack frame. That
+    /// matters only under [`Options::stack`](crate::Options::stack).
+    pub fn stack_object(&mut self, bytes: u64) {
+        self.stack_bytes = self.stack_bytes.saturating_add(bytes);
+    }
+
+    /// The bytes of the stack objects since the last call.
+    pub(crate) fn take_stack(&mut self) -> u64 {
+        std::mem::take(&mut self.stack_bytes)
     }
 
     /// The blocks, and the instructions by opcode, since the last call.

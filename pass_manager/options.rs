@@ -144,6 +144,13 @@ impl Options {
         self.capture(Capture::Variables)
     }
 
+    /// Adds the counter `stack` to the rows: the bytes that [`Ir::count`](crate::Ir::count) gives to
+    /// [`Census::stack_object`](crate::Census::stack_object).
+    pub fn stack(mut self) -> Self {
+        self.rows.stack = true;
+        self.capture(Capture::Stack)
+    }
+
     /// Sets one threshold, and leaves the others as they are.
     pub fn threshold(mut self, threshold: Threshold) -> Self {
         let limits = &mut self.rows.thresholds;

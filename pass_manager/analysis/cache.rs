@@ -9,10 +9,13 @@ use std::io;
 use hashbrown::{HashMap, HashSet};
 
 use super::outputs::Outputs;
+use crate::engine::capture::Capture;
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::emitter::Emitter;
 use crate::engine::event::{Counts, Event, FunctionId};
 use crate::ir::{Census, Ir, Variables};
+use crate::options::Options;
+use crate::pass::trace_value;
 
 type Out = Emitter<Outputs>;
 
@@ -22,6 +25,8 @@ struct Entry {
     /// The same, or with a suffix if another function had it.
     symbol: FunctionId,
     counts: Counts,
+    /// 0 unless it is captured.
+    stack: u64,
     variables: Option<Box<Variables>>,
 }
 
@@ -43,16 +48,18 @@ pub struct Cache<I: Ir> {
     suffixes: HashMap<FunctionId, u64>,
     census: Census,
     has_variables: bool,
+    has_stack: bool,
 }
 
 impl<I: Ir> Cache<I> {
-    pub fn new(has_variables: bool) -> Self {
+    pub fn new(options: &Options) -> Self {
         Self {
             entries: HashMap::new(),
             taken: HashSet::new(),
             suffixes: HashMap::new(),
             census: Census::new(),
-            has_variables,
+            has_variables: options.captures(Capture::Variables),
+            has_stack: options.captures(Capture::Stack),
         }
     }
 
@@ -129,6 +136,13 @@ impl<I: Ir> Cache<I> {
         if difference.is_some() {
             out.snapshot(symbol, counts.clone())?;
         }
+        let stack = Some(self.census.take_stack()).filter(|_| self.has_stack).unwrap_or(0);
+        let old_stack = old.as_ref().map(|old| old.stack);
+        // A new function may have the symbol of one that was just deleted.
+        if self.has_stack && old_stack != Some(stack) {
+            out.counter(CounterKind::Stack, Some(symbol), &[], &[trace_value(stack)])?;
+            difference.get_or_insert(("bytes of stack", old_stack.unwrap_or(0), stack));
+        }
         if let (Some(old), Some(new)) = (old.and_then(|old| old.variables), &variables) {
             for lost in old.lost_in(new) {
                 let keys = [&lost.name, &lost.place, "location removed"];
@@ -142,7 +156,7 @@ impl<I: Ir> Cache<I> {
             symbol,
             mismatch,
         });
-        self.entries.insert(function, Entry { name, symbol, counts, variables });
+        self.entries.insert(function, Entry { name, symbol, counts, stack, variables });
         Ok(difference)
     }
 

@@ -46,7 +46,7 @@ impl<I: Ir> Recorder<I> {
         let info = info.with_captures(always.iter().chain(&options.captures).copied());
         Ok(Self {
             out: Emitter::new(Outputs::open(options, &info)?),
-            cache: Cache::new(options.captures(Capture::Variables)),
+            cache: Cache::new(options),
             verifies: options.captures(Capture::Verify),
             running: None,
             pass_name: String::new(),

@@ -60,6 +60,7 @@ captures! {
     Churn, "churn", None, "created and deleted instructions";
     Verify, "verify", Shared("--verify"), "a full recount after each pass";
     Variables, "variables", Shared("--stats-lost-variables"), "lost debug variables";
+    Stack, "stack", Shared("--stats-stack"), "the bytes of fixed stack objects";
     Attributes, "attributes", Generated, "which pass added which attribute";
     Inlining, "inlining", Generated, "which calls were inlined, and why the others were not";
     Constants, "constants", Generated, "how often each constant is used";

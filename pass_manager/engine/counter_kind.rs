@@ -31,6 +31,9 @@ counter_kinds! {
     /// Variables that lost their location. Values: how many. Keys, if known: name, `file:line`,
     /// kind of loss.
     LostVariables = "lostvars",
+    /// The bytes of a function's fixed stack objects, when they have changed. They do not add up: the
+    /// last counts. Values: the bytes. Keys, if known: the symbol of the callee that brought most.
+    Stack = "stack",
     /// Instructions that a pass created in the module. Values: how many.
     CreatedInstructions = "created_inst",
     /// Instructions that a pass deleted from the module. Values: how many.

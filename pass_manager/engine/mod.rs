@@ -10,6 +10,7 @@ pub mod flow;
 pub mod module_info;
 pub mod names;
 pub mod rows;
+pub mod stack;
 pub mod tables;
 pub mod trace;
 pub mod tracker;

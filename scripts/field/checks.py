@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Iterator
 
 from .commands import Failure, run
+from .memory import regions
 from .projects import Project
 from .recordings import sizes_by_artifact_name
 from .trees import differences, llvm_size, output_checksums, tree_state
@@ -145,7 +146,8 @@ def why(workshop: Workshop) -> Iterator[str]:
 
 
 def applies(check: str, project: Project) -> bool:
-    return check != "why" or project.program_to_cut is not None
+    needs = {"why": project.program_to_cut, "regions": project.linker_script}
+    return needs.get(check, "nothing") is not None
 
 
 CHECKS: dict[str, Check] = {
@@ -156,4 +158,5 @@ CHECKS: dict[str, Check] = {
     "update-edited": update_edited,
     "try-flags": try_flags,
     "why": why,
+    "regions": regions,
 }

@@ -36,6 +36,8 @@ class Project:
     edit: Edit
     # A program in which `why` is checked against real cuts. Its link must take the compiler's flags.
     program_to_cut: str | None = None
+    # The linker script of its first artifact, if that has the regions FLASH and RAM.
+    linker_script: str | None = None
 
 
 CARGO = ["cargo", "build", "--release", "--locked"]
@@ -277,6 +279,7 @@ PROJECTS = [
         flags_to_try="-O2",
         artifacts=["firmware.elf"],
         program_to_cut="firmware.elf",
+        linker_script="firmware.ld",
         edit=Edit(
             file="littlefs/lfs_util.c",
             after="const uint8_t *data = buffer;",

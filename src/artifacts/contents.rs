@@ -16,6 +16,7 @@ pub enum Kind {
 
 impl Kind {
     pub const ALL: [Self; 4] = [Self::Code, Self::Rodata, Self::Data, Self::Bss];
+    pub const IN_RAM: [Self; 2] = [Self::Data, Self::Bss];
 
     pub fn name(self) -> &'static str {
         ["code", "rodata", "data", "bss"][self as usize]
@@ -38,6 +39,11 @@ impl Bytes {
     /// `text + data` of `llvm-size`.
     pub fn total(self) -> u64 {
         self.of(Kind::Code) + self.of(Kind::Rodata) + self.of(Kind::Data)
+    }
+
+    /// `data + bss` of `llvm-size`.
+    pub fn ram(self) -> u64 {
+        self.of(Kind::Data) + self.of(Kind::Bss)
     }
 }
 
@@ -139,7 +145,44 @@ pub struct Share {
     pub bytes: u64,
 }
 
+/// What one function does to the stack. Its callees are among the same symbols.
+#[derive(Clone, Default, Deserialize)]
+pub struct Frame {
+    pub symbol: u32,
+    /// How far it moves the stack pointer, with the return address that a call pushes on x86-64.
+    pub bytes: u64,
+    /// What it uses below the stack pointer.
+    pub red_zone: u64,
+    pub calls: Vec<u32>,
+    /// It jumps to these once its frame is gone.
+    pub tail_calls: Vec<u32>,
+    /// Its calls of functions in other objects.
+    pub named_calls: Vec<String>,
+    /// It also moves the stack pointer by an amount that only the running program knows.
+    pub is_dynamic: bool,
+    pub calls_pointer: bool,
+    /// It calls into a shared library or code without a symbol, or a part of it could not be read.
+    pub reaches_unknown_code: bool,
+}
+
 // As arrays, which serde reads into the same structs: there can be millions.
+impl Serialize for Frame {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (
+            self.symbol,
+            self.bytes,
+            self.red_zone,
+            &self.calls,
+            &self.tail_calls,
+            &self.named_calls,
+            self.is_dynamic,
+            self.calls_pointer,
+            self.reaches_unknown_code,
+        )
+            .serialize(out)
+    }
+}
+
 impl Serialize for Symbol {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         (
@@ -174,6 +217,10 @@ pub struct Contents {
     /// Of all its data, without the linker's tables and notes.
     #[serde(default)]
     pub data_checksum: Option<u32>,
+    /// In the order of their symbols. `None` for code that passdelta cannot read, and in earlier
+    /// recordings.
+    #[serde(default)]
+    pub frames: Option<Vec<Frame>>,
 }
 
 /// Sums of sizes stay far from overflow below this.
@@ -197,6 +244,25 @@ impl Contents {
             .filter(|at| !(at.is_prebuilt || at.is_merged || at.path.is_empty()))
             .cloned()
             .collect()
+    }
+
+    /// Whether some code, other than padding, is outside its symbols.
+    pub fn has_nameless_code(&self) -> bool {
+        let is_code = |section: u32| self.kind(section) == Kind::Code;
+        let symbols =
+            self.symbols.iter().filter(|symbol| is_code(symbol.section)).map(|symbol| symbol.bytes);
+        let is_filler = |share: &&Share| is_code(share.section) && share.role != Role::Anonymous;
+        let fillers = self.shares.iter().filter(is_filler).map(|share| share.bytes);
+        symbols.chain(fillers).sum::<u64>() < self.bytes().of(Kind::Code)
+    }
+
+    /// Whether each frame names only symbols that are there, which it may not in a damaged recording.
+    pub fn frames_fit(&self) -> bool {
+        self.frames.iter().flatten().all(|frame| {
+            let mut symbols = frame.calls.iter().chain(&frame.tail_calls).chain([&frame.symbol]);
+            frame.bytes.max(frame.red_zone) <= u32::MAX.into()
+                && symbols.all(|&symbol| (symbol as usize) < self.symbols.len())
+        })
     }
 
     /// The symbol that has this byte.

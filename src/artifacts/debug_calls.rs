@@ -1,5 +1,6 @@
 //! Says by DWARF where functions are defined, and which call or have inlined which.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use anyhow::Result;
 use gimli::{AttributeValue, UnitOffset, UnitRef};
 
 use super::dwarf::{self, Reader, Units, inherited};
+use super::image::Image;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Definition {
@@ -42,10 +44,8 @@ struct Body {
 
 impl CallGraph {
     pub fn read(&mut self, path: &Path) -> Result<()> {
-        dwarf::for_each_unit(path, |image, unit, units| {
-            self.read_unit(unit, image.code_base(), units)
-        })
-        .map(drop)
+        dwarf::for_each_unit(path, |image, unit, units| self.read_unit(unit, image, units))
+            .map(drop)
     }
 
     fn uses(&mut self, callee: &str, caller: &str) -> &mut Uses {
@@ -55,9 +55,13 @@ impl CallGraph {
     fn read_unit<'d>(
         &mut self,
         unit: UnitRef<Reader<'d>>,
-        shift: u64,
+        image: &Image,
         units: Units<'_, 'd>,
     ) -> Result<()> {
+        let shift = image.code_base();
+        let at_zero = LazyCell::new(|| {
+            Vec::from_iter(image.symbols.iter().filter(|symbol| symbol.address == 0))
+        });
         // The bodies so far, the open ones among them, and each call with the first that it can be in.
         let (mut bodies, mut open, mut calls) =
             (Vec::<Body>::new(), Vec::<(isize, usize)>::new(), Vec::new());
@@ -67,8 +71,12 @@ impl CallGraph {
             let is_copy = entry.tag() == gimli::DW_TAG_inlined_subroutine;
             if is_copy || entry.tag() == gimli::DW_TAG_subprogram {
                 let mut ranges = dwarf::ranges(unit, entry);
-                // The linker has discarded code at these addresses.
-                ranges.retain(|range| shift > 0 || range.start > 1);
+                // Discarded code has these addresses, and so may the first function of a firmware.
+                let is_first = || {
+                    let name = dwarf::symbol_name(unit, entry.offset(), units);
+                    at_zero.iter().any(|symbol| Some(&*symbol.name) == name.as_deref())
+                };
+                ranges.retain(|range| shift > 0 || range.start > 1 || is_copy || is_first());
                 let outer =
                     open.last().map(|&(_, body)| bodies[body].symbol.clone()).filter(|_| is_copy);
                 let is_wanted = !ranges.is_empty() && outer.is_some() == is_copy;

@@ -18,7 +18,7 @@ use super::part::Part;
 use super::references::References;
 use super::references::assemble::assemble;
 use super::references::collected::Collected;
-use super::{checksums, data_in_code, lto, section_names, tables, wasm};
+use super::{checksums, data_in_code, frames, lto, section_names, tables, wasm};
 
 #[derive(Default)]
 pub struct Measured {
@@ -108,6 +108,7 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
             None => alone(path, data, image),
         };
         checksums::add(&mut contents, &sections, data, relocated.as_deref());
+        contents.frames = frames::read(&contents, &sections, data, measured.is_linked);
         append(&mut measured.contents, contents);
         Ok(())
     })?;
@@ -304,6 +305,16 @@ fn append(all: &mut Contents, mut more: Contents) {
             Owner::Nobody => Owner::Nobody,
         };
     }
+    for frame in more.frames.iter_mut().flatten() {
+        for symbol in frame.calls.iter_mut().chain(&mut frame.tail_calls).chain([&mut frame.symbol])
+        {
+            *symbol += symbols;
+        }
+    }
+    all.frames = all.frames.take().zip(more.frames).map(|(mut own, its)| {
+        own.extend(its);
+        own
+    });
     all.data_checksum =
         all.data_checksum.zip(more.data_checksum).map(|(own, its)| own.wrapping_add(its));
     all.sections.append(&mut more.sections);

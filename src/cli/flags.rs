@@ -133,6 +133,14 @@ enum KeyName {
     Retained,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum FigureName {
+    Bytes,
+    Ram,
+    Stack,
+    File,
+}
+
 #[derive(Args)]
 struct Input {
     /// A recording, a source file, a program, a saved dump or Swift's CSV
@@ -183,9 +191,15 @@ enum Subcommands {
     Size {
         #[command(flatten)]
         input: Input,
-        /// What to group by; source, inlined and line need debug info
-        #[arg(long, value_name = "KEY", default_value = "symbol")]
-        by: KeyName,
+        /// What to measure
+        #[arg(long, value_name = "FIGURE", default_value = "bytes")]
+        of: FigureName,
+        /// What to group by; source, inlined and line need debug info [default: symbol, or section for a file]
+        #[arg(long, value_name = "KEY")]
+        by: Option<KeyName>,
+        /// Give the deepest stack from this function, such as a task
+        #[arg(long, value_name = "FUNCTION")]
+        from: Vec<String>,
         /// List only the names, crates or files that have this text
         #[arg(long, value_name = "TEXT")]
         only: Option<String>,
@@ -324,6 +338,12 @@ enum Subcommands {
         /// Exit with status 3 if the bytes grew by more than this: a percentage such as 2%, or a number
         #[arg(long, value_name = "LIMIT", value_parser = byte_limit, allow_negative_numbers = true)]
         fail_on_byte_growth: Option<Limit>,
+        /// The same for data and zero-filled memory
+        #[arg(long, value_name = "LIMIT", value_parser = byte_limit, allow_negative_numbers = true)]
+        fail_on_ram_growth: Option<Limit>,
+        /// The same for any one stack frame
+        #[arg(long, value_name = "LIMIT", value_parser = byte_limit, allow_negative_numbers = true)]
+        fail_on_stack_growth: Option<Limit>,
         /// Exit with status 3 if any code or data differs, addresses aside
         #[arg(long)]
         fail_on_change: bool,
@@ -528,15 +548,23 @@ impl Subcommands {
                 let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: yes };
                 input.view(&[], View::Why(why::Options { name, json, top, relink }))
             }
-            Self::Size { input, by, only, top, csv } => {
+            Self::Size { input, of, by, from, only, top, csv } => {
                 let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: false };
+                let (figure, usual_key) = match of {
+                    FigureName::Bytes => (size::Figure::Bytes, KeyName::Symbol),
+                    FigureName::Ram => (size::Figure::Ram, KeyName::Symbol),
+                    FigureName::Stack => (size::Figure::Stack, KeyName::Symbol),
+                    FigureName::File => (size::Figure::File, KeyName::Section),
+                };
+                let by = by.unwrap_or(usual_key);
+                let options = size::Options { figure, by: by.by(), top, csv, only, from, relink };
+                if let Some(conflict) = options.conflict() {
+                    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
+                }
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info =
                     matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
-                Action::View(
-                    request,
-                    Box::new(View::Size(size::Options { by: by.by(), top, csv, only, relink })),
-                )
+                Action::View(request, Box::new(View::Size(options)))
             }
             Self::Show { input, function: Function { function, module } } => {
                 input.view(&[], View::Show(show::Options { function, module }))
@@ -631,6 +659,8 @@ impl Subcommands {
                 html,
                 fail_on_growth,
                 fail_on_byte_growth,
+                fail_on_ram_growth,
+                fail_on_stack_growth,
                 fail_on_change,
                 confirm,
                 yes,
@@ -650,6 +680,8 @@ impl Subcommands {
                         html,
                         fail_on_growth,
                         fail_on_byte_growth,
+                        fail_on_ram_growth,
+                        fail_on_stack_growth,
                         fail_on_change,
                         confirm: confirm.then_some(ConfirmOptions {
                             timeout: recording.timeout,

@@ -115,6 +115,8 @@ fn describe([old, new]: [Recording; 2], has_compiled: bool) -> Result<Vec<u8>> {
         html: None,
         fail_on_growth: None,
         fail_on_byte_growth: None,
+        fail_on_ram_growth: None,
+        fail_on_stack_growth: None,
         fail_on_change: false,
         confirm: None,
         top: None,

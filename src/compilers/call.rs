@@ -61,6 +61,10 @@ impl Call {
         Self { words, ..self.clone() }.with_syntax(self.syntax)
     }
 
+    pub fn with_unrecorded(&self, unrecorded: Vec<OsString>) -> Self {
+        Self { unrecorded, ..self.clone() }
+    }
+
     /// With its response files written out, since builds delete them.
     pub fn expanded(&self) -> Self {
         let words = [self.arguments.words_where(|_| true), self.arguments.passed_on.clone()];
@@ -106,7 +110,7 @@ impl Call {
 
     /// Adds options to a command that was made from this call.
     pub fn add_options(&self, command: &mut Command, options: Vec<impl Into<OsString>>) {
-        let so_far = Self { unrecorded: Vec::new(), ..self.clone() }.with_words(command.get_args());
+        let so_far = self.with_unrecorded(Vec::new()).with_words(command.get_args());
         let mut rebuilt = so_far.with_options(options).command();
         rebuilt.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         *command = rebuilt;

@@ -132,6 +132,11 @@ pub fn link_of(call: &Call, session: &Session) -> Option<LinkCommand> {
     (!link.is_partial).then_some(link)
 }
 
+/// The link that a call is, whether or not the build's links are measured.
+pub fn any_link_of(call: &Call) -> Option<LinkCommand> {
+    linker::is_linker(call).then(|| linker::link_of(&call.clone().with_syntax(&linker::SYNTAX)))?
+}
+
 pub fn is_linker(program: &Path) -> bool {
     linker::has_linkers_name(program)
 }

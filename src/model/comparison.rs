@@ -14,6 +14,7 @@ use super::causes::inputs::InputChanges;
 use super::contribution::{Contribution, contributions};
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name};
+use super::memory::comparison::MemoryComparison;
 use super::read::{self, SummaryQuery};
 use super::summary::{IrKindSummary, Summary};
 use super::time::build::TimeComparison;
@@ -144,7 +145,8 @@ pub struct UnitDiff<'a> {
 
 pub struct Comparison<'a> {
     pub inputs: InputChanges,
-    /// These two are there if both sides have bytes.
+    /// These three are there if both sides have bytes.
+    pub memory: Option<MemoryComparison>,
     pub bytes: Option<ByteComparison>,
     pub causes: Option<Causes>,
     /// If both sides were timed.
@@ -201,6 +203,7 @@ impl<'a> Comparison<'a> {
                 .zip(programs[1])
                 .zip(causes.as_ref())
                 .map(|((old, new), causes)| ByteComparison::new(old, new, causes, &inputs)),
+            memory: programs[0].zip(programs[1]).map(|(old, new)| MemoryComparison::new(old, new)),
             inputs,
             causes,
             time: old

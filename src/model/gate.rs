@@ -5,9 +5,12 @@ use std::fmt;
 use passdelta::engine::module_info::fact;
 
 use super::comparison::{Comparison, UnitDiff};
+use super::memory::comparison::FrameChange;
 use super::summary::IrKindSummary;
 use crate::recording::Recording;
 use crate::support::figures;
+
+const FRAMES_NAMED: usize = 3;
 
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -43,10 +46,25 @@ pub struct Gate {
     pub caveat: Option<String>,
 }
 
-fn incomplete_sides(comparison: &Comparison) -> Vec<String> {
-    let sides = [("old", comparison.old_is_complete), ("new", comparison.new_is_complete)];
-    let incomplete = sides.into_iter().filter(|(_, is_complete)| !is_complete);
-    incomplete.map(|(side, _)| format!("the {side} recording is incomplete")).collect()
+/// What fails every gate.
+fn common_failures(comparison: &Comparison) -> Vec<String> {
+    let mut failures = Vec::new();
+    for region in comparison.memory.iter().flat_map(|memory| &memory.regions) {
+        if let Some(new) = region.new.filter(|new| new.over > 0) {
+            failures.push(format!(
+                "{} overflows {} by {}",
+                region.artifact,
+                region.name,
+                figures::counted(new.over, "byte")
+            ));
+        }
+    }
+    for (side, is_complete) in
+        [("old", comparison.old_is_complete), ("new", comparison.new_is_complete)]
+    {
+        failures.extend((!is_complete).then(|| format!("the {side} recording is incomplete")));
+    }
+    failures
 }
 
 impl Gate {
@@ -71,7 +89,7 @@ impl Gate {
                 .is_exceeded(old, new)
                 .then(|| format!("{} grew ({growth}) by more than {limit}", unit.new.name))
         };
-        let mut failures = incomplete_sides(comparison);
+        let mut failures = common_failures(comparison);
         failures.extend(
             unknowns.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason.to_owned()),
         );
@@ -98,7 +116,7 @@ impl Gate {
 
     /// Why the bytes of the two sides cannot be compared in full.
     fn unknown_bytes(comparison: &Comparison, recordings: [&Recording; 2]) -> Vec<String> {
-        let mut failures = incomplete_sides(comparison);
+        let mut failures = common_failures(comparison);
         for (side, recording) in ["old", "new"].into_iter().zip(recordings) {
             let mut artifacts = recording.artifacts().iter();
             let unmeasured = artifacts
@@ -144,8 +162,59 @@ impl Gate {
         Self { limit, failures, caveat: None }
     }
 
+    /// On the data and zero-filled memory of all artifacts.
+    pub fn on_ram(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
+        let mut failures = Self::unknown_bytes(comparison, recordings);
+        let ram = comparison.memory.as_ref().map(|memory| &memory.ram);
+        if let Some(ram) = ram.filter(|ram| limit.is_exceeded(ram.old, ram.new)) {
+            failures.push(format!(
+                "the RAM grew ({}) by more than {limit}",
+                figures::growth(ram.old, ram.new)
+            ));
+        }
+        Self { limit, failures, caveat: None }
+    }
+
+    /// On each stack frame alone.
+    pub fn on_stack(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
+        let mut failures = Self::unknown_bytes(comparison, recordings);
+        match comparison.memory.as_ref().map(|memory| &memory.frames) {
+            Some(Some(frames)) => {
+                let mut all = frames
+                    .changes
+                    .iter()
+                    .filter_map(|frame| frame_failure(frame, frames.largest_old, limit));
+                failures.extend(all.by_ref().take(FRAMES_NAMED));
+                let more = all.count() as u64;
+                failures.extend(
+                    (more > 0)
+                        .then(|| format!("the same for {}", figures::counted(more, "more frame"))),
+                );
+            }
+            Some(None) => failures
+                .push("a recording has no stack frames; `size --of stack` says why".to_owned()),
+            None => {}
+        }
+        Self { limit, failures, caveat: None }
+    }
+
     pub fn is_passed(&self) -> bool {
         self.failures.is_empty()
+    }
+}
+
+/// No percentage of nothing would let a function be added, so under one, a new frame is held against
+/// the largest old one.
+fn frame_failure(frame: &FrameChange, largest_old: u64, limit: Limit) -> Option<String> {
+    let (name, new) = (&frame.name, frame.new?);
+    if frame.became_dynamic {
+        return Some(format!("the frame of {name} now grows at run time"));
+    }
+    let bytes = figures::counted(new, "byte");
+    match (frame.old, limit) {
+        (Some(old), _) => limit.is_exceeded(old, new).then(|| format!("the frame of {name} grew ({}) by more than {limit}", figures::growth(old, new))),
+        (None, Limit::Bytes(_)) => limit.is_exceeded(0, new).then(|| format!("the new function {name} has a frame of {bytes}, more than {limit}")),
+        (None, Limit::Percent(_)) => limit.is_exceeded(largest_old, new).then(|| format!("the new function {name} has a frame of {bytes}, more than {limit} above the largest old one")),
     }
 }
 
@@ -154,6 +223,8 @@ pub struct Gates {
     pub on_instructions: Option<Gate>,
     pub on_bytes: Option<Gate>,
     pub on_change: Option<Gate>,
+    pub on_ram: Option<Gate>,
+    pub on_stack: Option<Gate>,
 }
 
 impl Gates {
@@ -162,6 +233,8 @@ impl Gates {
             .iter()
             .chain(&self.on_bytes)
             .chain(&self.on_change)
+            .chain(&self.on_ram)
+            .chain(&self.on_stack)
             .all(Gate::is_passed)
     }
 }

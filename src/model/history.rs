@@ -3,6 +3,7 @@
 use anyhow::Result;
 use passdelta::engine::event::{FunctionId, PassRun};
 use passdelta::engine::flow::Flow;
+use passdelta::engine::stack::{StackChange, StackTracker};
 use passdelta::engine::tracker::{FinishedPass, FunctionChange, Tracker};
 
 use super::callee::Callee;
@@ -17,6 +18,8 @@ pub struct History {
     pub size: Size,
     pub growth_by_pass: GrowthByPass,
     pub entries: Vec<Entry>,
+    /// Empty unless stack objects were captured.
+    pub stack: Vec<StackEntry>,
     /// The module as it ended.
     pub tracker: Tracker,
 }
@@ -34,6 +37,13 @@ pub struct Entry {
     pub callees: Vec<Callee>,
 }
 
+/// A pass run that changed the bytes of its stack objects.
+pub struct StackEntry {
+    pub run: PassRun,
+    pub is_baseline: bool,
+    pub change: StackChange,
+}
+
 /// Code that one run only moved between this function and others.
 pub struct Move {
     /// Negative if it left this function.
@@ -47,8 +57,15 @@ pub struct Move {
 impl History {
     pub fn read(module: &Module, function: FunctionId) -> Result<Self> {
         let (mut reader, mut entries) = (ModuleReader::for_growth(module), Vec::new());
+        let (mut stacks, mut stack) = (StackTracker::default(), Vec::new());
         let tracker = module.replay(|finished| {
             reader.read(finished);
+            let (run, is_baseline) = (finished.run, finished.is_baseline);
+            stack.extend(stacks.apply(finished).remove(&function).map(|change| StackEntry {
+                run,
+                is_baseline,
+                change,
+            }));
             let change = finished.changes.iter().find(|change| change.function == function);
             entries.extend(change.map(|change| Entry {
                 run: finished.run,
@@ -62,7 +79,7 @@ impl History {
             }));
         })?;
         let (size, growth_by_pass) = reader.function(function);
-        Ok(Self { size, growth_by_pass, entries, tracker })
+        Ok(Self { size, growth_by_pass, entries, stack, tracker })
     }
 }
 

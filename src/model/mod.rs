@@ -16,6 +16,7 @@ pub mod history;
 pub mod interruption;
 pub mod lookup;
 pub mod lto;
+pub mod memory;
 pub mod module;
 mod module_reader;
 pub mod read;

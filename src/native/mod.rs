@@ -2,5 +2,7 @@
 //! and the cache that they are built into and loaded from.
 
 pub mod cache;
+pub mod confinement;
 mod embedded;
+pub mod overlay_folder;
 pub mod probe_build;

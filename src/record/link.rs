@@ -1,16 +1,18 @@
 //! The shim's part in a link: it asks for a map, and measures the output while the inputs exist.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command};
-use std::{env, io};
+use std::process::{self, Command, ExitStatus};
 
+use anyhow::Result;
 use rustix::process::{Resource, getrlimit};
 
+use super::regions::{RegionWatch, Regions};
 use crate::artifacts::file::ReadAhead;
 use crate::artifacts::measure::Link;
 use crate::compilers::call::Call;
@@ -20,6 +22,7 @@ use crate::recording::graph::Stamp;
 use crate::session::client::Session;
 use crate::session::protocol::Linked;
 use crate::session::variables;
+use crate::support::output;
 
 pub struct ObservedLink {
     command: LinkCommand,
@@ -29,6 +32,8 @@ pub struct ObservedLink {
     /// Holds a link to that map, and the inputs that the linker deletes.
     folder: PathBuf,
     read_ahead: ReadAhead,
+    watch: Option<RegionWatch>,
+    regions: Regions,
 }
 
 #[cfg(target_os = "linux")]
@@ -78,7 +83,16 @@ impl ObservedLink {
             MapFile::Users(path) => Some(path.clone()),
             MapFile::Unused | MapFile::Unavailable => own_path,
         };
-        Self { command, map, _own_map: own_map, folder, read_ahead: ReadAhead::default() }
+        let watch = RegionWatch::start(&command, call, &folder);
+        Self {
+            command,
+            map,
+            _own_map: own_map,
+            folder,
+            read_ahead: ReadAhead::default(),
+            watch,
+            regions: Regions::default(),
+        }
     }
 
     pub fn prepare(&self, linker: &mut Command) {
@@ -90,9 +104,20 @@ impl ObservedLink {
         self.read_ahead = ReadAhead::of(&self.command.inputs);
     }
 
-    /// After the link has succeeded.
-    pub fn measure(&self, session: &Session) {
-        if let Err(error) = self.try_measure(session) {
+    /// As soon as the linker has ended.
+    pub fn take_regions(&mut self) {
+        self.regions = self.watch.take().map(RegionWatch::finish).unwrap_or_default();
+    }
+
+    pub fn measure(&self, linker: &Call, exit: ExitStatus, session: &Session) {
+        let measured = if exit.success() {
+            self.measure_output(session)
+        } else if self.regions.overflow() {
+            self.measure_overflow(linker, session)
+        } else {
+            Ok(())
+        };
+        if let Err(error) = measured {
             session.lost(format!(
                 "the bytes of {} could not be kept: {error}",
                 self.command.output.display()
@@ -100,10 +125,35 @@ impl ObservedLink {
         }
     }
 
-    fn try_measure(&self, session: &Session) -> io::Result<()> {
+    fn measure_output(&self, session: &Session) -> Result<()> {
         let output = self.command.output.canonicalize().ok().filter(|path| path.is_file());
         let Some(output) = output else { return Ok(()) };
         let map = self.map.as_deref().and_then(|word| written_map(word, &self.command.output));
+        self.report(&output, &output, map, session)
+    }
+
+    fn measure_overflow(&self, linker: &Call, session: &Session) -> Result<()> {
+        let named = &self.command.output;
+        let output =
+            output::parent(named).canonicalize()?.join(named.file_name().unwrap_or_default());
+        let Some(roomy) = self.regions.link_with_room(linker, &output, &self.folder)? else {
+            session.note(format!(
+                "{} is not measured: its link overflows, but also fails when its regions are larger",
+                named.display()
+            ));
+            return Ok(());
+        };
+        self.report(&output, &roomy.image, Some(roomy.map.clone()), session)
+    }
+
+    /// `image` is the file that has what the linker was to write at `output`.
+    fn report(
+        &self,
+        output: &Path,
+        image: &Path,
+        map: Option<PathBuf>,
+        session: &Session,
+    ) -> Result<()> {
         let map = map.and_then(|path| fs::read(path).ok()).unwrap_or_default();
         let link = Link {
             map: &String::from_utf8_lossy(&map),
@@ -113,11 +163,12 @@ impl ObservedLink {
             rescued: &self.folder,
             options: &self.command.options,
         };
-        let mut measurement = Measurement::take(&output, Some(&link), session.folder())?;
+        let mut measurement = Measurement::take(image, Some(&link), session.folder())?;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         measurement.header.inputs = link.inputs.iter().map(text).collect();
+        measurement.header.regions.clone_from(&self.regions.all);
         session.linked(Linked {
-            stamp: Stamp::from(&output.metadata()?),
+            stamp: Stamp::from(&image.metadata()?),
             process: env::var(variables::PARENT).ok().and_then(|id| id.parse().ok()),
             path: output.into(),
             measurement,

@@ -23,6 +23,7 @@ mod out_of_reach;
 pub mod process_tree;
 mod products;
 pub mod progress;
+mod regions;
 mod run_graph;
 mod samples;
 mod server;

@@ -10,7 +10,7 @@ use super::run_graph::RunGraph;
 use super::server::ShimReports;
 use super::unlinked;
 use crate::artifacts::contents::Origin;
-use crate::artifacts::measure;
+use crate::artifacts::{file_parts, measure};
 use crate::recording::graph::{CommandId, CommandKind, OutputId, Role, Stamp};
 use crate::recording::{Measurement, RunWriter};
 use crate::session::protocol::Linked;
@@ -105,17 +105,27 @@ impl Products<'_> {
     }
 
     /// The build may have changed a program since. If it only stripped it, the link knows more.
-    fn as_it_is_now(&self, link: &Linked, linked: Product, run: &RunGraph) -> io::Result<Product> {
+    fn as_it_is_now(
+        &self,
+        link: &Linked,
+        mut linked: Product,
+        run: &RunGraph,
+    ) -> io::Result<Product> {
         let last = linked.output.map(|output| run.edges.last_version(&run.graph, output));
         let left = last.and_then(|output| run.graph[output].left.first());
         let path = left.map_or(Path::new(&link.path), |&file| &run.graph[file].path);
         let header = &link.measurement.header;
         let is_unchanged = path.metadata().map_or(true, |file| Stamp::from(&file) == link.stamp);
-        if is_unchanged || measure::code_hash(path).is_ok_and(|hash| hash == header.code_hash) {
+        if is_unchanged || header.overflows() {
+            return Ok(linked);
+        }
+        if measure::code_hash(path).is_ok_and(|hash| hash == header.code_hash) {
+            linked.measurement.header.file_parts = file_parts::read(path).unwrap_or_default();
             return Ok(linked);
         }
         let mut measurement = Measurement::take(path, None, self.session)?;
         measurement.header.inputs.clone_from(&header.inputs);
+        measurement.header.regions.clone_from(&header.regions);
         Ok(Product { measurement, output: last, ..linked })
     }
 

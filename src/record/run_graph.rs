@@ -14,7 +14,7 @@ use crate::recording::graph::{
 };
 use crate::recording::secret::Secret;
 use crate::session::layout;
-use crate::session::protocol::{Ended, FolderAlias, GivenCommand};
+use crate::session::protocol::{Ended, FolderAlias, GivenCommand, Linked};
 use crate::support::clock;
 
 pub struct RunGraph {
@@ -145,6 +145,23 @@ impl Builder {
         self.files.graph.commands.push(command);
     }
 
+    /// Such a link leaves no file. Its output is one that is gone, and that a rerun makes again.
+    fn add_overflowed_images(&mut self, links: &[Linked], owners: &HashMap<u64, CommandId>) {
+        let graph = &mut self.files.graph;
+        for link in links.iter().filter(|link| link.measurement.header.overflows()) {
+            let owner = link.process.and_then(|process| owners.get(&process));
+            if let Some(&command) =
+                owner.filter(|&&command| !graph.writes(command, link.path.as_ref()))
+            {
+                let file = graph.add_file(File { path: link.path.clone().into(), content: None });
+                for output in &mut graph[command].outputs {
+                    output.role = Role::Side;
+                }
+                graph[command].outputs.push(Output::new(file, Role::Linked));
+            }
+        }
+    }
+
     fn add_other_programs(&mut self) {
         let log = fs::read(layout::file_log(&self.files.session, None)).unwrap_or_default();
         let mut others = OtherPrograms::new(&log, &self.outputs);
@@ -253,6 +270,7 @@ impl RunGraph {
             };
             builder.add_command(command, processes);
         }
+        builder.add_overflowed_images(&reports.links, &owners);
         builder.add_other_programs();
         let CommandFiles { mut graph, build_start, .. } = builder.files;
         mark_left(&mut graph);
@@ -280,6 +298,17 @@ impl RunGraph {
 
     pub fn command_of(&self, process: u64) -> Option<CommandId> {
         self.owners.get(&process).copied()
+    }
+
+    /// Whether some commands have failed, and each of them only in a link that overflowed.
+    pub fn has_only_overflowed(&self, reports: &ShimReports) -> bool {
+        let links = reports.links.iter().filter(|link| link.measurement.header.overflows());
+        let overflowed: HashSet<_> =
+            links.filter_map(|link| self.command_of(link.process?)).collect();
+        let failed = reports.ended.iter().filter(|ended| ended.status != 0);
+        let failed: HashSet<_> =
+            failed.filter_map(|ended| self.command_of(ended.process.id)).collect();
+        !failed.is_empty() && failed == overflowed
     }
 
     /// The graph as the recording keeps it.

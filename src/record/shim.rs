@@ -3,13 +3,16 @@
 //! It is this executable with a flag of its own. It decides how the compile is observed, and then
 //! runs the compiler as a child, to time it. It becomes any other program.
 //!
-//! Whatever goes wrong here, the compile runs exactly once and keeps its own streams and status.
+//! Whatever goes wrong here, the compile runs exactly once and keeps its own streams and status. Only
+//! a link that overflows a region is done again, where it leaves no trace.
 
-use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
+use std::{env, fs, io};
 
 use super::link::ObservedLink;
+use super::regions::{ALLOW_OVERLAP, RegionWatch};
 use super::timed::Timed;
 use crate::compilers::call::Call;
 use crate::compilers::decision::Decision;
@@ -24,8 +27,15 @@ pub fn main() -> ExitCode {
     };
     let Some(session) = Session::join() else { return cannot_run(&call, &call.command().exec()) };
     let is_recorded = !session.settings.is_rerun;
-    if !is_recorded && std::env::var_os(variables::RELOCATIONS).is_some() {
+    if !is_recorded && env::var_os(variables::RELOCATIONS).is_some() {
         call = registry::link_with_relocations(&call).unwrap_or(call);
+    }
+    if let Some(report) = env::var_os(variables::REGIONS).filter(|_| !is_recorded)
+        && let Some(watch) = registry::any_link_of(&call)
+            .and_then(|link| RegionWatch::start(&link, &mut call, session.folder()))
+    {
+        return link_again(&call, watch, report.as_ref(), &session)
+            .map_or_else(|error| cannot_run(&call, &error), end_like);
     }
     let link = is_recorded.then(|| registry::link_of(&call, &session)).flatten();
     let work = is_recorded.then(|| registry::work_of(&call, link.as_ref(), &session)).flatten();
@@ -50,9 +60,12 @@ pub fn main() -> ExitCode {
             child::wait(running)
         }
     };
+    if let Some(link) = &mut link {
+        link.take_regions();
+    }
     let measure = || {
-        if let Some(link) = link.filter(|_| exit.success()) {
-            link.measure(&session);
+        if let Some(link) = link {
+            link.measure(&call, exit, &session);
         }
     };
     match timed {
@@ -60,6 +73,30 @@ pub fn main() -> ExitCode {
         None => measure(),
     }
     end_like(exit)
+}
+
+/// For a link with regions in a build that runs again. There, an image that does not fit is still
+/// a result.
+fn link_again(
+    call: &Call,
+    watch: RegionWatch,
+    report: &Path,
+    session: &Session,
+) -> io::Result<ExitStatus> {
+    let link = |call: Call| match registry::observe(call, session) {
+        Decision::Ran(exit) => Ok(exit),
+        Decision::Exec(mut command) => child::run(&mut command),
+    };
+    let exit = link(call.clone());
+    let regions = watch.finish();
+    fs::write(report, serde_json::to_vec(&regions.all)?)?;
+    match env::var_os(variables::OVERLAY) {
+        Some(overlay) if regions.overflow() => {
+            regions.widen_in(overlay.as_ref())?;
+            link(call.with_unrecorded(vec![ALLOW_OVERLAP.into()]))
+        }
+        _ => exit,
+    }
 }
 
 fn cannot_run(call: &Call, error: &io::Error) -> ExitCode {

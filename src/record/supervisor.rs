@@ -107,7 +107,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
     if let (End::Exited(_), Some(signal)) = (&end, interrupt::received()) {
         end = End::Signal(signal);
     }
-    let (status, failure) = judge(&end);
+    let (status, mut failure) = judge(&end);
     let was_stopped = !matches!(&end, End::Exited(exit) if exit.signal().is_none());
     let wall = clock::now() - start;
     if matches!(end, End::Timeout(_)) {
@@ -138,6 +138,9 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let files = std::mem::take(&mut *server.files());
     let mut graph =
         RunGraph::new(&reports, files, &collector.traces_by_job(), server.secret.as_ref());
+    if failure.is_some() && !was_stopped && graph.has_only_overflowed(&reports) {
+        failure = Some(recording::STOPPED_AT_OVERFLOW.to_owned());
+    }
     let has_failed_compile =
         reports.ended.iter().any(|ended| ended.status != 0 && ended.job.is_some());
     if let Err(error) = collector.run.add_times(&mut times) {

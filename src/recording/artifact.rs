@@ -15,8 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use super::packed::{Format, compress};
 use crate::artifacts::contents::{Contents, Origin};
+use crate::artifacts::file_parts::{self, FilePart};
 use crate::artifacts::measure::{self, Link};
 use crate::artifacts::references::References;
+use crate::artifacts::regions::{self, Region};
 
 pub const FORMAT: Format = Format { name: "bytes", version: 2 };
 
@@ -35,6 +37,16 @@ pub struct Header {
     pub problem: Option<String>,
     /// As for a trace.
     pub part_of: Option<String>,
+    /// Those of its linker script. If one is too small, the link failed and left no file.
+    pub regions: Vec<Region>,
+    /// Of its file. Earlier recordings have none.
+    pub file_parts: Vec<FilePart>,
+}
+
+impl Header {
+    pub fn overflows(&self) -> bool {
+        regions::overflows(&self.regions)
+    }
 }
 
 /// A header, and the file that holds the contents until they are in a recording.
@@ -67,6 +79,8 @@ impl Measurement {
             awaits_lto: measured.awaits_lto,
             problem,
             part_of: None,
+            regions: Vec::new(),
+            file_parts: file_parts::read(path).unwrap_or_default(),
         };
         Ok(Self { header, new_objects: measured.contents.new_objects(), body: body.into() })
     }
@@ -109,6 +123,7 @@ impl Artifact {
             text.read_line(&mut line)?;
             let contents: Contents = serde_json::from_str(&line)?;
             contents.unattributed().context("its parts do not add up")?;
+            ensure!(contents.frames_fit(), "its stack frames belong to no function");
             anyhow::Ok(contents)
         };
         read().with_context(|| format!("{} is damaged", self.file.display()))

@@ -20,6 +20,8 @@ use crate::support::figures::counted;
 
 /// The extension of a file whose lines say why modules may be missing.
 pub const INCOMPLETE: &str = "incomplete";
+/// The one gap with which a build can still be run again, as far as it got.
+pub const STOPPED_AT_OVERFLOW: &str = "the build stopped at a link that overflowed";
 pub const FORMAT: Format = Format { name: "manifest", version: 1 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -35,7 +35,7 @@ pub use folder::{is_trace_file, list};
 use graph::{BuildGraph, Role};
 pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput};
 use manifest::Manifest;
-pub use manifest::{RunWriter, WrittenTrace};
+pub use manifest::{RunWriter, STOPPED_AT_OVERFLOW, WrittenTrace};
 pub use module::{FACTS_FOR_RERUNS, Module, Outcome};
 pub use update::Update;
 

@@ -42,6 +42,8 @@ pub struct AdvisedEdit {
     pub candidate: Candidate,
     /// In bytes, when it was tried.
     pub saving: i64,
+    /// The most that it added to any one stack frame.
+    pub frame_growth: i64,
 }
 
 pub struct MeasuredSetting {
@@ -61,6 +63,8 @@ pub struct Advice {
     pub tried: usize,
     pub candidates: usize,
     pub left_alone: usize,
+    /// How many edits were left out because they made a stack frame much larger.
+    pub too_deep: usize,
     /// The steps that some change did not get through. With any, the sizes are not exact.
     pub unfollowed: BTreeSet<String>,
 }
@@ -125,6 +129,7 @@ pub fn find(rebuilder: &Rebuilder, options: &AdviceOptions) -> Result<Advice> {
         .map(|edit| AdvisedEdit {
             candidate: candidates[edit.candidate].clone(),
             saving: edit.saving,
+            frame_growth: edit.frame_growth,
         })
         .collect();
     edits.sort_by_key(|edit| -edit.saving);
@@ -146,6 +151,7 @@ pub fn find(rebuilder: &Rebuilder, options: &AdviceOptions) -> Result<Advice> {
         after,
         edits,
         left_alone,
+        too_deep: search.too_deep.len(),
         unfollowed: adviser.unfollowed.into_inner().expect("no holder panics"),
     })
 }

@@ -11,7 +11,6 @@ use passdelta::engine::module_info::{LtoPhase, ModuleInfo, Route, fact};
 
 use super::changed_files::ChangedFiles;
 use super::consent;
-use super::overlay::Overlay;
 use super::plan::Plan;
 use super::rebuild::{Ran, Rebuilder, Variation};
 use super::runner::{Adjust, Finished, Request};
@@ -22,6 +21,7 @@ use crate::compilers::registry;
 use crate::compilers::rerun::{Excerpt, Places, RerunScope, Rerunner, compile_fails};
 use crate::model::change::{Change, Chosen};
 use crate::native::cache::Cache;
+use crate::native::overlay_folder::Overlay;
 use crate::record::bare_session::BareSession;
 use crate::recording::graph::CommandId;
 use crate::recording::secret::Secret;

@@ -8,16 +8,18 @@ use anyhow::{Result, ensure};
 use passdelta::engine::module_info::fact;
 
 use super::task::{PLAIN, Task, TaskId};
+use crate::artifacts::regions::Region;
 use crate::compilers::dialect::Dialect;
-use crate::recording::Recording;
 use crate::recording::graph::{BuildGraph, CommandId, Edges, Input, OutputId, Role};
 use crate::recording::secret::Secret;
+use crate::recording::{Recording, STOPPED_AT_OVERFLOW};
 
 /// An artifact of the recording.
 pub struct Product {
     pub label: String,
     pub output: OutputId,
     pub recorded_bytes: u64,
+    pub regions: Vec<Region>,
 }
 
 pub struct Plan<'a> {
@@ -38,7 +40,7 @@ impl<'a> Plan<'a> {
             "this input has no build to run again; record one with `passdelta --record DIR -- COMMAND`"
         );
         ensure!(
-            recording.gaps().is_empty(),
+            recording.gaps().iter().all(|gap| gap == STOPPED_AT_OVERFLOW),
             "the recording is incomplete, so its build cannot be run again"
         );
         let outputs = graph.output_ids().filter_map(|id| Some((graph[id].artifact.as_ref()?, id)));
@@ -51,7 +53,12 @@ impl<'a> Plan<'a> {
                 && !header.awaits_lto
             {
                 let recorded_bytes = artifact.contents()?.bytes().total();
-                products.push(Product { label: artifact.label.clone(), output, recorded_bytes });
+                products.push(Product {
+                    label: artifact.label.clone(),
+                    output,
+                    recorded_bytes,
+                    regions: header.regions.clone(),
+                });
             }
         }
         ensure!(

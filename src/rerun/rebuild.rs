@@ -16,15 +16,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use tempfile::TempDir;
 
-use super::overlay::{Accesses, Overlay};
 use super::plan::Plan;
 use super::runner::{self, Finished, Request, Runner};
 use super::schedule;
 use super::task::TaskId;
+use crate::artifacts::regions::Region;
 use crate::compilers::invocation::Invocation;
 use crate::native::cache::{self, Cache};
+use crate::native::overlay_folder::{Accesses, Overlay};
 use crate::record::bare_session::BareSession;
 use crate::recording::graph::OutputId;
+use crate::session::settings::Settings;
+use crate::session::variables;
 use crate::support::message;
 
 /// Without `--timeout`, a command gets this long, and some times what all of the plan once took.
@@ -54,6 +57,8 @@ pub struct Variation {
 pub struct Ran {
     pub cpu: u64,
     pub stderr: String,
+    /// Those of its link, if it has any.
+    pub regions: Vec<Region>,
     /// It has each output under that output's index.
     outputs: TempDir,
     /// The commands whose outputs it read from the user's files, although the graph has no such edge.
@@ -107,6 +112,8 @@ struct Selection {
 pub struct Rebuilder<'a> {
     pub plan: &'a Plan<'a>,
     pub session: Option<BareSession>,
+    /// Without that, this one still puts the shim in front of each link that has memory regions.
+    link_session: Option<BareSession>,
     pub time_limit: Duration,
     main_dialect: &'static str,
     /// The runs that later builds may use again, by their keys.
@@ -146,9 +153,13 @@ impl<'a> Rebuilder<'a> {
                 .extend(graph[output].left.iter().map(|&file| (&*graph[file].path, output)));
         }
         let cpu = Duration::from_nanos(plan.tasks.iter().map(|task| graph[task.command].cpu).sum());
+        let has_regions = plan.products.iter().any(|product| !product.regions.is_empty());
         Ok(Self {
             plan,
             session: None,
+            link_session: has_regions
+                .then(|| BareSession::start(Settings::default()))
+                .transpose()?,
             time_limit: timeout.unwrap_or(LEAST_TIME_LIMIT + cpu * TIME_LIMIT_FACTOR),
             main_dialect: plan.dialect().name,
             known: Mutex::default(),
@@ -374,16 +385,20 @@ impl<'a> Rebuilder<'a> {
             overlay.link(path, text).map_err(in_temporary_folder)?;
         }
         let time_left = variation.deadline.map(|end| end.saturating_duration_since(Instant::now()));
+        let regions_file = overlay.folder().join("regions");
+        let mut products = self.plan.products.iter().filter(|product| !product.regions.is_empty());
+        let has_regions = products.any(|product| product.output.command == task.command);
         let finished = self.runner.run(Request {
             name: &task.name,
             invocation: &self.invocation(id, variation),
             overlay: &overlay,
-            session: self.session.as_ref(),
+            session: self.session.as_ref().or(self.link_session.as_ref().filter(|_| has_regions)),
             time_limit: time_left.map_or(self.time_limit, |left| left.min(self.time_limit)),
             adjust: &mut |command| {
                 if variation.tasks.contains(&id) {
                     command.envs(variation.variables.iter().cloned());
                 }
+                command.env(variables::REGIONS, &regions_file);
                 self.connect_streams(id, &overlay, command)
             },
         })?;
@@ -405,7 +420,10 @@ impl<'a> Rebuilder<'a> {
             .into());
         }
         let outputs = tempfile::tempdir_in(self.runner.folder()).map_err(in_temporary_folder)?;
-        let ran = Ran { cpu: finished.cpu, stderr: finished.stderr, outputs, undeclared };
+        let regions =
+            fs::read(regions_file).ok().and_then(|text| serde_json::from_slice(&text).ok());
+        let regions = regions.unwrap_or_default();
+        let ran = Ran { cpu: finished.cpu, stderr: finished.stderr, regions, outputs, undeclared };
         for output in graph.outputs_of(task.command) {
             // With other flags, some may not be written.
             let _ = fs::rename(overlay.copy_of(graph.written_path(output)), ran.output(output));

@@ -17,11 +17,11 @@ use std::{io, thread};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::confinement;
-use super::overlay::Overlay;
 use crate::compilers::executable;
 use crate::compilers::invocation::Invocation;
 use crate::native::cache::Cache;
+use crate::native::confinement;
+use crate::native::overlay_folder::Overlay;
 use crate::record::bare_session::BareSession;
 use crate::record::process_tree;
 use crate::session::variables;

@@ -15,6 +15,8 @@ use crate::support::figures::difference;
 const LEAST_SAVING: i64 = 2;
 /// An edit that costs less than this may save once its neighbours have changed.
 const NEAR_MISS: i64 = 48;
+/// No edit may leave a stack frame larger by more than this than it was at first.
+const MOST_FRAME_GROWTH: i64 = 64;
 const SMALL_BYTES: u64 = 400;
 const FEW_CALLERS: usize = 3;
 
@@ -31,6 +33,8 @@ pub struct Trial<'a> {
 pub struct Accepted {
     pub candidate: usize,
     pub saving: i64,
+    /// The most that it added to any one stack frame.
+    pub frame_growth: i64,
 }
 
 /// An edit that saved nothing, and that gets a second try if its functions change.
@@ -45,11 +49,22 @@ struct NearMiss {
 struct Effect<'t, 'a> {
     trial: &'t Trial<'a>,
     changes: Vec<Resized<'t>>,
+    /// Of that build.
+    frames: &'t HashMap<String, u64>,
 }
 
 impl Effect<'_, '_> {
     fn saving(&self) -> i64 {
         self.changes.iter().map(|change| difference(change.new, change.old)).sum()
+    }
+
+    /// The most that it has added to one of these frames.
+    fn frame_growth(&self, before: &HashMap<String, u64>) -> i64 {
+        let growth =
+            |symbol: &str| Some(difference(*before.get(symbol)?, *self.frames.get(symbol)?));
+        let touched =
+            self.changes.iter().map(|change| change.symbol).chain(self.trial.reach.iter().copied());
+        touched.filter_map(growth).max().unwrap_or(0)
     }
 }
 
@@ -66,8 +81,11 @@ pub struct Search<'a> {
     suspects: HashSet<usize>,
     pub accepted: Vec<Accepted>,
     inlining: HashMap<&'a str, Inlining>,
-    /// The program with the accepted edits. Only its functions are kept up to date.
+    /// The program with the accepted edits. Only its functions and frames are kept up to date.
     sizes: Sizes,
+    first_frames: HashMap<String, u64>,
+    /// The candidates that saved bytes, but made a frame too large.
+    pub too_deep: HashSet<usize>,
     /// The accepted edit that changed each function last, counted from 1.
     changed_by: HashMap<String, usize>,
     /// The last size of each function that changed when no edit was expected to change it.
@@ -98,6 +116,8 @@ impl<'a> Search<'a> {
             suspects: HashSet::new(),
             accepted: Vec::new(),
             inlining: HashMap::new(),
+            first_frames: sizes.frames.clone(),
+            too_deep: HashSet::new(),
             sizes,
             changed_by: HashMap::new(),
             surprises: HashMap::new(),
@@ -224,13 +244,14 @@ impl<'a> Search<'a> {
         &mut self,
         round: &'t [Trial<'a>],
         changes: Vec<Resized<'t>>,
+        frames: &'t HashMap<String, u64>,
     ) -> Vec<Effect<'t, 'a>> {
         let mut owners = HashMap::new();
         for (place, trial) in round.iter().enumerate() {
             owners.extend(trial.reach.iter().map(|&symbol| (symbol, place)));
         }
         let mut effects: Vec<_> =
-            round.iter().map(|trial| Effect { trial, changes: Vec::new() }).collect();
+            round.iter().map(|trial| Effect { trial, changes: Vec::new(), frames }).collect();
         for change in changes {
             let Resized { symbol, new, .. } = change;
             let is_surprise = !owners.contains_key(symbol);
@@ -249,7 +270,7 @@ impl<'a> Search<'a> {
         let (start, accepted_before) = (self.sizes.clone(), self.accepted.len());
         let mut effects = Vec::new();
         for (round, sizes) in &rounds {
-            effects.extend(self.effects(round, start.changes(sizes)));
+            effects.extend(self.effects(round, start.changes(sizes), &sizes.frames));
         }
         effects.sort_by_key(|effect| -effect.saving());
         for effect in effects {
@@ -261,6 +282,8 @@ impl<'a> Search<'a> {
                 if is_first_try && saving > -NEAR_MISS {
                     self.near_misses.push(NearMiss { candidate, saving, accepted_before });
                 }
+            } else if effect.frame_growth(&self.first_frames) > MOST_FRAME_GROWTH {
+                self.too_deep.insert(candidate);
             } else if touched.any(|symbol| self.changed_by.get(symbol) > Some(&accepted_before)) {
                 self.put_back(candidate);
             } else {
@@ -271,7 +294,8 @@ impl<'a> Search<'a> {
 
     fn accept(&mut self, effect: &Effect) {
         let index = effect.trial.candidate;
-        self.accepted.push(Accepted { candidate: index, saving: effect.saving() });
+        let frame_growth = effect.frame_growth(&self.sizes.frames);
+        self.accepted.push(Accepted { candidate: index, saving: effect.saving(), frame_growth });
         let candidate = &self.candidates[index];
         if let Some(inlining) = candidate.inlining {
             self.inlining.extend(candidate.symbols.iter().map(|symbol| (&**symbol, inlining)));
@@ -279,6 +303,8 @@ impl<'a> Search<'a> {
         for change in &effect.changes {
             self.changed_by.insert(change.symbol.to_owned(), self.accepted.len());
             self.resize(change.symbol, change.new);
+            let frame = effect.frames.get_key_value(change.symbol);
+            self.sizes.frames.extend(frame.map(|(symbol, &bytes)| (symbol.clone(), bytes)));
         }
     }
 

@@ -12,6 +12,7 @@ use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::task::TaskId;
 use crate::artifacts::contents::{Bytes, Kind, Owner};
 use crate::artifacts::measure;
+use crate::artifacts::regions::Region;
 use crate::support::figures::count;
 use crate::support::symbols;
 
@@ -22,6 +23,12 @@ pub struct Sizes {
     pub products: Vec<u64>,
     /// By symbol, with its clones, copies, padding and unwind tables.
     pub functions: HashMap<String, u64>,
+    /// By symbol: the largest stack frame among its clones and copies.
+    pub frames: HashMap<String, u64>,
+    /// Some product is stripped, or has code whose frames cannot be read.
+    pub lacks_frames: bool,
+    /// For each of the plan's products.
+    pub regions: Vec<Vec<Region>>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +49,17 @@ impl Sizes {
                 sizes.bytes.add(kind, contents.bytes().of(kind));
             }
             sizes.products.push(contents.bytes().total());
+            let ran = built
+                .ran
+                .get(&plan.task_of(product.output))
+                .filter(|_| !product.regions.is_empty());
+            sizes.regions.push(ran.map_or(&product.regions, |ran| &ran.regions).clone());
+            sizes.lacks_frames |= contents.frames.is_none() || contents.is_stripped;
+            for frame in contents.frames.iter().flatten() {
+                let name = symbols::base_name(&contents.symbols[frame.symbol as usize].name);
+                let largest = sizes.frames.entry(name.to_owned()).or_default();
+                *largest = frame.bytes.max(*largest);
+            }
             let shares = contents.shares.iter().filter_map(|share| match share.owner {
                 Owner::Symbol(symbol) => Some((&contents.symbols[symbol as usize], share.bytes)),
                 _ => None,
@@ -59,18 +77,27 @@ impl Sizes {
 
     /// The functions whose bytes differ. The largest change comes first.
     pub fn changes<'s>(&'s self, new: &'s Self) -> Vec<Resized<'s>> {
-        let size = |side: &Self, symbol: &str| side.functions.get(symbol).copied().unwrap_or(0);
-        let added = new.functions.keys().filter(|symbol| !self.functions.contains_key(*symbol));
-        let resized = |symbol: &'s String| Resized {
-            symbol,
-            old: size(self, symbol),
-            new: size(new, symbol),
-        };
-        let mut all: Vec<_> = self.functions.keys().chain(added).map(resized).collect();
-        all.retain(|function| function.old != function.new);
-        all.sort_by_key(|function| (Reverse(function.old.abs_diff(function.new)), function.symbol));
-        all
+        differences(&self.functions, &new.functions)
     }
+
+    /// The same for their stack frames.
+    pub fn frame_changes<'s>(&'s self, new: &'s Self) -> Vec<Resized<'s>> {
+        differences(&self.frames, &new.frames)
+    }
+}
+
+fn differences<'s>(
+    old: &'s HashMap<String, u64>,
+    new: &'s HashMap<String, u64>,
+) -> Vec<Resized<'s>> {
+    let size = |side: &HashMap<String, u64>, symbol: &str| side.get(symbol).copied().unwrap_or(0);
+    let added = new.keys().filter(|symbol| !old.contains_key(*symbol));
+    let resized =
+        |symbol: &'s String| Resized { symbol, old: size(old, symbol), new: size(new, symbol) };
+    let mut all: Vec<_> = old.keys().chain(added).map(resized).collect();
+    all.retain(|function| function.old != function.new);
+    all.sort_by_key(|function| (Reverse(function.old.abs_diff(function.new)), function.symbol));
+    all
 }
 
 /// What is known about why these tasks did not do what they did in the recorded build.

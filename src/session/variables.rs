@@ -82,6 +82,9 @@ pub const SKIP: &str = "PASSDELTA_SKIP";
 pub const SKIPPED: &str = "PASSDELTA_SKIPPED";
 /// If it is set, each linker leaves its relocations in its output.
 pub const RELOCATIONS: &str = "PASSDELTA_RELOCATIONS";
+/// The file to which a linker's memory regions are written. With it, a link that overflows is
+/// done again with more room.
+pub const REGIONS: &str = "PASSDELTA_REGIONS";
 /// The folder in which the probe saves the IR around one pass run. The next four choose that run.
 pub const EXCERPT_FOLDER: &str = "PASSDELTA_EXCERPT_FOLDER";
 pub const EXCERPT_MODULE: &str = "PASSDELTA_EXCERPT_MODULE";

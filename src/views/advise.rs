@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::text_table::TextTable;
-use super::unfollowed;
+use super::{regions, unfollowed};
 use crate::artifacts::contents::Kind;
 use crate::model::function::Detail;
 use crate::model::read::{self, SummaryQuery};
@@ -62,9 +62,13 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         file.write(OverwritePolicy::Replace, |file| Ok(file.write_all(&advice.patch)?))?;
     }
     let text = if options.json {
-        format!("{:#}\n", as_json(&advice, &asked.root))
+        let mut fields = as_json(&advice, &asked.root);
+        fields["regions"] = json!(regions::of_rerun(&plan, &advice.before, &advice.after));
+        format!("{fields:#}\n")
     } else {
-        patch_text(&advice, &asked.root, options) + &settings_text(&advice)
+        regions::changes_text(&regions::of_rerun(&plan, &advice.before, &advice.after))
+            + &patch_text(&advice, &asked.root, options)
+            + &settings_text(&advice)
     };
     Ok(out.write_all(text.as_bytes())?)
 }
@@ -93,8 +97,8 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
             count(new_code),
             figures::growth(old_code, new_code)
         );
-        let mut table = TextTable::new(&["Place", "function", ">saved", "add"]);
-        for AdvisedEdit { candidate, saving } in
+        let mut table = TextTable::new(&["Place", "function", ">saved", ">frame", "add"]);
+        for AdvisedEdit { candidate, saving, frame_growth } in
             advice.edits.iter().take(options.top.unwrap_or(TOP))
         {
             let place = format!("{}:{}", file_of(candidate, root), candidate.edit.line);
@@ -102,6 +106,7 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
                 place,
                 candidate.function(),
                 count(saving.unsigned_abs()),
+                if *frame_growth == 0 { String::new() } else { figures::change(*frame_growth) },
                 candidate.edit.added.clone(),
             ]);
         }
@@ -123,6 +128,12 @@ fn patch_text(advice: &Advice, root: &Path, options: &Options) -> String {
     );
     text.extend((advice.left_alone > 0).then(|| {
         format!("; left {} alone as hot or kept", counted(advice.left_alone as u64, "function"))
+    }));
+    text.extend((advice.too_deep > 0).then(|| {
+        format!(
+            "; left out {} that made a stack frame much larger",
+            counted(advice.too_deep as u64, "edit")
+        )
     }));
     text + ".\n"
 }
@@ -157,13 +168,14 @@ fn settings_text(advice: &Advice) -> String {
 
 fn as_json(advice: &Advice, root: &Path) -> Value {
     let Advice { before, after, .. } = advice;
-    let edit = |AdvisedEdit { candidate, saving }: &AdvisedEdit| {
+    let edit = |AdvisedEdit { candidate, saving, frame_growth }: &AdvisedEdit| {
         json!({
             "file": file_of(candidate, root),
             "line": candidate.edit.line,
             "function": candidate.function(),
             "add": candidate.edit.added,
             "saved": saving,
+            "frame_growth": frame_growth,
         })
     };
     let setting = |MeasuredSetting { setting, bytes }: &MeasuredSetting| json!({ "setting": setting.title, "bytes": bytes, "changes_behaviour": setting.caveat });

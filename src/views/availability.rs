@@ -33,7 +33,17 @@ pub fn check(recording: &Recording, topic: Topic, filter: &NameFilter) -> Result
 }
 
 pub fn require_capture(recording: &Recording, topic: Topic) -> Result<()> {
-    let Some(capture) = topic.capture() else { return Ok(()) };
+    topic.capture().map_or(Ok(()), |capture| require(recording, capture))
+}
+
+/// Warns if only some modules have the counter.
+pub fn require_stack(recording: &Recording) -> Result<()> {
+    require(recording, Capture::Stack)?;
+    warn_if_some_lack(recording, Capture::Stack);
+    Ok(())
+}
+
+fn require(recording: &Recording, capture: Capture) -> Result<()> {
     let (name, flag) = (capture.name(), capture.long_flag().unwrap_or_default());
     let sources = registry::sources_of(capture);
     ensure!(
@@ -57,13 +67,20 @@ pub fn require_debug_variables(recording: &Recording) -> Result<()> {
 }
 
 /// Modules of another unit, such as machine code, are not expected to have the capture.
-pub fn warn_if_partial(recording: &Recording, topic: Topic) {
-    let Some(capture) = topic.capture() else { return };
+fn warn_if_some_lack(recording: &Recording, capture: Capture) {
     let infos = || recording.modules().iter().map(|module| &module.info);
     let units: HashSet<_> =
         infos().filter(|info| info.captured(capture)).map(|info| info.ir_kind()).collect();
     let missing =
         infos().filter(|info| units.contains(&info.ir_kind()) && !info.captured(capture)).count();
+    if missing > 0 {
+        message::warn(format_args!("{missing} module(s) have no counters of {}", capture.name()));
+    }
+}
+
+pub fn warn_if_partial(recording: &Recording, topic: Topic) {
+    let Some(capture) = topic.capture() else { return };
+    let infos = || recording.modules().iter().map(|module| &module.info);
     let is_unchecked = |info: &&ModuleInfo| {
         topic == Topic::Variables
             && info.route() == Some(Route::Probe)
@@ -79,7 +96,5 @@ pub fn warn_if_partial(recording: &Recording, topic: Topic) {
             figures::counted(unchecked as u64, "module")
         ));
     }
-    if missing > 0 {
-        message::warn(format_args!("{missing} module(s) have no counters of {}", capture.name()));
-    }
+    warn_if_some_lack(recording, capture);
 }

@@ -11,7 +11,7 @@ use crate::artifacts::contents::{Bytes, Kind};
 use crate::compilers::remarks::Optimization;
 use crate::model::bytes::comparison::NOT_COMPILED;
 use crate::model::bytes::inlined;
-use crate::model::bytes::program::Programs;
+use crate::model::bytes::program::{Program, Programs};
 use crate::model::bytes::rows::{Key, Row};
 use crate::model::function::FRONT_END;
 use crate::support::figures::{count, counted};
@@ -28,13 +28,39 @@ pub fn title(key: Key) -> &'static str {
     }
 }
 
+/// The one artifact, or how many there are.
+pub fn place(programs: &Programs) -> String {
+    match &programs.all[..] {
+        [only] => printable(&only.artifact.label, NAME_CHARS).into_owned(),
+        several => counted(several.len() as u64, "artifact"),
+    }
+}
+
+/// Empty if there is only one artifact.
+pub fn artifact_cell(programs: &Programs, program: &Program) -> String {
+    if programs.all.len() > 1 { program.artifact.label.clone() } else { String::new() }
+}
+
+pub fn share(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+/// For the rows that a table leaves out, which have these sizes.
+pub fn rest_line(sizes: impl ExactSizeIterator<Item = u64>) -> String {
+    match sizes.len() as u64 {
+        0 => String::new(),
+        more => format!(
+            "and {} more with {} bytes; --top N or --csv lists them\n",
+            count(more),
+            count(sizes.fold(0, u64::saturating_add))
+        ),
+    }
+}
+
 /// The whole size and, if there are several artifacts, the largest `top`.
 pub fn headline(programs: &Programs, top: usize) -> String {
     let bytes = programs.bytes();
-    let place = match &programs.all[..] {
-        [only] => printable(&only.artifact.label, NAME_CHARS).into_owned(),
-        several => counted(several.len() as u64, "artifact"),
-    };
+    let place = place(programs);
     let [code, rodata, data, bss] = Kind::ALL.map(|kind| count(bytes.of(kind)));
     let mut text = format!("{} in {place}\n", counted(bytes.total(), "byte"));
     text += &format!(
@@ -86,7 +112,7 @@ pub fn table<'r>(
         "pass that added most",
         "artifact",
     ];
-    let (mut table, whole) = (TextTable::new(&titles), programs.bytes().total().max(1));
+    let (mut table, whole) = (TextTable::new(&titles), programs.bytes().total());
     let is_mixed = rows
         .clone()
         .any(|row| row.bytes.of(Kind::Code) != row.bytes.total() + row.bytes.of(Kind::Bss));
@@ -120,13 +146,8 @@ pub fn table<'r>(
             None if row.is_foreign => NOT_COMPILED.to_owned(),
             None => row.made_by.unwrap_or_default().to_owned(),
         };
-        let artifact =
-            if programs.all.len() > 1 { row.program.artifact.label.clone() } else { String::new() };
-        let first = [
-            row.name().into_owned(),
-            count(bytes),
-            format!("{:.1}%", 100.0 * bytes as f64 / whole as f64),
-        ];
+        let artifact = artifact_cell(programs, row.program);
+        let first = [row.name().into_owned(), count(bytes), share(bytes, whole)];
         let kinds = Kind::ALL.map(|kind| shown(row.bytes.of(kind), is_mixed));
         table.row(first.into_iter().chain(kinds).chain([
             shown(row.all_copies(), has_copies),
@@ -138,7 +159,7 @@ pub fn table<'r>(
 }
 
 pub fn bytes_as_json(bytes: Bytes) -> Value {
-    let mut fields = json!({ "bytes": bytes.total() });
+    let mut fields = json!({ "bytes": bytes.total(), "ram": bytes.ram() });
     Kind::ALL.into_iter().for_each(|kind| fields[kind.name()] = json!(bytes.of(kind)));
     fields
 }

@@ -108,6 +108,9 @@ pub fn check_captures(recording: &Recording, options: &RowOptions) -> Result<()>
         options.opcodes == Opcodes::None || recording.captured(Capture::Opcodes),
         "this input has no counts by opcode, which --stats-only-instructions needs"
     );
+    if options.stack {
+        super::availability::require_stack(recording)?;
+    }
     if options.lost_variables {
         super::counters::require_variables(recording)?;
     }

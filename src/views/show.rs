@@ -10,7 +10,7 @@ use super::text_table::{NAME_CHARS, TextTable};
 use super::{phrases, show_symbol};
 use crate::model::bytes::program::Programs;
 use crate::model::function::Fate;
-use crate::model::history::{History, Move};
+use crate::model::history::{History, Move, StackEntry};
 use crate::model::lookup::Fit;
 use crate::model::{lookup, read};
 use crate::recording::{Module, Recording};
@@ -82,7 +82,47 @@ fn describe(module: &Module, function: FunctionId, fate: Option<Fate>) -> Result
     }));
     let (unit, label) = (module.info.ir_kind(), &module.label);
     text += &format!("  {}\n", printable(&format!("{unit} in {label}"), TITLE_CHARS));
-    Ok(text + &overview(&history) + "\n" + &table(&history, names))
+    text += &overview(&history);
+    text.extend(stack_sentence(&history.stack, names));
+    Ok(text + "\n" + &table(&history, names) + &stack_table(&history.stack, names))
+}
+
+fn callee_name(entry: &StackEntry, names: &Names) -> Option<String> {
+    Some(demangle::short(names.text(entry.change.callee?)))
+}
+
+fn stack_sentence(entries: &[StackEntry], names: &Names) -> Option<String> {
+    let start =
+        entries.first().filter(|first| first.is_baseline).map_or(0, |first| first.change.new);
+    let mut text = format!(
+        "stack objects: start {} bytes, end {}",
+        count(start),
+        count(entries.last()?.change.new)
+    );
+    let growth = |entry: &&StackEntry| figures::difference(entry.change.old, entry.change.new);
+    let largest = entries.iter().filter(|entry| !entry.is_baseline).max_by_key(growth);
+    if let Some(entry) = largest.filter(|entry| growth(entry) > 0) {
+        text +=
+            &format!("; grown most by {} {}", names.pass(entry.run.pass), change(growth(&entry)));
+        text.extend(callee_name(entry, names).map(|callee| format!(", from {callee}")));
+    }
+    Some(format!("  {}\n", printable(&text, TITLE_CHARS)))
+}
+
+fn stack_table(entries: &[StackEntry], names: &Names) -> String {
+    let mut table =
+        TextTable::new(&[">number", "pass", ">stack bytes", ">change", "most from"]).uncut();
+    for entry in entries {
+        let growth = figures::difference(entry.change.old, entry.change.new);
+        table.row([
+            entry.run.number.to_string(),
+            names.pass(entry.run.pass).to_owned(),
+            count(entry.change.new),
+            if entry.is_baseline { String::new() } else { change(growth) },
+            callee_name(entry, names).unwrap_or_default(),
+        ]);
+    }
+    if entries.is_empty() { String::new() } else { format!("\n{}", table.text()) }
 }
 
 fn move_note(moved: &Move, names: &Names) -> String {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::text_table::TextTable;
-use super::{each_pass, unfollowed};
+use super::{each_pass, regions, unfollowed};
 use crate::artifacts::contents::Kind;
 use crate::native::cache::Cache;
 use crate::recording::Recording;
@@ -15,7 +15,7 @@ use crate::recording::secret::Secret;
 use crate::rerun::experiment::{self, Change, Outcome};
 use crate::rerun::plan::Plan;
 use crate::rerun::rebuild::Rebuilder;
-use crate::rerun::sizes::Resized;
+use crate::rerun::sizes::{Resized, Sizes};
 use crate::rerun::{ablation, consent};
 use crate::support::demangle;
 use crate::support::figures::{self, change, count, counted, difference};
@@ -59,7 +59,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         );
     }
     let text = if options.json {
-        format!("{:#}\n", as_json(&outcome, options.top.unwrap_or(usize::MAX)))
+        format!("{:#}\n", as_json(&outcome, &plan, options.top.unwrap_or(usize::MAX)))
     } else {
         as_text(&outcome, &plan, options.top.unwrap_or(TOP))
     };
@@ -82,9 +82,22 @@ fn table(title: &str, rows: &[Resized], name: fn(&str) -> String, top: usize) ->
     format!("\n{}", table.text())
 }
 
+fn largest_frames(old: &Sizes, new: &Sizes) -> String {
+    if old.lacks_frames || new.lacks_frames {
+        return "Stack frames: not measured, since the code is stripped or of a kind that is not read\n".to_owned();
+    }
+    let [before, after] = [old, new].map(|side| side.frames.values().copied().max().unwrap_or(0));
+    format!(
+        "Largest stack frame: {} → {} ({})\n",
+        count(before),
+        count(after),
+        figures::growth(before, after)
+    )
+}
+
 fn as_text(outcome: &Outcome, plan: &Plan, top: usize) -> String {
     let (old, new) = (&outcome.old.sizes, &outcome.new.sizes);
-    let mut text = String::new();
+    let mut text = regions::changes_text(&regions::of_rerun(plan, old, new));
     for edit in &outcome.edits {
         let place = format!("{}:{}: {}", edit.file.display(), edit.line, edit.added);
         text += &format!("With {}\n", printable(&place, 1000));
@@ -100,6 +113,14 @@ fn as_text(outcome: &Outcome, plan: &Plan, top: usize) -> String {
     let [code, rodata, data, _] =
         Kind::ALL.map(|kind| change(difference(old.bytes.of(kind), new.bytes.of(kind))));
     text += &format!("  code {code}, read-only data {rodata}, data {data}\n");
+    let [before, after] = [old, new].map(|side| side.bytes.ram());
+    text += &format!(
+        "RAM: {} → {} ({})\n",
+        count(before),
+        count(after),
+        figures::growth(before, after)
+    );
+    text += &largest_frames(old, new);
     text += &format!(
         "CPU time: {} → {}, from one run each of {}\n",
         duration(outcome.old.cpu),
@@ -113,13 +134,19 @@ fn as_text(outcome: &Outcome, plan: &Plan, top: usize) -> String {
         products.filter(|product| product.old != product.new && plan.products.len() > 1).collect();
     text + &table("Artifact", &products, str::to_owned, top)
         + &table("Function", &old.changes(new), name, top)
+        + &table("Stack frame", &old.frame_changes(new), name, top)
 }
 
-fn as_json(Outcome { old, new, unfollowed, .. }: &Outcome, top: usize) -> Value {
+fn as_json(Outcome { old, new, unfollowed, .. }: &Outcome, plan: &Plan, top: usize) -> Value {
     let function = |Resized { symbol, old, new }| json!({ "name": name(symbol), "symbol": symbol, "old": old, "new": new });
     let [old_bytes, new_bytes] = [old, new].map(|side| &side.sizes.bytes);
     let functions = old.sizes.changes(&new.sizes).into_iter().take(top).map(function);
+    let frames = old.sizes.frame_changes(&new.sizes).into_iter().take(top).map(function);
+    let has_frames = !old.sizes.lacks_frames && !new.sizes.lacks_frames;
     json!({
+        "ram": { "old": old_bytes.ram(), "new": new_bytes.ram() },
+        "frames": has_frames.then(|| frames.collect::<Value>()),
+        "regions": regions::of_rerun(plan, &old.sizes, &new.sizes),
         "bytes": { "old": old_bytes.total(), "new": new_bytes.total() },
         "code": { "old": old_bytes.of(Kind::Code), "new": new_bytes.of(Kind::Code) },
         "cpu": { "old": old.cpu, "new": new.cpu },

@@ -16,6 +16,8 @@ pub mod odd_text;
 mod rows;
 mod seeded;
 #[cfg(feature = "cli")]
+pub mod stack_oracle;
+#[cfg(feature = "cli")]
 pub mod trace_builder;
 
 use std::ffi::OsStr;

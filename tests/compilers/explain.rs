@@ -193,10 +193,12 @@ fn the_reproduce_line_has_the_passs_parameters_and_has_been_run() {
                 .ends_with(&format!("→ {}", instructions(&after, "run_filters")))
         );
     }
-    sandbox
-        .passdelta("explain kept run_filters --pass CoroSplitPass")
-        .exits(1)
-        .assert_says("changed this function");
+    let idle = sandbox.passdelta("explain kept run_filters --pass CoroSplitPass").ok();
+    assert!(
+        idle.stdout.starts_with("CoroSplitPass left run_filters as it was."),
+        "{}",
+        idle.stdout
+    );
 }
 
 #[test]

@@ -296,3 +296,18 @@ fn a_full_disk_stops_the_statistics_but_not_the_compilation() {
     assert!(matches!(error, Error::Io(error) if error.kind() == std::io::ErrorKind::StorageFull));
     assert!(toy.functions.values().all(|function| function.blocks[0].len() == 2));
 }
+
+#[test]
+fn stack_objects_get_rows_only_when_they_are_asked_for() {
+    let compile = |options: Options| {
+        let mut passes = PassManager::<Toy>::new();
+        passes.stage("only").module_pass("spill", |toy, _| {
+            toy.edit(0).stack = 640;
+            Ok(true)
+        });
+        passes.module_pass("delete", |toy, _| Ok(toy.functions.remove(&0).is_some()));
+        function_rows(two_functions().compile(&options, &mut passes).unwrap().rows(), "stack")
+    };
+    assert_eq!(compile(everything().stack()), ["only spill 1 f 0>640", "only delete 2 f 640>0"]);
+    assert!(compile(everything()).is_empty());
+}

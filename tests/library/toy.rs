@@ -15,6 +15,7 @@ pub struct Function {
     /// Each with its scope.
     pub variables: Vec<(u64, &'static str)>,
     pub scopes: Vec<u64>,
+    pub stack: u64,
 }
 
 impl Function {
@@ -74,6 +75,7 @@ impl Ir for Toy {
             census.block();
             block.iter().for_each(|opcode| census.instruction(opcode));
         }
+        census.stack_object(self.functions[function].stack);
     }
 
     fn variables(&self, function: &u32, variables: &mut Variables) {

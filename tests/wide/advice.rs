@@ -6,6 +6,7 @@ use crate::common::{CommandExt, Sandbox, fixture, manual};
 fn the_flash_investigation() {
     let sandbox = Sandbox::with_real_source("littlefs");
     sandbox.write("main.c", std::fs::read(fixture("bytes/littlefs_main.c")).unwrap());
+    sandbox.write("board.ld", std::fs::read(fixture("bytes/board.ld")).unwrap());
     manual::follow(&sandbox, manual::investigation("Flash is 2 KB over"));
 }
 

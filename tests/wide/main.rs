@@ -20,4 +20,5 @@ mod page;
 mod read_back;
 mod real_builds;
 mod sanitizers;
+mod stack;
 mod verify;

@@ -92,6 +92,8 @@ pub struct RowOptions {
     pub history: bool,
     /// `lostvars` rows.
     pub lost_variables: bool,
+    /// The counter `stack`, in the kinds of row that are chosen.
+    pub stack: bool,
     /// Every change, whatever its size, and the baseline.
     pub dump_all: bool,
     /// The opcodes that get counters.

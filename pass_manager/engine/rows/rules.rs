@@ -10,6 +10,7 @@ use super::thresholds::{Measure, Metric, OPCODE_PREFIX};
 use crate::engine::counter_kind::CounterKind;
 use crate::engine::event::{FunctionId, OpcodeId};
 use crate::engine::names::{Demangler, Names};
+use crate::engine::stack::StackTracker;
 use crate::engine::tracker::{FinishedPass, FunctionChange};
 
 /// The options, and what one module has shown so far.
@@ -19,6 +20,7 @@ pub(super) struct Rules {
     pub(super) source: Source,
     /// By opcode: `inst_<opcode>` if it was chosen.
     opcode_counters: Vec<Option<String>>,
+    stack: StackTracker,
     memory: Option<u64>,
     created: u64,
     deleted: u64,
@@ -31,6 +33,7 @@ impl Rules {
             options,
             source: Source::Other,
             opcode_counters: Vec::new(),
+            stack: StackTracker::default(),
             memory: None,
             created: 0,
             deleted: 0,
@@ -51,6 +54,29 @@ impl Rules {
         self.lost_variable_rows(finished, lost, write);
         if self.options.modules && self.source != Source::FilteredSwift {
             self.module_rows(finished, write);
+        }
+        if self.options.stack {
+            self.stack_rows(finished, write);
+        }
+    }
+
+    fn stack_rows(&mut self, finished: &FinishedPass, write: &mut dyn FnMut(&Row)) {
+        let old_total = self.stack.total();
+        for (function, change) in self.stack.apply(finished) {
+            let measure = (Metric::Stack, change.old, change.new);
+            if self.has_history(finished.names, function) {
+                write(&self.row(finished, RowKind::FunctionHistory, Some(function), measure));
+            }
+            if !finished.is_baseline
+                && self.options.exceeds_function_threshold(measure)
+                && self.is_selected(finished.names, function)
+            {
+                write(&self.row(finished, RowKind::Function, Some(function), measure));
+            }
+        }
+        let measure = (Metric::Stack, old_total, self.stack.total());
+        if self.options.exceeds_module_threshold(measure) {
+            write(&self.row(finished, RowKind::Module, None, measure));
         }
     }
 

@@ -9,6 +9,7 @@ pub(super) enum Metric<'a> {
     Instructions,
     Functions,
     Memory,
+    Stack,
     /// `inst_` and an opcode.
     Opcode(&'a str),
     Other(&'a str),
@@ -29,6 +30,7 @@ impl<'a> Metric<'a> {
             Self::Instructions => "inst",
             Self::Functions => "functions",
             Self::Memory => "memory",
+            Self::Stack => "stack",
             Self::Opcode(name) | Self::Other(name) => name,
         }
     }
@@ -88,7 +90,9 @@ impl RowOptions {
         let exceeds = |threshold| self.exceeds(old, new, threshold);
         match metric {
             Metric::Blocks => self.dump_all || exceeds(limits.module_blocks),
-            Metric::Instructions => self.dump_all || exceeds(limits.module_instructions),
+            Metric::Instructions | Metric::Stack => {
+                self.dump_all || exceeds(limits.module_instructions)
+            }
             Metric::Functions => self.dump_all || exceeds(limits.module_functions),
             Metric::Memory if self.dump_all => {
                 old == 0

@@ -11,7 +11,7 @@ const END_OF_INPUT: &[u8] = b"p 0\n";
 
 /// The same trace with one `(input)` pass.
 pub fn gather_late_inputs(mut trace: impl BufRead) -> io::Result<impl BufRead> {
-    // The header, the definitions and the arrivals; all else; the running pass's snapshots.
+    // The header, the definitions and the arrivals; all else; the running pass's snapshots and counters.
     let (mut front, mut rest, mut snapshots) = (Vec::new(), Vec::new(), Vec::new());
     trace.read_until(b'\n', &mut front)?;
     let mut inputs = 0;
@@ -19,7 +19,7 @@ pub fn gather_late_inputs(mut trace: impl BufRead) -> io::Result<impl BufRead> {
     while trace.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         match line[0] {
             b'h' | b'F' | b'P' | b'O' | b'T' => front.extend(&line),
-            b's' => snapshots.extend(&line),
+            b's' | b'c' => snapshots.extend(&line),
             _ if line == END_OF_INPUT => {
                 front.append(&mut snapshots);
                 inputs += 1;

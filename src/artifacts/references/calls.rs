@@ -5,14 +5,12 @@
 
 use object::Architecture;
 
+use crate::artifacts::frames::signed;
+
 pub struct Call {
     pub offset: usize,
     pub length: usize,
     pub target: u64,
-}
-
-fn signed(value: u32, bits: u32) -> i64 {
-    (((value << (32 - bits)) as i32) >> (32 - bits)).into()
 }
 
 /// `call`, `jmp`, a conditional jump, or `lea` of an address near the instruction.

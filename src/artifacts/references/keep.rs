@@ -3,15 +3,12 @@
 //! A miss here is caught later: a section that is in the program and that no root reaches becomes
 //! a root itself.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use regex::Regex;
 
 use super::RootKind;
-
-/// How deep linker scripts may include each other, as in GNU ld.
-const MOST_INCLUDES: usize = 10;
+use crate::artifacts::linker_script;
 
 /// The options of a link that decide what it keeps.
 #[derive(Clone, Default)]
@@ -74,35 +71,20 @@ fn matches(pattern: &str, name: &str) -> bool {
 impl Kept {
     pub fn read(options: &LinkOptions) -> Self {
         let mut kept = Self::default();
-        for script in &options.scripts {
-            kept.read_script(script, options, 0);
+        for script in linker_script::read_all(&options.scripts, &options.folders) {
+            kept.parse(&String::from_utf8_lossy(&script.text));
         }
         kept
     }
 
-    fn read_script(&mut self, name: &Path, options: &LinkOptions, depth: usize) {
-        let in_folders = options.folders.iter().map(|folder| folder.join(name));
-        let mut paths = [name.to_owned()].into_iter().chain(in_folders);
-        let Some(text) = paths.find_map(|path| fs::read(path).ok()) else { return };
-        for included in self.parse(&String::from_utf8_lossy(&text)) {
-            if depth < MOST_INCLUDES {
-                self.read_script(&included, options, depth + 1);
-            }
-        }
-    }
-
-    /// Returns the scripts that this one includes.
-    fn parse(&mut self, script: &str) -> Vec<PathBuf> {
-        let ignored =
-            Regex::new(r"(?s-u)/\*(?u:.)*?\*/|EXCLUDE_FILE\s*\((?u:[^)])*\)").expect("it is valid");
+    /// The script has no comments.
+    fn parse(&mut self, script: &str) {
+        let ignored = Regex::new(r"(?-u)EXCLUDE_FILE\s*\((?u:[^)])*\)").expect("it is valid");
         let spaced = ignored.replace_all(script, " ").replace('(', " ( ").replace(')', " ) ");
         let mut words = spaced.split(|c: char| c.is_whitespace() || ";,{}\"".contains(c));
         let mut next = || words.find(|word| !word.is_empty());
-        let mut included = Vec::new();
         while let Some(word) = next() {
-            if word == "INCLUDE" {
-                included.extend(next().map(PathBuf::from));
-            } else if word == "KEEP" {
+            if word == "KEEP" {
                 let (mut depth, mut names) = (0, Vec::new());
                 while let Some(word) = next() {
                     match word {
@@ -120,7 +102,6 @@ impl Kept {
                 }
             }
         }
-        included
     }
 
     /// `file` is an object, or a member of an archive.
@@ -142,12 +123,11 @@ mod tests {
     #[test]
     fn a_script_keeps_what_its_patterns_match() {
         let mut kept = Kept::default();
-        let included = kept.parse(
-            "INCLUDE \"memory.x\" SECTIONS { .text : { KEEP(*(.vectors .table.*)) *(.text*)
-             /* KEEP(*(.old)) */ KEEP (*boot?.o(SORT_BY_NAME(.boot[0-9])))
+        kept.parse(
+            "SECTIONS { .text : { KEEP(*(.vectors .table.*)) *(.text*)
+             KEEP (*boot?.o(SORT_BY_NAME(.boot[0-9])))
              KEEP(*(EXCLUDE_FILE(*end.o) .hooks)) } }",
         );
-        assert_eq!(included, [PathBuf::from("memory.x")]);
         for (file, section, is_kept) in [
             ("a.o", ".vectors", true),
             ("a.o", ".table.x", true),

@@ -41,6 +41,10 @@ pub struct LinkCommand {
     pub is_partial: bool,
     pub map: MapFile,
     pub options: LinkOptions,
+    /// The kind of linker that lld is told to be.
+    pub flavor: Option<String>,
+    /// It prints the use of its memory regions.
+    pub prints_regions: bool,
 }
 
 impl LinkCommand {
@@ -87,12 +91,22 @@ pub fn link_of(call: &Call) -> Option<LinkCommand> {
     };
     let output = arguments.path("-o --output").unwrap_or("a.out".into());
     let is_partial = arguments.has("-r -i -Ur --relocatable");
-    Some(LinkCommand { output, inputs, is_partial, map, options: options(arguments) })
+    Some(LinkCommand {
+        output,
+        inputs,
+        is_partial,
+        map,
+        options: options(arguments),
+        flavor: arguments.value("-flavor").map(str::to_owned),
+        prints_regions: arguments.has("--print-memory-usage -print-memory-usage"),
+    })
 }
 
 fn options(arguments: &Arguments) -> LinkOptions {
-    let scripts =
-        arguments.inputs().filter(|input| input.extension().is_some_and(|ending| ending == "ld"));
+    let is_script = |input: &&Path| {
+        input.extension().is_some_and(|ending| ["ld", "lds", "x"].iter().any(|own| ending == *own))
+    };
+    let scripts = arguments.inputs().filter(is_script);
     LinkOptions {
         collects_sections: arguments.is_turned_on("--gc-sections -gc-sections", "--no-gc-sections"),
         scripts: arguments

@@ -39,6 +39,7 @@ pub const PROBE: RouteSupport = RouteSupport {
         Capture::Times,
         Capture::Memory,
         Capture::Verify,
+        Capture::Stack,
         Capture::Inlining,
         Capture::Backend,
     ],

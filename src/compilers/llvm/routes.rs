@@ -1,7 +1,8 @@
 //! The ways to observe LLVM, in the order in which they are tried, and what each gives.
 
 use passdelta::engine::capture::Capture::{
-    Attributes, Backend, Churn, Constants, Inlining, Memory, Opcodes, Times, Variables, Verify,
+    Attributes, Backend, Churn, Constants, Inlining, Memory, Opcodes, Stack, Times, Variables,
+    Verify,
 };
 use passdelta::engine::module_info::{IrKind, Route};
 
@@ -15,7 +16,7 @@ pub const DUMPS_MACHINE_CODE: u32 = 16;
 pub const HEADERLESS: RouteSupport = RouteSupport {
     title: "the probe without headers",
     backend_unit: None,
-    captures: &[Opcodes, Times, Memory, Churn, Verify],
+    captures: &[Opcodes, Times, Memory, Churn, Verify, Stack],
     ..FROM_HEADERS
 };
 
@@ -26,7 +27,8 @@ pub const FROM_HEADERS: RouteSupport = RouteSupport {
     backend_unit: Some(MACHINE_CODE),
     has_linker_symbols: true,
     captures: &[
-        Opcodes, Times, Memory, Churn, Verify, Variables, Attributes, Inlining, Constants, Backend,
+        Opcodes, Times, Memory, Churn, Verify, Stack, Variables, Attributes, Inlining, Constants,
+        Backend,
     ],
 };
 

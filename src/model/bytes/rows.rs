@@ -165,6 +165,15 @@ pub fn sort(rows: &mut [Row]) {
     rows.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 }
 
+/// Leaves only what is in RAM, the largest first.
+pub fn keep_only_ram(rows: &mut Vec<Row>) {
+    rows.retain(|row| row.bytes.ram() > 0);
+    for row in rows.iter_mut() {
+        row.bytes = Kind::IN_RAM.map(|kind| (kind, row.bytes.of(kind))).into_iter().collect();
+    }
+    rows.sort_by_key(|row| Reverse(row.bytes.ram()));
+}
+
 /// Names the crates and files of a recording's bytes.
 pub struct Directory<'p> {
     sources: Sources<'p>,
@@ -199,6 +208,12 @@ impl<'p> Programs<'p> {
             self.add_rows(program, key, &directory, &mut rows);
         }
         sort(&mut rows);
+        rows
+    }
+
+    pub fn ram_rows(&self, key: Key) -> Vec<Row<'_>> {
+        let mut rows = self.rows(key);
+        keep_only_ram(&mut rows);
         rows
     }
 

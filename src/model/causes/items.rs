@@ -23,8 +23,16 @@ pub struct Side {
     pub symbol: u32,
 }
 
+pub struct CopyContent {
+    pub bytes: u64,
+    /// Addresses aside, where they may differ.
+    pub checksum: Option<u32>,
+}
+
 #[derive(Default)]
 pub struct Item {
+    /// Of both sides.
+    pub copies: Vec<CopyContent>,
     /// Old and new.
     pub sides: [Side; 2],
     pub is_code: bool,
@@ -107,6 +115,10 @@ impl Items {
                 let item = self.by_name.entry(stable_name(&symbol.name)).or_default();
                 item.is_code |= kind == Kind::Code;
                 item.made_by = item.made_by.or(program.recorded[index as usize].made_by);
+                let checksum =
+                    if self.has_same_layout { symbol.checksum } else { symbol.plain_checksum };
+                item.copies.reserve_exact(usize::from(item.copies.len() < 2));
+                item.copies.push(CopyContent { bytes: symbol.bytes, checksum });
                 let own = &mut item.sides[side];
                 if own.copies == 0 {
                     item.group = group(Owner::Symbol(index));

@@ -59,25 +59,30 @@ pub struct Causes {
     pub content_is_known: bool,
 }
 
-/// The symbols that have the same code as one which only the other build has, under another name.
+/// The symbols that have the same code as some which only the other build has, under other names.
+/// Copies are matched one by one, since one mangling gives instances one name and another does not.
 fn renamed(items: &Items) -> BTreeSet<&str> {
     let mut by_content: HashMap<_, [Vec<&str>; 2]> = HashMap::new();
     for (name, item) in &items.by_name {
         let Some(side) = item.only_side() else { continue };
-        let own = item.sides[side];
-        let checksum = if items.has_same_layout { own.checksum } else { own.plain_checksum };
-        // Without a checksum, the end of its path has to agree.
-        let ending = checksum.is_none().then(|| name.rsplit("::").next());
-        if own.bytes >= LEAST_RENAMED_BYTES {
-            by_content.entry((own.bytes, checksum, ending)).or_default()[side].push(name);
+        for copy in &item.copies {
+            // Without a checksum, the end of its path has to agree.
+            let ending = copy.checksum.is_none().then(|| name.rsplit("::").next());
+            if copy.bytes >= LEAST_RENAMED_BYTES {
+                by_content.entry((copy.bytes, copy.checksum, ending)).or_default()[side].push(name);
+            }
         }
     }
-    let pairs = by_content.into_values().flat_map(|mut sides| {
-        sides.iter_mut().for_each(|names| names.sort_unstable());
-        let [old, new] = sides;
-        old.into_iter().zip(new)
-    });
-    pairs.flat_map(|(old, new)| [old, new]).collect()
+    let mut matched: HashMap<&str, usize> = HashMap::new();
+    for [mut old, mut new] in by_content.into_values() {
+        old.sort_unstable();
+        new.sort_unstable();
+        for name in old.into_iter().zip(new).flat_map(|(old, new)| [old, new]) {
+            *matched.entry(name).or_default() += 1;
+        }
+    }
+    matched.retain(|&name, copies| *copies == items.by_name[name].copies.len());
+    matched.into_keys().collect()
 }
 
 impl Causes {
@@ -107,6 +112,10 @@ impl Causes {
                 .zip(new.contents.data_checksum)
                 .is_some_and(|(old, new)| old != new)
         });
+        let has_nameless_code = programs
+            .iter()
+            .flat_map(|side| &side.all)
+            .any(|program| program.contents.has_nameless_code());
         let mut causes = Self {
             by_symbol: BTreeMap::new(),
             constants,
@@ -115,7 +124,8 @@ impl Causes {
                 && has_other_data
                 && changed.iter().all(|(_, item)| item.is_code),
             content_is_known: has_same_code
-                || (items.by_name.values().all(is_compared) && !changed.is_empty()),
+                || (items.by_name.values().all(is_compared)
+                    && (!changed.is_empty() || !has_nameless_code)),
         };
         if changed.is_empty() {
             return Ok(causes);

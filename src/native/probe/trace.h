@@ -158,6 +158,14 @@ static inline void traceFigure(Trace *trace, const char *name, int64_t value) {
   traceCounter(trace, textId(trace, textOf(name)), NO_FUNCTION, NULL, 0, &value, 1);
 }
 
+// `callee` is the symbol of the function that brought most of a growth, or is empty.
+static inline void traceStack(Trace *trace, uint32_t function, uint64_t bytes, Text callee) {
+  const uint32_t name = textId(trace, textOf("stack"));
+  const uint32_t key = callee.size > 0 ? textId(trace, callee) : 0;
+  const int64_t value = bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes;
+  traceCounter(trace, name, function, &key, callee.size > 0 ? 1 : 0, &value, 1);
+}
+
 // For `--verify`: a full recount differs from the cache.
 static inline void traceMismatch(Trace *trace, uint32_t function, const Sizes *cached,
                                  const Sizes *actual) {

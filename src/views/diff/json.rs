@@ -3,7 +3,7 @@
 use passdelta::engine::module_info::IrKind;
 use serde_json::{Value, json};
 
-use super::account;
+use super::{account, memory};
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff, Sizes};
 use crate::model::causes::CauseTotal;
 use crate::model::causes::cause::Cause;
@@ -61,8 +61,17 @@ pub fn comparison<'a>(
     if let Some(time) = &comparison.time {
         fields["time"] = json!(time);
     }
-    if let Some(on_bytes) = &gates.on_bytes {
-        fields["byte_gate"] = gate(on_bytes);
+    if let Some((own, bytes)) = comparison.memory.as_ref().zip(comparison.bytes.as_ref()) {
+        memory::add_to_json(&mut fields, own, bytes, top);
+    }
+    for (name, own) in [
+        ("byte_gate", &gates.on_bytes),
+        ("ram_gate", &gates.on_ram),
+        ("stack_gate", &gates.on_stack),
+    ] {
+        if let Some(own) = own {
+            fields[name] = gate(own);
+        }
     }
     Json::object(fields, lists)
 }

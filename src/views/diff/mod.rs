@@ -2,6 +2,7 @@
 
 mod account;
 mod json;
+mod memory;
 mod prose;
 
 use std::io::{ErrorKind, Write};
@@ -40,6 +41,9 @@ pub struct Options {
     /// The growth in final instructions, in percent, above which the gate fails.
     pub fail_on_growth: Option<f64>,
     pub fail_on_byte_growth: Option<Limit>,
+    pub fail_on_ram_growth: Option<Limit>,
+    /// For any one frame.
+    pub fail_on_stack_growth: Option<Limit>,
     pub fail_on_change: bool,
     /// With it, the largest causes are checked by compiling again.
     pub confirm: Option<ConfirmOptions>,
@@ -80,6 +84,12 @@ pub fn print(
         on_bytes: options
             .fail_on_byte_growth
             .map(|limit| Gate::on_bytes(&comparison, [old, new], limit)),
+        on_ram: options
+            .fail_on_ram_growth
+            .map(|limit| Gate::on_ram(&comparison, [old, new], limit)),
+        on_stack: options
+            .fail_on_stack_growth
+            .map(|limit| Gate::on_stack(&comparison, [old, new], limit)),
         on_change: options.fail_on_change.then(|| Gate::on_change(&comparison, [old, new])),
     };
     if let Some(file) = page {

@@ -1,18 +1,20 @@
 //! A comparison for people: in a terminal, or as Markdown.
 
 use super::account::{self, Line};
+use super::memory;
 use crate::artifacts::contents::Kind;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
 use crate::model::causes::cause::Cause;
 use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates};
+use crate::model::memory::comparison::MemoryComparison;
 use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::rerun::confirm::Confirmation;
 use crate::support::figures::{self, change, count};
 use crate::support::message::{duration, printable};
-use crate::views::byte_tables;
 use crate::views::text_table::{NAME_CHARS, TextTable, code_span};
+use crate::views::{byte_tables, regions};
 
 pub struct Prose {
     pub is_markdown: bool,
@@ -28,6 +30,12 @@ impl Prose {
         confirmation: Option<&Confirmation>,
     ) -> String {
         let mut parts = Vec::new();
+        if let Some(MemoryComparison { regions, .. }) = &comparison.memory {
+            parts.extend(
+                regions::verdicts(regions).iter().map(|sentence| self.quoted(sentence) + "\n"),
+            );
+            parts.push(self.table(&regions::changes_table(regions), 0));
+        }
         for (side, is_complete, alone) in [
             ("old", comparison.old_is_complete, &comparison.only_old),
             ("new", comparison.new_is_complete, &comparison.only_new),
@@ -56,13 +64,18 @@ impl Prose {
         ));
         if let Some((bytes, causes)) = comparison.bytes.as_ref().zip(comparison.causes.as_ref()) {
             let totals = causes.totals(&comparison.inputs);
-            parts.push(self.byte_totals(bytes));
+            let memory = comparison.memory.as_ref();
+            parts.push(
+                self.byte_totals(bytes)
+                    + &memory.map(|own| self.memory_totals(own, bytes)).unwrap_or_default(),
+            );
             parts.push(self.lines("Why", &account::causes(&totals, confirmation, self.top), true));
             parts.extend(account::content(causes, self.top).map(|names| {
                 format!("{} {}\n", self.strong("Same size, other content:"), self.quoted(&names))
             }));
             parts.extend(confirmation.map(|confirmation| self.optimizations(confirmation)));
             parts.extend(self.byte_tables(bytes));
+            parts.extend(memory.into_iter().flat_map(|own| self.memory_tables(own)));
         }
         for unit in &comparison.units {
             parts.extend(self.unit(unit, comparison));
@@ -70,6 +83,10 @@ impl Prose {
         parts.extend(comparison.time.iter().map(|time| self.time(time)));
         parts.extend(gates.on_instructions.as_ref().map(|gate| self.gate(gate, "growth")));
         parts.extend(gates.on_bytes.as_ref().map(|gate| self.gate(gate, "growth in bytes")));
+        parts.extend(gates.on_ram.as_ref().map(|gate| self.gate(gate, "growth in RAM")));
+        parts.extend(
+            gates.on_stack.as_ref().map(|gate| self.gate(gate, "the growth of each stack frame")),
+        );
         parts.extend(gates.on_change.as_ref().map(|gate| {
             if gate.is_passed() {
                 format!("{} the code and data are the same.\n", self.strong("Gate passed:"))
@@ -149,6 +166,25 @@ impl Prose {
         text
     }
 
+    fn memory_totals(&self, own: &MemoryComparison, bytes: &ByteComparison) -> String {
+        // Markdown would join lines that have no empty one between them.
+        let gap = if self.is_markdown { "\n" } else { "" };
+        let ram = (own.ram.old != own.ram.new).then(|| ("RAM:", memory::total_text(&own.ram)));
+        let file = memory::file_sentence(own, bytes).map(|text| ("File:", self.quoted(&text)));
+        ram.into_iter()
+            .chain(file)
+            .map(|(title, text)| format!("{gap}{} {text}\n", self.strong(title)))
+            .collect()
+    }
+
+    fn memory_tables(&self, own: &MemoryComparison) -> [String; 2] {
+        let frames = own.frames.as_ref().map_or(&[][..], |frames| &frames.changes);
+        [
+            self.table(&memory::variables_table(&own.ram.parts, self.top), own.ram.parts.len()),
+            self.table(&memory::frames_table(frames, self.top), frames.len()),
+        ]
+    }
+
     fn byte_tables(&self, comparison: &ByteComparison) -> Vec<String> {
         // One artifact that has the whole change says nothing new.
         let artifacts =
@@ -204,7 +240,8 @@ impl Prose {
             let is_same = comparison
                 .causes
                 .as_ref()
-                .is_none_or(|causes| !causes.has_any_change() && causes.content_is_known);
+                .is_none_or(|causes| !causes.has_any_change() && causes.content_is_known)
+                && comparison.memory.as_ref().is_none_or(|memory| memory.ram.parts.is_empty());
             parts.extend(is_same.then(|| {
                 "No differences: each pass and function ends with the same count.\n".to_owned()
             }));

@@ -45,6 +45,12 @@ fn cells(programs: &Programs, row: &Row) -> Vec<Cell> {
     [text(&row.name())].into_iter().chain(bytes(row.bytes)).chain(details).collect()
 }
 
+pub fn is_selected(symbol: &str, filter: &NameFilter) -> bool {
+    let plain = || Demangled { full: symbol.to_owned(), short: symbol.to_owned() };
+    filter.wanted().is_none()
+        || filter.selects(symbol, &demangle::symbol(symbol).unwrap_or_else(plain))
+}
+
 pub fn add(book: &mut dyn Book, programs: &Programs, filter: &NameFilter) -> Result<()> {
     let table = book
         .add_table("artifacts", &[&[("artifact", Text)][..], &BYTES, &[("path", Text)]].concat())?;
@@ -54,16 +60,11 @@ pub fn add(book: &mut dyn Book, programs: &Programs, filter: &NameFilter) -> Res
             [text(&artifact.label)].into_iter().chain(sizes).chain([text(&artifact.header.path)]);
         book.add_row(table, &cells.collect::<Vec<_>>())?;
     }
-    let is_selected = |row: &&Row| {
-        let symbol = row.symbol().map_or("", |symbol| &symbol.name);
-        let plain = || Demangled { full: symbol.to_owned(), short: symbol.to_owned() };
-        filter.wanted().is_none()
-            || filter.selects(symbol, &demangle::symbol(symbol).unwrap_or_else(plain))
-    };
+    let is_wanted = |row: &Row| is_selected(row.symbol().map_or("", |symbol| &symbol.name), filter);
     for key in [Key::Crate, Key::File, Key::Generic, Key::Section, Key::Symbol] {
         let columns = [&[("name", Text)][..], &BYTES, &DETAILS].concat();
         let table = book.add_table(&format!("bytes_by_{}", key.name()), &columns)?;
-        for row in programs.rows(key).iter().filter(|row| key != Key::Symbol || is_selected(row)) {
+        for row in programs.rows(key).iter().filter(|row| key != Key::Symbol || is_wanted(row)) {
             book.add_row(table, &cells(programs, row))?;
         }
     }

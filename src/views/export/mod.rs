@@ -4,6 +4,7 @@ mod book;
 mod byte_tables;
 mod contents;
 pub mod html;
+mod memory_tables;
 mod perfetto;
 mod sqlite;
 mod summary_tables;

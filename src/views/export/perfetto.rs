@@ -21,7 +21,7 @@ use crate::model::run_details;
 use crate::model::time::build::{BuildTime, Compile, PHASES};
 use crate::recording::{Module, Recording};
 use crate::support::{demangle, figures};
-use crate::views::{byte_tables, time};
+use crate::views::{byte_tables, regions, stack_frames, time};
 use passdelta::engine::counter_kind::CounterKind;
 
 /// The length of each span, in nanoseconds, in a module whose passes were not timed.
@@ -53,7 +53,14 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
         "tables": contents::tables_as_json(&tables, usize::MAX),
     });
     if Programs::read(recording)?.is_some() {
-        other["bytes"] = byte_tables::as_json(&read::joined_programs(recording)?, usize::MAX);
+        let programs = read::joined_programs(recording)?;
+        other["bytes"] = byte_tables::as_json(&programs, usize::MAX);
+        other["regions"] = regions::as_json(recording);
+        let stacks = stack_frames::read(&programs);
+        other["frames"] = stack_frames::by_frame(&stacks)
+            .into_iter()
+            .map(|function| function.as_json())
+            .collect();
     }
     if let Some(time) = time::for_export(recording, TIME_ROWS)? {
         other["time"] = time;

@@ -6,7 +6,7 @@ use passdelta::engine::tables::{Cell, Table};
 
 use super::book::Kind::{Integer, Real, Text};
 use super::book::{Book, Column, integer, measured, text};
-use super::{byte_tables, contents, time_tables};
+use super::{byte_tables, contents, memory_tables, time_tables};
 use crate::model::function::{Detail, FunctionSummary};
 use crate::model::growth::{Name, PassGrowth};
 use crate::model::read::SummaryQuery;
@@ -117,6 +117,7 @@ pub fn add_summaries<'a>(
     };
     if let Some(programs) = summary.as_ref().and_then(|summary| summary.programs.as_ref()) {
         byte_tables::add(book, programs, filter)?;
+        memory_tables::add(book, programs, filter)?;
     }
     time_tables::add(book, recording)?;
     for table in tables {

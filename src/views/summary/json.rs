@@ -8,7 +8,7 @@ use crate::model::growth::Name;
 use crate::model::module::SlowRun;
 use crate::model::summary::{IrKindSummary, Summary};
 use crate::model::totals::PassTotals;
-use crate::views::{byte_tables, phrases, retained, time};
+use crate::views::{byte_tables, phrases, regions, retained, time};
 
 /// With at most `top` generics, and as many rows of bytes.
 pub fn summary(summary: &Summary, top: usize) -> Value {
@@ -18,6 +18,7 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
     });
     if let Some(programs) = &summary.programs {
         fields["bytes"] = byte_tables::as_json(programs, top);
+        fields["regions"] = regions::as_json(programs.recording);
         fields["bytes"]["references"] = retained::keepers_as_json(programs, top);
     }
     if let Some(build) = &summary.time {

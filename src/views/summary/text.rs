@@ -15,7 +15,7 @@ use crate::support::figures::{self, change, count, counted};
 use crate::support::message::{self, printable};
 use crate::support::symbols::before_linking;
 use crate::views::text_table::{NAME_CHARS, TextTable};
-use crate::views::{byte_tables, inlined_bytes, phrases, retained, time};
+use crate::views::{byte_tables, inlined_bytes, phrases, regions, retained, time};
 
 /// How many lines each table has.
 struct Lines {
@@ -62,7 +62,8 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
         ]);
     }
     parts.retain(|part| !part.is_empty());
-    parts.join("\n")
+    let regions = summary.programs.as_ref().map(|programs| regions::text(programs.recording));
+    regions.unwrap_or_default() + &parts.join("\n")
 }
 
 fn bytes(programs: &Programs, lines: usize) -> [String; 4] {

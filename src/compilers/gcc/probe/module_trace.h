@@ -5,12 +5,14 @@
 #pragma once
 
 #include "pipeline.h"
+#include "stack.h"
 
 namespace passdelta {
 
 struct Symbol {
   FunctionId id = FunctionId::None;
   Counts counts;
+  StackObjects stack;
   bool hasArrived = false;
 };
 
@@ -29,6 +31,8 @@ public:
       writer.fact("lto", isPreLink() ? "pre-link" : "full");
     if (isSwitchedOn("verify"))
       writer.fact("capture", "verify");
+    if (countsStack)
+      writer.fact("capture", "stack");
     if (!part && isSwitchedOn("inlining"))
       writer.fact("capture", "inlining");
     const std::string phase = isPreLink() ? "Pre-link: " : in_lto_p ? "Full LTO: " : "";
@@ -50,10 +54,21 @@ public:
     if (counts == symbol.counts)
       return;
     symbol.counts = counts;
-    if (counts == Counts{})
+    if (counts == Counts{}) {
+      symbol.stack = {};
       writer.deleted(symbol.id);
-    else
+    } else {
       writer.snapshot(symbol.id, counts);
+    }
+  }
+
+  void resizeStack(Symbol &symbol, StackObjects stack) {
+    if (stack.bytes != symbol.stack.bytes) {
+      const std::string_view callee =
+          stack.bytes > symbol.stack.bytes ? stack.grownSince(symbol.stack) : "";
+      traceStack(&file, static_cast<uint32_t>(symbol.id), stack.bytes, asText(callee));
+    }
+    symbol.stack = std::move(stack);
   }
 
   PassRun run(KnownPass &pass, Stage stage, FunctionId function) {
@@ -72,6 +87,7 @@ public:
 
   void endUntimed(const PassRun &run) { writer.passEnd(run, NOT_TIMED, nanosecondsNow()); }
 
+  const bool countsStack = isSwitchedOn("stack");
   Trace file{};
   TraceWriter writer{file};
 

@@ -264,6 +264,10 @@ private:
     if (!cfun || cfun->decl != frame.declaration || !(cfun->curr_properties & PROP_rtl))
       return false;
     rtlTrace().resize(rtlSymbol(), rtlCounter.count(rtlTrace().writer));
+    if (rtlTrace().countsStack) {
+      const auto slots = static_cast<uint64_t>(constant_lower_bound(get_frame_size()));
+      rtlTrace().resizeStack(rtlSymbol(), {slots, {}});
+    }
     return true;
   }
 

@@ -182,7 +182,10 @@ private:
       known.state = State::Promised;
       known.maker = pass;
     }
-    trace.resize(bindName(known), counter.count(*body, trace.writer));
+    Symbol &symbol = bindName(known);
+    trace.resize(symbol, counter.count(*body, trace.writer));
+    if (trace.countsStack)
+      trace.resizeStack(symbol, stackObjectsOf(*body));
   }
 
   Symbol &bindName(Tracked &known) {

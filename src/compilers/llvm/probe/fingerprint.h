@@ -7,41 +7,9 @@
 #include "layout.h"
 #include "native/probe/arrival.h"
 #include "size_cache.h"
+#include "values.h"
 
-// Of LLVM's C API, which both back ends can call. Its own header would give them other types.
-#ifdef __cplusplus
-extern "C" {
-#endif
-int operandCount(const void *value) __asm__("LLVMGetNumOperands");
-const void *operandAt(const void *value, unsigned index) __asm__("LLVMGetOperand");
-int valueKind(const void *value) __asm__("LLVMGetValueKind");
-int linkageOf(const void *global) __asm__("LLVMGetLinkage");
-const void *typeOf(const void *value) __asm__("LLVMTypeOf");
-int typeKind(const void *type) __asm__("LLVMGetTypeKind");
-unsigned integerWidth(const void *type) __asm__("LLVMGetIntTypeWidth");
-unsigned long long integerValue(const void *constant) __asm__("LLVMConstIntGetZExtValue");
-double realValue(const void *constant, int *losesInfo) __asm__("LLVMConstRealGetDouble");
-const char *valueName(const void *value, size_t *size) __asm__("LLVMGetValueName2");
-unsigned attributeKind(const char *name, size_t size) __asm__("LLVMGetEnumAttributeKindForName");
-const void *attributeAt(const void *function, unsigned position,
-                        unsigned kind) __asm__("LLVMGetEnumAttributeAtIndex");
-#ifdef __cplusplus
-}
-#endif
-
-// The numbers of the C API, which never change.
-enum {
-  ArgumentValue = 0,
-  BlockValue = 1,
-  FunctionValue = 5,
-  VariableValue = 8,
-  IntegerValue = 18,
-  RealValue = 19,
-  InstructionValue = 24,
-  IntegerType = 8,
-  PrivateLinkage = 9,
-  SteeringAttributes = 5,
-};
+enum { SteeringAttributes = 5 };
 
 static inline bool hasAttribute(const void *function, unsigned position, const char *name) {
   return attributeAt(function, position, attributeKind(name, strlen(name))) != NULL;

@@ -6,6 +6,7 @@
 #include "fingerprint.h"
 #include "frame.h"
 #include "native/probe/phase_file.h"
+#include "stack.h"
 
 // The measurements that only the back end with headers has. They write only when the observer ends
 // a run, so pass numbers do not depend on them. `capturesCreate` returns null if none is asked for.
@@ -29,7 +30,7 @@ typedef struct Observer {
   ARRAY(Frame) stack;
   // How many frames have been set up.
   size_t deepest;
-  bool verifies, mergesLoopPasses, hasMergedLoopPasses, countsChurn;
+  bool verifies, mergesLoopPasses, hasMergedLoopPasses, countsChurn, countsStack;
   Stage stage;
   uint32_t stageIds[StageCount];
   uint64_t resumedAt, probeTime, walkedInLoops;
@@ -41,6 +42,7 @@ typedef struct Observer {
   Trace trace;
   SizeCache cache;
   Churn churn;
+  Stacks stacks;
 } Observer;
 
 static inline Frame *innermost(const Observer *observer) {
@@ -83,6 +85,8 @@ static inline void finishRun(Observer *observer, const Frame *frame, const Run *
       capturesUpdate(observer->captures, frame, frame && observer->verifies && !frame->isNested);
     if (observer->countsChurn)
       updateChurn(&observer->churn, &observer->cache);
+    if (observer->countsStack)
+      updateStacks(&observer->stacks, &observer->cache);
     observer->cache.recounts.size = 0;
   }
   if (observer->excerpt->isWanted)
@@ -110,6 +114,7 @@ static inline void startObserver(Observer *observer, const IrModule *module, Pip
   observer->verifies = isSwitchedOn("verify");
   observer->mergesLoopPasses = !observer->verifies && !isSwitchedOn("no-merge");
   observer->countsChurn = isSwitchedOn("churn");
+  observer->countsStack = isSwitchedOn("stack");
   observer->excerpt = excerpt;
   observer->llvm = imageAround(addressInLlvm());
   observer->cache.module = module;
@@ -124,7 +129,10 @@ static inline void startObserver(Observer *observer, const IrModule *module, Pip
   observer->captures = capturesCreate(&observer->cache, shape);
   if (observer->countsChurn)
     traceFact(trace, "capture", textOf("churn"));
-  observer->cache.keepsRecounts = observer->captures || observer->countsChurn;
+  if (observer->countsStack)
+    traceFact(trace, "capture", textOf("stack"));
+  observer->cache.keepsRecounts =
+      observer->captures || observer->countsChurn || observer->countsStack;
   for (int stage = 0; stage < StageCount; ++stage)
     observer->stageIds[stage] = stageId(trace, shape, (Stage)stage);
   observer->stage = firstStage(shape);
@@ -147,6 +155,7 @@ static inline void stopObserver(Observer *observer) {
   reportPhase('o', threadCpuTime() - observer->trace.cpuAtStart);
   traceClose(&observer->trace, observer->probeTime);
   freeChurn(&observer->churn);
+  freeStacks(&observer->stacks);
   freeCache(&observer->cache);
   mapFree(&observer->passes);
   for (size_t index = 0; index < observer->deepest; ++index)

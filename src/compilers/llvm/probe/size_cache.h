@@ -11,6 +11,7 @@ typedef struct Symbol {
   Text name;
   uint32_t id;
   Sizes sizes;
+  uint64_t stackBytes;
   struct Tracked *owner;
 } Symbol;
 
@@ -239,6 +240,7 @@ static inline uint64_t commit(SizeCache *cache) {
     Symbol *symbol = cache->released.items[index];
     if (!symbol->owner && symbol->sizes.blocks > 0) {
       setSizes(cache, symbol, &AbsentSizes);
+      symbol->stackBytes = 0;
       traceDeleted(cache->trace, symbol->id);
     }
   }

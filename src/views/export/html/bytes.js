@@ -45,6 +45,7 @@ function byteCards(scope) {
   const sum = own.reduce((sum, leaf) => sum + leaf.bytes, 0);
   const all = bytes.all_symbols;
   return [
+    !scope.name && regionCard(),
     scope.name ? tiles(tile("Bytes", count(sum), `compiled in ${scope.name}`)) : byteTiles(bytes),
     own.length > 0 &&
       card("Map of bytes", note("Coloured by the pass to blame"), treemap(own, onPick)),
@@ -62,6 +63,40 @@ function byteCards(scope) {
         bytes.all_symbols > data.most_leaves &&
         note("Smaller symbols are only in the map."),
     ),
+    ...(scope.name ? [] : memoryCards(bytes)),
+  ];
+}
+
+function regionCard() {
+  const columns = [
+    text("Region", "name", "name"),
+    number("Used", "used"),
+    number("Limit", "limit"),
+    number("Share", "share", (share) => `${share.toFixed(2)}%`),
+    ifAny("Over by", "over"),
+    text("Artifact", "artifact", "faint"),
+  ];
+  return listCard("Regions", columns, data.regions);
+}
+
+function memoryCards(bytes) {
+  const atLeast = (isLowerBound) => (figure, row) =>
+    `${isLowerBound(row) ? "at least " : ""}${count(figure)}`;
+  const doubts = (row) => row.lower_bound_because.join(", ") || null;
+  const frameColumns = [
+    text("Function", "name", "name"),
+    number(
+      "Frame",
+      "frame",
+      atLeast((row) => row.dynamic),
+    ),
+    number("With its calls", "depth", atLeast(doubts)),
+    { title: "A lower bound because of", value: doubts, text: true },
+  ];
+  const ramColumns = [text("Variable", "name", "name"), number("Bytes", "ram")];
+  return [
+    listCard("RAM", ramColumns, bytes.variables, { page: 8, all: bytes.all_variables }),
+    listCard("Stack frames", frameColumns, bytes.frames, { page: 8, all: bytes.all_frames }),
   ];
 }
 

@@ -42,6 +42,26 @@ function byteCards(bytes) {
   ];
 }
 
+function regionCard() {
+  const side = (title, which, key) => ({ title, value: (row) => row[which]?.[key] });
+  const columns = [
+    text("Region", "name", "name"),
+    side("Old", "old", "used"),
+    side("New", "new", "used"),
+    side("Limit", "new", "limit"),
+    text("Artifact", "artifact", "faint"),
+  ];
+  return listCard("Regions", columns, data.regions ?? []);
+}
+
+function memoryCards() {
+  const columns = (title) => [text(title, "name", "name"), ...sides];
+  return [
+    changeCard("RAM", columns("Variable"), data.ram?.variables ?? []),
+    changeCard("Stack frames", columns("Function"), data.frames ?? []),
+  ];
+}
+
 function unitCards(unit) {
   const blame = {
     title: "Pass whose effect changed most",
@@ -87,12 +107,12 @@ start(() => {
     number("New", "new", duration),
     number("Old", "old", duration),
   ];
-  const failures = [data.gate, data.byte_gate, data.change_gate].flatMap(
-    (gate) => gate?.failures ?? [],
-  );
+  const gates = [data.gate, data.byte_gate, data.ram_gate, data.stack_gate, data.change_gate];
+  const failures = gates.flatMap((gate) => gate?.failures ?? []);
   const lines = (all) => all.map((line) => ({ line }));
   const alone = [...data.units_only_in_old, ...data.units_only_in_new];
   const flaws = [
+    ...(data.region_verdicts ?? []),
     ...(data.complete ? [] : ["A recording is incomplete: its sizes are not final."]),
     ...failures.map((why) => `Gate failed: ${why}`),
     ...alone.map((unit) => `Not compared: only one recording has ${unit}.`),
@@ -104,8 +124,11 @@ start(() => {
         { class: "flaw" },
         flaws.map((flaw) => html("pre", {}, flaw)),
       ),
+    regionCard(),
     tiles(
       bytes && totalTile("Bytes", bytes, bytes.old, bytes.new),
+      data.ram?.change ? totalTile("RAM", data.ram, data.ram.old, data.ram.new) : null,
+      data.file?.text && totalTile("File", data.file, data.file.old, data.file.new),
       units.map((unit) => totalTile(unit.unit, unit, unit.old.end, unit.new.end)),
     ),
     listCard("What differs in the inputs", [text("Input", "line")], lines(data.inputs.lines)),
@@ -121,6 +144,7 @@ start(() => {
       data.optimizations ?? [],
     ),
     bytes ? byteCards(bytes) : [],
+    memoryCards(),
     units.flatMap(unitCards),
     listCard("CPU time, beyond noise", timeColumns, times),
   ]);

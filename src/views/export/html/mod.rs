@@ -12,7 +12,7 @@ use passdelta::engine::rows::{RowOptions, shortened};
 use serde_json::{Value, json};
 
 use super::contents;
-use crate::model::bytes::rows::Key;
+use crate::model::bytes::rows::{Key, Row};
 use crate::model::function::{Detail, FunctionSummary};
 use crate::model::module::ModuleSummary;
 use crate::model::read::SummaryQuery;
@@ -21,7 +21,7 @@ use crate::recording::{Outcome, Recording};
 use crate::support::symbols;
 use crate::views::summary::json;
 use crate::views::verdict::Verdict;
-use crate::views::{byte_tables, phrases, time};
+use crate::views::{byte_tables, phrases, regions, stack_frames, time};
 use passdelta::engine::module_info::LtoPhase;
 use passdelta::engine::tables::{Cell, Table};
 use texts::Texts;
@@ -30,6 +30,7 @@ use texts::Texts;
 const FUNCTIONS: usize = 20_000;
 const TIMELINE_POINTS: usize = 150_000;
 const TABLE_ROWS: usize = 2000;
+const FRAMES: usize = 500;
 const TOP: usize = 100;
 
 const LEAVES: usize = 4000;
@@ -99,6 +100,15 @@ fn data<'a>(recording: &'a Recording, options: &RowOptions) -> Result<Value> {
                 .count()
         );
         bytes["leaves"] = leaves::leaves(programs, LEAVES, &mut texts);
+        let variables = programs.ram_rows(Key::Symbol);
+        let variable =
+            |row: &Row| json!({ "name": shortened(&row.name()), "ram": row.bytes.ram() });
+        bytes["variables"] = variables.iter().take(TABLE_ROWS).map(variable).collect();
+        bytes["all_variables"] = json!(variables.len());
+        let stacks = stack_frames::read(programs);
+        let frames = stack_frames::by_frame(&stacks);
+        bytes["frames"] = frames.iter().take(FRAMES).map(|function| function.as_json()).collect();
+        bytes["all_frames"] = json!(frames.len());
         data["bytes"] = bytes;
     }
     (data["top"], data["most_leaves"], data["time"]) =
@@ -168,7 +178,8 @@ fn module(summary: &ModuleSummary, texts: &mut Texts) -> Value {
 }
 
 fn problems(recording: &Recording) -> Result<Vec<String>> {
-    let mut problems = recording.gaps().to_vec();
+    let mut problems = regions::overflows(recording);
+    problems.extend_from_slice(recording.gaps());
     problems.extend(
         recording.times().iter().flat_map(Verdict::outside_passes).map(|verdict| verdict.text),
     );

@@ -27,6 +27,20 @@ fn marker_name(path: &Path) -> String {
     format!("{:016x}", path.as_os_str().as_bytes().iter().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
+/// [`Overlay::copy_of`], for a process that runs in the overlay with this folder.
+pub fn copy_in(folder: &Path, path: &Path) -> PathBuf {
+    let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+    folder.join("files").components().chain(names).collect()
+}
+
+/// The same for [`Overlay::make_room`].
+pub fn make_room_in(folder: &Path, path: &Path) -> io::Result<PathBuf> {
+    let copy = copy_in(folder, path);
+    fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
+    let _ = fs::remove_file(&copy);
+    Ok(copy)
+}
+
 impl Overlay {
     /// `parent` has its links resolved.
     pub fn new(parent: &Path) -> io::Result<Self> {
@@ -49,16 +63,12 @@ impl Overlay {
 
     /// Where the file that the command knows by this path is kept. No path leads out of the overlay.
     pub fn copy_of(&self, path: &Path) -> PathBuf {
-        let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
-        self.folder().join("files").components().chain(names).collect()
+        copy_in(self.folder(), path)
     }
 
     /// As [`Self::copy_of`], with its folders made and nothing there.
     pub fn make_room(&self, path: &Path) -> io::Result<PathBuf> {
-        let copy = self.copy_of(path);
-        fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-        let _ = fs::remove_file(&copy);
-        Ok(copy)
+        make_room_in(self.folder(), path)
     }
 
     /// Has the command find one of passdelta's own temporary files at this path.

@@ -1,0 +1,189 @@
+//! The stack frame and the calls of each function, read from its machine code.
+//!
+//! That needs no flag and no debug info, and so also covers libraries and assembly. Recordings store
+//! the result, so fields are only ever added.
+
+mod aarch64;
+mod arm;
+mod layout;
+mod machine;
+mod riscv;
+mod thumb;
+mod walk;
+mod x86;
+
+use std::collections::HashMap;
+
+use object::{Architecture, BinaryFormat, Object, ObjectSection};
+
+use self::layout::{Layout, Mapping};
+pub(super) use self::machine::signed;
+use self::machine::{Machine, Memory};
+use self::walk::{Exit, Findings, Function};
+use super::contents::{Contents, Frame, Kind, Symbol};
+use super::image::ImageSection;
+
+/// GCC moves the unlikely code of `f` to `f.cold`, which runs in the frame of `f`.
+const COLD_PART: &str = ".cold";
+
+/// The functions of one image, by address.
+struct Functions<'c> {
+    contents: &'c Contents,
+    by_address: Vec<u32>,
+}
+
+impl Functions<'_> {
+    fn symbol(&self, index: u32) -> &Symbol {
+        &self.contents.symbols[index as usize]
+    }
+
+    fn at(&self, address: u64) -> Option<u32> {
+        let before =
+            self.by_address.partition_point(|&index| self.symbol(index).address <= address);
+        let last = self.by_address[..before].last().copied();
+        last.filter(|&index| self.symbol(index).range().contains(&address))
+    }
+
+    /// The names of what an exit leads to.
+    fn names<'s>(&'s self, exit: &'s Exit) -> Vec<&'s String> {
+        match exit {
+            Exit::Named(name) => vec![name],
+            Exit::Address(address) => {
+                let symbol = self.at(*address).map(|index| self.symbol(index));
+                symbol
+                    .iter()
+                    .flat_map(|symbol| symbol.aliases.iter().chain([&symbol.name]))
+                    .collect()
+            }
+            Exit::Import | Exit::Pointer => Vec::new(),
+        }
+    }
+
+    fn frame(&self, index: u32, findings: Findings) -> Frame {
+        let own = self.symbol(index);
+        let is_leaf = findings.exits.iter().all(|&(_, is_tail_call)| is_tail_call);
+        let mut frame = Frame {
+            symbol: index,
+            bytes: findings.depth.max(0) as u64,
+            red_zone: if is_leaf { (findings.reach - findings.depth).max(0) as u64 } else { 0 },
+            is_dynamic: findings.is_dynamic,
+            reaches_unknown_code: findings.is_partial,
+            ..Frame::default()
+        };
+        for (exit, is_tail_call) in findings.exits {
+            let callee = match exit {
+                Exit::Address(address) => match self.at(address) {
+                    Some(callee) => callee,
+                    // Compilers leave out what cannot be reached, even a return.
+                    None if is_tail_call && address == own.range().end => continue,
+                    None => {
+                        frame.reaches_unknown_code = true;
+                        continue;
+                    }
+                },
+                Exit::Named(name) => {
+                    frame.named_calls.push(name);
+                    continue;
+                }
+                Exit::Import => {
+                    frame.reaches_unknown_code = true;
+                    continue;
+                }
+                Exit::Pointer => {
+                    frame.calls_pointer = true;
+                    continue;
+                }
+            };
+            let goes_back = own.name.strip_suffix(COLD_PART) == Some(&self.symbol(callee).name);
+            if !is_tail_call {
+                frame.calls.extend((!goes_back).then_some(callee));
+            } else if !goes_back {
+                frame.tail_calls.push(callee);
+            }
+        }
+        frame
+    }
+}
+
+fn machine_of(file: &object::File) -> Option<Machine> {
+    let has_push = || {
+        let attributes = file.section_by_name(".riscv.attributes").and_then(|own| own.data().ok());
+        String::from_utf8_lossy(attributes.unwrap_or_default()).contains("_zcmp")
+    };
+    match file.architecture() {
+        _ if file.format() != BinaryFormat::Elf || !file.is_little_endian() => None,
+        Architecture::X86_64 => Some(x86::MACHINE),
+        Architecture::Aarch64 => Some(aarch64::MACHINE),
+        // Without mapping symbols, only the entry point says which kind of code a program has.
+        Architecture::Arm if file.entry() & 1 == 1 => Some(thumb::MACHINE),
+        Architecture::Arm => Some(arm::MACHINE),
+        Architecture::Riscv32 | Architecture::Riscv64 => {
+            Some(riscv::machine(file.is_64(), has_push()))
+        }
+        _ => None,
+    }
+}
+
+/// In the order of their symbols. `None` if passdelta cannot read this kind of code.
+pub fn read(
+    contents: &Contents,
+    sections: &[ImageSection],
+    data: &[u8],
+    is_linked: bool,
+) -> Option<Vec<Frame>> {
+    let file = object::File::parse(data).ok()?;
+    let (usual_machine, layout) = (machine_of(&file)?, Layout::read(&file, sections, is_linked));
+    let is_code =
+        |&index: &u32| contents.kind(contents.symbols[index as usize].section) == Kind::Code;
+    let all: Vec<_> = (0..contents.symbols.len() as u32).filter(is_code).collect();
+    let mut functions = Functions { contents, by_address: all.clone() };
+    functions.by_address.sort_by_key(|&index| contents.symbols[index as usize].address);
+    let mut by_name: HashMap<&str, Vec<&ImageSection>> = HashMap::new();
+    for section in sections {
+        by_name.entry(&section.section.name).or_default().push(section);
+    }
+    let constants = sections.iter().filter(|own| is_linked && own.section.kind == Kind::Rodata);
+    let constants: Vec<_> = constants.map(|own| (own.section.address, own.data)).collect();
+    let is_riscv = matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
+    let left_by = |exit: &Exit| {
+        let names = if is_riscv { functions.names(exit) } else { Vec::new() };
+        let saved =
+            names.iter().filter_map(|name| riscv::saved_by(name, if file.is_64() { 8 } else { 4 }));
+        saved.max().unwrap_or(0)
+    };
+    let read_frame = |index: u32| {
+        let symbol = functions.symbol(index);
+        let namesakes = by_name.get(&*contents.sections[symbol.section as usize].name)?;
+        let later = namesakes.partition_point(|own| own.section.address <= symbol.address);
+        let section =
+            namesakes[..later].last().filter(|own| !own.bytes(symbol.range()).is_empty())?;
+        let mapping = layout.mapping_at(symbol.address);
+        let machine = match mapping {
+            Some(Mapping::Arm) => &arm::MACHINE,
+            Some(Mapping::Thumb) => &thumb::MACHINE,
+            Some(Mapping::Data) => return None,
+            None => &usual_machine,
+        };
+        let memory = Memory {
+            code: section.data,
+            start: section.section.address,
+            slots: &layout.slots,
+            constants: &constants,
+        };
+        let findings = walk::walk(&Function {
+            range: symbol.range(),
+            machine,
+            memory: &memory,
+            layout: &layout,
+            entry_depth: if symbol.name.ends_with(COLD_PART) {
+                0
+            } else {
+                machine.return_address_bytes
+            },
+            hides_data: machine.has_conditions_and_literals && mapping.is_none(),
+            left_by: &left_by,
+        });
+        Some(functions.frame(index, findings))
+    };
+    Some(all.into_iter().filter_map(read_frame).collect())
+}

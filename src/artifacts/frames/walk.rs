@@ -1,0 +1,346 @@
+//! Follows every path through one function, to find how deep its stack pointer goes and what it
+//! calls.
+//!
+//! The state at each target of a jump is what all the paths to it agree on. The target is walked
+//! again when that changes, which it can only do once for each register.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::layout::{Layout, Target};
+use super::machine::{Flow, Machine, Memory, Registers, Step, Value};
+
+/// Each call that turns out never to return makes the walk start again. This limits that.
+const MOST_RESTARTS: usize = 32;
+
+pub struct Function<'a> {
+    pub range: Range<u64>,
+    pub machine: &'a Machine,
+    pub memory: &'a Memory<'a>,
+    pub layout: &'a Layout,
+    /// The depth of the stack at its first instruction.
+    pub entry_depth: i64,
+    /// It may have data among its instructions, and nothing says where.
+    pub hides_data: bool,
+    /// What a call of this target leaves on the caller's stack.
+    pub left_by: &'a dyn Fn(&Exit) -> i64,
+}
+
+/// A way out of the function, other than a return.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Address(u64),
+    Named(String),
+    Import,
+    Pointer,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub depth: i64,
+    /// The deepest place that it uses, which may be below the stack pointer.
+    pub reach: i64,
+    pub is_dynamic: bool,
+    /// Some of its code could not be read.
+    pub is_partial: bool,
+    /// Each with whether the frame is gone by then, as in a tail call.
+    pub exits: BTreeSet<(Exit, bool)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Byte {
+    Unread,
+    Data,
+    /// Any byte of an instruction but the first.
+    Inside,
+    Start {
+        depth: i32,
+        follows_call: bool,
+        has_pushed: bool,
+    },
+}
+
+struct Walk<'a> {
+    function: &'a Function<'a>,
+    bytes: Vec<Byte>,
+    targets: BTreeMap<u64, Registers>,
+    waiting: BTreeSet<u64>,
+    /// The addresses that the call before them never returns to.
+    no_returns: &'a mut BTreeSet<u64>,
+    must_restart: bool,
+    /// The state at each jump through a table, and at the first call.
+    switches: BTreeMap<u64, Registers>,
+    first_call: Option<Registers>,
+    /// The state at each jump through a register that may be a switch or a tail call.
+    doubtful_jumps: BTreeMap<u64, Registers>,
+    /// It is in code that no jump names, whose state is only assumed.
+    is_assuming: bool,
+    findings: Findings,
+}
+
+pub fn walk(function: &Function) -> Findings {
+    let mut no_returns = BTreeSet::new();
+    loop {
+        let may_restart = no_returns.len() < MOST_RESTARTS;
+        let mut walk = Walk {
+            function,
+            bytes: vec![Byte::Unread; (function.range.end - function.range.start) as usize],
+            targets: BTreeMap::new(),
+            waiting: BTreeSet::new(),
+            no_returns: &mut no_returns,
+            must_restart: false,
+            switches: BTreeMap::new(),
+            first_call: None,
+            doubtful_jumps: BTreeMap::new(),
+            is_assuming: false,
+            findings: Findings { depth: function.entry_depth, ..Findings::default() },
+        };
+        for data in function.layout.data_in(&function.range) {
+            walk.mark(data, Byte::Data);
+        }
+        let entry = Registers::new(function.machine.stack_pointer, function.entry_depth);
+        walk.walk_from(function.range.start, &entry);
+        if !(walk.must_restart && may_restart) {
+            walk.findings.is_partial |= walk.must_restart;
+            walk.walk_the_rest(&entry);
+            return walk.findings;
+        }
+    }
+}
+
+impl Walk<'_> {
+    fn byte(&self, address: u64) -> Option<Byte> {
+        self.bytes.get(address.wrapping_sub(self.function.range.start) as usize).copied()
+    }
+
+    fn mark(&mut self, range: Range<u64>, byte: Byte) {
+        let own = &self.function.range;
+        let offset = |address: u64| (address.clamp(own.start, own.end) - own.start) as usize;
+        self.bytes[offset(range.start)..offset(range.end)].fill(byte);
+    }
+
+    fn walk_from(&mut self, address: u64, registers: &Registers) {
+        self.arrive(address, registers, false);
+        while let Some(next) = self.waiting.pop_first() {
+            self.walk_block(next, self.targets[&next].clone());
+        }
+    }
+
+    /// Walks the cases of switches and the landing pads of exceptions, which no jump names.
+    fn walk_the_rest(&mut self, entry: &Registers) {
+        self.is_assuming = true;
+        for address in self.function.range.clone() {
+            if self.byte(address) != Some(Byte::Unread) || self.skip_padding(address, entry) {
+                continue;
+            }
+            if self.function.hides_data {
+                self.findings.is_partial |= !self.switches.is_empty();
+                break;
+            }
+            // Without a call there is no landing pad, so the only other way here is that jump.
+            if self.switches.is_empty()
+                && self.first_call.is_none()
+                && self.doubtful_jumps.len() == 1
+            {
+                self.switches = std::mem::take(&mut self.doubtful_jumps);
+            }
+            let before = self.switches.range(..address).next_back();
+            let switch = before.or(self.switches.first_key_value()).map(|(_, state)| state);
+            let mut assumed = switch.or(self.first_call.as_ref()).unwrap_or(entry).clone();
+            assumed.forget_all_but_the_stack();
+            self.walk_from(address, &assumed);
+        }
+        if !self.doubtful_jumps.is_empty() {
+            self.findings.exits.insert((Exit::Pointer, true));
+        }
+    }
+
+    fn skip_padding(&mut self, address: u64, registers: &Registers) -> bool {
+        let step = self.decode(address, &mut registers.clone());
+        let padding = step.filter(|step| matches!(step.flow, Flow::Padding | Flow::Trap));
+        padding.inspect(|step| self.mark(address..address + step.length, Byte::Data)).is_some()
+    }
+
+    fn decode(&self, address: u64, registers: &mut Registers) -> Option<Step> {
+        let Function { machine, memory, range, .. } = self.function;
+        (machine.step)(memory, range, address, registers)
+    }
+
+    /// Whether a call at `depth` must be one that never returns, given that a jump reaches what
+    /// follows it at another depth. An alloca is the other way for those to differ.
+    fn cannot_return(&self, depth: i64, has_pushed: bool, by_jump: i64) -> bool {
+        depth < by_jump || (depth > by_jump && (has_pushed || by_jump <= self.function.entry_depth))
+    }
+
+    fn arrive(&mut self, address: u64, registers: &Registers, is_backward: bool) {
+        if let Some(Byte::Start { depth, follows_call, has_pushed }) = self.byte(address)
+            && i64::from(depth) != registers.depth
+        {
+            if self.is_assuming {
+                return;
+            }
+            if follows_call
+                && self.cannot_return(depth.into(), has_pushed, registers.depth)
+                && self.no_returns.insert(address)
+            {
+                self.must_restart = true;
+                return;
+            }
+            if is_backward {
+                // Each turn of this loop takes more of the stack.
+                self.findings.is_dynamic |= registers.depth > depth.into();
+                return;
+            }
+        }
+        let has_changed = match self.targets.get_mut(&address) {
+            Some(known) if registers.depth > known.depth && !is_backward => {
+                known.depth = registers.depth;
+                known.join(registers);
+                true
+            }
+            Some(known) => known.join(registers),
+            None => self.targets.insert(address, registers.clone()).is_none(),
+        };
+        if has_changed {
+            self.waiting.insert(address);
+        }
+    }
+
+    fn walk_block(&mut self, start: u64, mut registers: Registers) {
+        let (mut address, mut follows_call) = (start, false);
+        let mut next_target = self.target_after(start);
+        loop {
+            match self.byte(address) {
+                None => return self.fall_off_the_end(&registers, follows_call),
+                Some(Byte::Data) => return,
+                Some(_) if follows_call && self.no_returns.contains(&address) => return,
+                Some(Byte::Start { depth, .. })
+                    if self.is_assuming && i64::from(depth) != registers.depth =>
+                {
+                    return;
+                }
+                Some(_) => {}
+            }
+            if address != start && address >= next_target {
+                match self.targets.get(&address) {
+                    Some(known)
+                        if follows_call
+                            && self.cannot_return(
+                                registers.depth,
+                                registers.has_pushed,
+                                known.depth,
+                            ) =>
+                    {
+                        return;
+                    }
+                    Some(_) => return self.arrive(address, &registers, false),
+                    None => next_target = self.target_after(address),
+                }
+            }
+            let (depth, had_probed) = (registers.depth, std::mem::take(&mut registers.has_probed));
+            let has_pushed = registers.has_pushed;
+            let before =
+                self.function.machine.has_conditions_and_literals.then(|| registers.clone());
+            let Some(step) = self.decode(address, &mut registers) else {
+                self.findings.is_partial = true;
+                return self.mark(address..self.function.range.end.min(address + 1), Byte::Data);
+            };
+            let instruction = address..address + step.length;
+            self.mark(instruction.clone(), Byte::Inside);
+            self.mark(
+                address..address + 1,
+                Byte::Start { depth: depth as i32, follows_call, has_pushed },
+            );
+            if let Some(literal) = step.literal.clone() {
+                self.mark(literal, Byte::Data);
+            }
+            if !registers.is_dynamic {
+                self.findings.depth = self.findings.depth.max(registers.depth);
+            }
+            self.findings.reach = self.findings.reach.max(step.reach);
+            self.findings.is_dynamic |= registers.is_dynamic;
+            let ends_probing = (had_probed || registers.has_probed)
+                && matches!(step.flow, Flow::Branch(target) if target < address);
+            let goes_on = ends_probing || self.follow(step.flow, &instruction, &mut registers);
+            match before.filter(|_| step.is_conditional) {
+                Some(before) => {
+                    registers.join(&before);
+                    registers.depth = before.depth;
+                }
+                None if !goes_on => return,
+                None => {}
+            }
+            match step.flow {
+                Flow::Padding => {}
+                Flow::Call(_) => follows_call = !step.is_conditional,
+                Flow::Branch(_) | Flow::Jump(_) => {
+                    (follows_call, next_target) = (false, self.target_after(address));
+                }
+                _ => follows_call = false,
+            }
+            address = instruction.end;
+        }
+    }
+
+    fn target_after(&self, address: u64) -> u64 {
+        self.targets.range(address + 1..).next().map_or(u64::MAX, |(&target, _)| target)
+    }
+
+    /// Assembly may run on into the next function.
+    fn fall_off_the_end(&mut self, registers: &Registers, follows_call: bool) {
+        if !follows_call && !self.is_assuming && registers.depth == self.function.entry_depth {
+            self.findings.exits.insert((Exit::Address(self.function.range.end), true));
+        }
+    }
+
+    fn exit_to(&self, target: Value, instruction: &Range<u64>) -> Exit {
+        // An object's section may be laid out at an odd address, and then that bit is no mark.
+        let mask = self.function.machine.address_mask | self.function.memory.start & 1;
+        match (self.function.layout.relocation_in(instruction.clone()), target) {
+            (Some(Target::Address(address)), _) => Exit::Address(*address),
+            (Some(Target::Named(name)), _) => Exit::Named(name.clone()),
+            (None, Value::Number(address)) => Exit::Address(address as u64 & mask),
+            (None, Value::Import) => Exit::Import,
+            (None, _) => Exit::Pointer,
+        }
+    }
+
+    /// Returns whether the next instruction may run after this one.
+    fn follow(&mut self, flow: Flow, instruction: &Range<u64>, registers: &mut Registers) -> bool {
+        let own = &self.function.range;
+        let has_no_frame = registers.depth <= self.function.entry_depth || registers.is_lost;
+        let (exit, goes_on) = match flow {
+            Flow::Next | Flow::Padding => return true,
+            Flow::Return | Flow::Trap => return false,
+            Flow::Switch | Flow::Jump(Value::Sum) => {
+                self.switches.insert(instruction.start, registers.clone());
+                return false;
+            }
+            Flow::Call(target) => match self.exit_to(target, instruction) {
+                // Thumb's only far jump is a call.
+                exit @ Exit::Address(to) if to != own.start && own.contains(&to) => (exit, false),
+                exit => {
+                    self.findings.is_dynamic |= registers.is_lost;
+                    registers.forget(self.function.machine.scratch);
+                    registers.depth += (self.function.left_by)(&exit);
+                    self.findings.exits.insert((exit, false));
+                    self.first_call.get_or_insert_with(|| registers.clone());
+                    return true;
+                }
+            },
+            Flow::Jump(target) => (self.exit_to(target, instruction), false),
+            Flow::Branch(target) => (self.exit_to(Value::Number(target as i64), instruction), true),
+        };
+        match exit {
+            Exit::Address(target) if own.contains(&target) => {
+                self.arrive(target, registers, target <= instruction.start);
+            }
+            Exit::Pointer if has_no_frame => {
+                self.doubtful_jumps.insert(instruction.start, registers.clone());
+            }
+            Exit::Pointer => _ = self.switches.insert(instruction.start, registers.clone()),
+            exit => _ = self.findings.exits.insert((exit, has_no_frame)),
+        }
+        goes_on
+    }
+}

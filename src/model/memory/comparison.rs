@@ -1,0 +1,169 @@
+//! The change in regions, RAM, stack frames and files between two builds.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::regions::{self, RegionChange};
+use super::stack;
+use crate::artifacts::file_parts::PartKind;
+use crate::model::bytes::program::Programs;
+use crate::model::bytes::rows::{Key, readable};
+use crate::support::{figures, symbols};
+
+#[derive(Serialize)]
+pub struct SizeChange {
+    pub name: String,
+    pub old: u64,
+    pub new: u64,
+    pub change: i64,
+}
+
+#[derive(Serialize)]
+pub struct FrameChange {
+    pub name: String,
+    /// `None` where there is no such function.
+    pub old: Option<u64>,
+    pub new: Option<u64>,
+    pub change: i64,
+    /// Only on the new side does it take an amount that the running program decides.
+    pub became_dynamic: bool,
+}
+
+/// A total, and the parts of it that changed. The largest change comes first.
+pub struct Total {
+    pub old: u64,
+    pub new: u64,
+    pub parts: Vec<SizeChange>,
+}
+
+pub struct Frames {
+    pub largest_old: u64,
+    /// The largest change comes first.
+    pub changes: Vec<FrameChange>,
+}
+
+pub struct MemoryComparison {
+    pub regions: Vec<RegionChange>,
+    pub ram: Total,
+    /// `None` if they were not measured on a side.
+    pub frames: Option<Frames>,
+    /// Its parts are the sections that are not loaded.
+    pub file: Option<Total>,
+}
+
+type Sizes = BTreeMap<String, u64>;
+
+fn changes(old: &Sizes, new: &Sizes) -> Vec<SizeChange> {
+    let names = old.keys().chain(new.keys().filter(|name| !old.contains_key(*name)));
+    let change = |name: &String| {
+        let [old, new] = [old, new].map(|side| side.get(name).copied().unwrap_or(0));
+        (old != new).then(|| SizeChange {
+            name: name.clone(),
+            old,
+            new,
+            change: figures::difference(old, new),
+        })
+    };
+    let mut all: Vec<_> = names.filter_map(change).collect();
+    all.sort_by_key(|own| Reverse(own.change.abs()));
+    all
+}
+
+fn variables(programs: &Programs) -> Sizes {
+    let mut sizes = Sizes::new();
+    for row in programs.ram_rows(Key::Symbol) {
+        *sizes.entry(symbols::without_clone_marks(&row.name()).to_owned()).or_default() +=
+            row.bytes.ram();
+    }
+    sizes
+}
+
+/// The length of all files, and their parts that are not loaded.
+fn files(programs: &Programs) -> Option<(u64, Sizes)> {
+    let (mut total, mut unloaded) = (0_u64, Sizes::new());
+    for program in &programs.all {
+        for part in Some(&program.artifact.header.file_parts).filter(|parts| !parts.is_empty())? {
+            total = total.saturating_add(part.bytes);
+            if part.kind != PartKind::Loaded {
+                let sum = unloaded.entry(part.name.clone()).or_default();
+                *sum = sum.saturating_add(part.bytes);
+            }
+        }
+    }
+    Some((total, unloaded))
+}
+
+/// The functions of one name, such as instances, clones and static functions.
+#[derive(Default)]
+struct Namesakes {
+    /// The largest comes first.
+    frames: Vec<u64>,
+    is_dynamic: bool,
+}
+
+fn frames_by_name(programs: &Programs) -> Option<BTreeMap<String, Namesakes>> {
+    let mut all: BTreeMap<String, Namesakes> = BTreeMap::new();
+    for contents in programs.all.iter().map(|program| &program.contents) {
+        if stack::why_no_frames(contents).is_some() {
+            return None;
+        }
+        for frame in contents.frames.iter().flatten() {
+            let name = readable(&contents.symbols[frame.symbol as usize].name);
+            let namesakes = all.entry(symbols::without_clone_marks(&name).to_owned()).or_default();
+            namesakes.frames.push(frame.bytes);
+            namesakes.is_dynamic |= frame.is_dynamic;
+        }
+    }
+    for namesakes in all.values_mut() {
+        namesakes.frames.sort_unstable_by(|a, b| b.cmp(a));
+    }
+    Some(all)
+}
+
+/// Namesakes are paired by rank, and the pair that grew most, or else shrank most, stands for them.
+fn frame_change(name: &str, old: &Namesakes, new: &Namesakes) -> Option<FrameChange> {
+    let became_dynamic = new.is_dynamic && !old.is_dynamic;
+    let pair = |rank: usize| {
+        let [old, new] = [old, new].map(|side| side.frames.get(rank).copied());
+        let change = figures::difference(old.unwrap_or(0), new.unwrap_or(0));
+        FrameChange { name: name.to_owned(), old, new, change, became_dynamic }
+    };
+    let pairs = (0..old.frames.len().min(new.frames.len()).max(1)).map(pair);
+    pairs
+        .max_by_key(|own| (own.change > 0, own.change.abs()))
+        .filter(|own| own.change != 0 || became_dynamic)
+}
+
+fn frames(old: &Programs, new: &Programs) -> Option<Frames> {
+    let (old, new, none) = (frames_by_name(old)?, frames_by_name(new)?, Namesakes::default());
+    let names = old.keys().chain(new.keys().filter(|name| !old.contains_key(*name)));
+    let change = |name: &String| {
+        frame_change(name, old.get(name).unwrap_or(&none), new.get(name).unwrap_or(&none))
+    };
+    let mut changes: Vec<_> = names.filter_map(change).collect();
+    changes.sort_by_key(|own| Reverse((own.became_dynamic, own.change.abs())));
+    let largest_old = old.values().flat_map(|namesakes| namesakes.frames.first()).max();
+    Some(Frames { largest_old: largest_old.copied().unwrap_or(0), changes })
+}
+
+impl MemoryComparison {
+    pub fn new(old: &Programs, new: &Programs) -> Self {
+        let file = files(old).zip(files(new)).map(|((old, old_parts), (new, new_parts))| Total {
+            old,
+            new,
+            parts: changes(&old_parts, &new_parts),
+        });
+        Self {
+            regions: regions::changes(&regions::all(old.recording), &regions::all(new.recording)),
+            ram: Total {
+                old: old.bytes().ram(),
+                new: new.bytes().ram(),
+                parts: changes(&variables(old), &variables(new)),
+            },
+            frames: frames(old, new),
+            file,
+        }
+    }
+}

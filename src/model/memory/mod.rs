@@ -1,0 +1,5 @@
+//! What a program takes beside its bytes: memory regions, RAM, stack, and room on disk.
+
+pub mod comparison;
+pub mod regions;
+pub mod stack;
