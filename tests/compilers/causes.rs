@@ -15,7 +15,7 @@ void mix(unsigned char *restrict d, const unsigned char *restrict a, unsigned lo
 
 /// Compiles `a.c` in a folder of this name, to the recording `NAME.rec`.
 fn record(sandbox: &Sandbox, name: &str, compiler: &str, source: &str) {
-    sandbox.write(&format!("{name}/a.c"), source);
+    sandbox.write(format!("{name}/a.c"), source);
     let script = format!("cd {name}; {compiler} -c a.c");
     sandbox.passdelta(&format!("--record {name}.rec -- sh -ec")).arg(script).ok();
 }

@@ -9,8 +9,10 @@ use crate::views::regions;
 use crate::views::text_table::TextTable;
 
 const SECTIONS_NAMED: usize = 3;
-/// Growth of the file that is not loaded is worth a line from one part in this many on.
+/// Growth of the file that is not loaded is worth a line from one part in this many on, and from
+/// this many bytes.
 const NOTABLE_PART: u64 = 100;
+const NOTABLE_BYTES: u64 = 1024;
 
 pub fn total_text(total: &Total) -> String {
     format!(
@@ -28,7 +30,7 @@ pub fn file_sentence(memory: &MemoryComparison, bytes: &ByteComparison) -> Optio
     let rest = difference(file.old, file.new).saturating_sub(loaded);
     let how = match loaded {
         ..=0 => "although the loaded bytes did not grow",
-        _ if rest > loaded && rest.unsigned_abs() >= file.old / NOTABLE_PART => {
+        _ if rest > loaded && rest.unsigned_abs() >= NOTABLE_BYTES.max(file.old / NOTABLE_PART) => {
             "mostly in what is not loaded"
         }
         _ => return None,
