@@ -246,12 +246,15 @@ impl Contents {
             .collect()
     }
 
-    /// Whether some code, other than padding, is outside its symbols.
+    /// Whether some code that the build has compiled is outside its symbols.
     pub fn has_nameless_code(&self) -> bool {
         let is_code = |section: u32| self.kind(section) == Kind::Code;
         let symbols =
             self.symbols.iter().filter(|symbol| is_code(symbol.section)).map(|symbol| symbol.bytes);
-        let is_filler = |share: &&Share| is_code(share.section) && share.role != Role::Anonymous;
+        let is_prebuilt = |owner| matches!(owner, Owner::Origin(origin) if self.origins[origin as usize].is_prebuilt);
+        let is_filler = |share: &&Share| {
+            is_code(share.section) && (share.role != Role::Anonymous || is_prebuilt(share.owner))
+        };
         let fillers = self.shares.iter().filter(is_filler).map(|share| share.bytes);
         symbols.chain(fillers).sum::<u64>() < self.bytes().of(Kind::Code)
     }

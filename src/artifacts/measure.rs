@@ -107,7 +107,13 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
             }
             None => alone(path, data, image),
         };
-        checksums::add(&mut contents, &sections, data, relocated.as_deref());
+        checksums::add(
+            &mut contents,
+            &sections,
+            data,
+            relocated.as_deref(),
+            measured.references.as_ref(),
+        );
         contents.frames = frames::read(&contents, &sections, data, measured.is_linked);
         append(&mut measured.contents, contents);
         Ok(())

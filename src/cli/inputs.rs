@@ -53,6 +53,7 @@ pub struct Gathered {
     /// Of the first command that failed.
     pub status: u8,
     pub was_interrupted: bool,
+    pub has_overflowed: bool,
     pub lost_traces: bool,
     /// A command that ran no optimizer is no error, as for a link in a compiler's wrapper.
     pub allows_idle_command: bool,
@@ -184,6 +185,7 @@ impl Gathered {
             self.status = recorded.status;
         }
         self.was_interrupted |= recorded.was_interrupted;
+        self.has_overflowed |= recorded.has_overflowed;
         self.lost_traces |= !recorded.losses.is_empty();
         let is_whole = recorded.losses.is_empty() && recorded.skipped.is_empty();
         match recorded.modules {

@@ -79,7 +79,9 @@ fn finish(
     destination: Option<Destination>,
 ) -> Result<u8> {
     let (failure, lost_traces) = (gathered.status, gathered.lost_traces);
-    let policy = match (gathered.was_interrupted, failure != status::SUCCESS || lost_traces) {
+    // These failures are what the user has come to see.
+    let is_of_interest = gathered.was_interrupted || gathered.has_overflowed;
+    let policy = match (is_of_interest, failure != status::SUCCESS || lost_traces) {
         (true, _) => OverwritePolicy::MoveEarlierAside,
         (false, true) => OverwritePolicy::KeepEarlier,
         (false, false) => OverwritePolicy::Replace,

@@ -5,7 +5,7 @@ use std::fmt;
 use passdelta::engine::module_info::fact;
 
 use super::comparison::{Comparison, UnitDiff};
-use super::memory::comparison::FrameChange;
+use super::memory::comparison::{FrameChange, MemoryComparison};
 use super::summary::IrKindSummary;
 use crate::recording::Recording;
 use crate::support::figures;
@@ -165,12 +165,10 @@ impl Gate {
     /// On the data and zero-filled memory of all artifacts.
     pub fn on_ram(comparison: &Comparison, recordings: [&Recording; 2], limit: Limit) -> Self {
         let mut failures = Self::unknown_bytes(comparison, recordings);
-        let ram = comparison.memory.as_ref().map(|memory| &memory.ram);
-        if let Some(ram) = ram.filter(|ram| limit.is_exceeded(ram.old, ram.new)) {
-            failures.push(format!(
-                "the RAM grew ({}) by more than {limit}",
-                figures::growth(ram.old, ram.new)
-            ));
+        let ram = comparison.memory.as_ref().map(MemoryComparison::used_ram);
+        if let Some([old, new]) = ram.filter(|&[old, new]| limit.is_exceeded(old, new)) {
+            failures
+                .push(format!("the RAM grew ({}) by more than {limit}", figures::growth(old, new)));
         }
         Self { limit, failures, caveat: None }
     }

@@ -118,8 +118,9 @@ impl Regions {
         let map_option = [OsStr::new("-Map="), map.as_os_str()].into_iter().collect();
         let unrecorded: Vec<OsString> = vec![ALLOW_OVERLAP.into(), map_option];
         let mut command = linker.with_unrecorded(unrecorded).command();
+        // The interposer comes first, to keep the objects that LTO deletes.
         let preloaded = env::var_os("LD_PRELOAD").unwrap_or_default();
-        command.env("LD_PRELOAD", [cache.overlay()?.into(), preloaded].join(OsStr::new(":")));
+        command.env("LD_PRELOAD", [preloaded, cache.overlay()?.into()].join(OsStr::new(":")));
         command.env(variables::OVERLAY, overlay.folder()).env(variables::WRITABLE, &folder);
         command.env("TMPDIR", overlay.temporary_folder()).env(variables::RESCUE, &folder);
         command.env(variables::SHIM, "").env_remove(variables::FILES);

@@ -51,6 +51,8 @@ pub struct Recorded {
     pub status: u8,
     /// Whether the build was stopped, or a compiler died in it.
     pub was_interrupted: bool,
+    /// It failed only at links that overflowed.
+    pub has_overflowed: bool,
     /// Why traces are missing, other than that the build failed.
     pub losses: Vec<String>,
     /// Why compiles ran unobserved.
@@ -138,7 +140,8 @@ pub fn record(build: &Build) -> Result<Recorded> {
     let files = std::mem::take(&mut *server.files());
     let mut graph =
         RunGraph::new(&reports, files, &collector.traces_by_job(), server.secret.as_ref());
-    if failure.is_some() && !was_stopped && graph.has_only_overflowed(&reports) {
+    let has_overflowed = failure.is_some() && !was_stopped && graph.has_only_overflowed(&reports);
+    if has_overflowed {
         failure = Some(recording::STOPPED_AT_OVERFLOW.to_owned());
     }
     let has_failed_compile =
@@ -185,6 +188,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
         modules: modules + nested_modules,
         status,
         was_interrupted: was_stopped || has_stop || !collector.interrupted.is_empty(),
+        has_overflowed,
         losses: reports.losses.clone(),
         skipped,
         idle: reports.idle.iter().cloned().collect(),

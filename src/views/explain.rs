@@ -151,13 +151,15 @@ fn print_from_dumps(
     let dumped =
         explain_by_compiler::from_dumps(&plan, task, pass_dumps, &chosen, &cache, &options.run)?;
     let change = &chosen.change;
-    let mut off = dumped.off_flag;
     let mut settings = dialect.settings.iter();
-    off.extend(
-        settings
-            .find(|setting| setting.passes.split(' ').any(|pass| pass == change.pass))
-            .map(|setting| format!(", or more widely {}", setting.flags)),
-    );
+    let off =
+        match settings.find(|setting| setting.passes.split(' ').any(|pass| pass == change.pass)) {
+            Some(setting) => format!(
+                "{}; or {} for this pass alone, which later passes may not survive",
+                setting.flags, dumped.off_flag
+            ),
+            None => format!("{}, which later passes may not survive", dumped.off_flag),
+        };
     for (heading, text) in [
         ("function", chosen.name.clone()),
         ("module", chosen.module.label.clone()),

@@ -132,3 +132,22 @@ fn explain_gives_gccs_option_and_the_level_that_clang_ran() {
     let said = sandbox.passdelta(line).ok().stdout;
     assert!(said.contains("loop-unroll<O2>"), "{said}");
 }
+
+#[test]
+fn a_call_of_another_library_function_is_a_change() {
+    for ending in ["-lm", "-c"] {
+        let sandbox = Sandbox::new();
+        for name in ["sin", "cos"] {
+            sandbox.write(
+                "a.c",
+                format!(
+                    "#include <math.h>\nint main(int n, char **) {{ return {name}(n) > 0.6; }}"
+                ),
+            );
+            sandbox.passdelta(&format!("--record {name} -- clang-22 -w -O2 a.c {ending}")).ok();
+        }
+        let diff = sandbox.passdelta("diff sin cos --json --fail-on-change").exits(3).json();
+        assert_eq!(diff["same_size_changes"][0]["name"], "main");
+        assert_eq!(diff["same_size_changes"][0]["cause"]["kind"], "source");
+    }
+}

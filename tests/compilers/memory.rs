@@ -106,9 +106,14 @@ fn why_try_and_diff_work_on_an_overflow_and_gates_fail() {
         sandbox.passdelta("--record fits -- sh -c").arg(build(toolchain, 500, 300)).ok();
         let tried = sandbox.passdelta("try fits --flags=-DTABLE=5001 --json").ok().json();
         sandbox.line("rm board.elf").ok();
+        sandbox.line("cp -R fits over").ok();
         sandbox.passdelta("--record over -- sh -c").arg(build(toolchain, 5001, 300)).exits(1);
         let files = names_in(sandbox.root());
         let why = sandbox.passdelta("why over table --json").ok().json();
+        assert!(
+            toolchain.starts_with("clang")
+                || !sandbox.passdelta("why over table").ok().stderr.contains("again")
+        );
         assert!(why["retained"].as_u64() >= Some(5001), "{why}");
         let diff =
             sandbox.passdelta("diff fits over --json --fail-on-byte-growth 1000%").exits(3).json();

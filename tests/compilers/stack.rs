@@ -11,6 +11,7 @@ fn frames_equal_stack_usage_on_each_target() {
         ("aarch64-linux-gnu-gcc-12".to_owned(), 0),
         (clang("x86_64-linux-gnu -fstack-clash-protection"), 8),
         (clang("thumbv6m-none-eabi"), 0),
+        (clang("thumbv6m-none-eabi -mexecute-only"), 0),
         (clang("thumbv7em-none-eabihf -ffunction-sections"), 0),
         (clang("armv7a-none-eabi"), 0),
         (clang("aarch64-none-elf -fstack-clash-protection"), 0),
@@ -199,4 +200,39 @@ fn advise_leaves_out_an_edit_that_grows_a_frame_much() {
     sandbox.passdelta("--record kept -- gcc -Os -c inlined.c").ok();
     let text = sandbox.passdelta("advise kept --no-settings").ok().stdout;
     assert!(text.contains("left out 1 edit that made a stack frame much larger"), "{text}");
+}
+
+#[test]
+fn a_call_is_followed_through_a_veneer_an_outlined_prologue_and_a_retpoline() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "__attribute__((section(\".far\"), noinline)) int far(int n) { volatile char a[600]; a[n] = 1; return a[0]; }
+         int near(int n) { return far(n) + 1; }
+         int through(int (*pointer)(void)) { return pointer(); }",
+    );
+    let depth_of =
+        |name: &str| size_csv(&sandbox, &format!("a.out --of stack --from {name}")).remove(0);
+    let link = "clang-22 -O2 -nostdlib -static -fuse-ld=lld -Wl,-e,near a.c";
+    for target in ["thumbv6m-none-eabi", "thumbv7m-none-eabi -Wl,--pic-veneer", "aarch64-none-elf"]
+    {
+        sandbox.line(&format!("{link} --target={target} -Wl,--section-start=.far=0x20000000")).ok();
+        assert!(number(&depth_of("near"), "depth") > 600, "{target}");
+        assert_eq!(depth_of("near")["lower_bound_because"], "");
+    }
+    sandbox.line(&format!("{link} -mretpoline")).ok();
+    assert_eq!(depth_of("through")["lower_bound_because"], "indirect call");
+
+    let sandbox = Sandbox::new();
+    let twin = |number| {
+        format!(
+            "int f{number}(int a, int b) {{ use(a * 77 + 5, b ^ 99); return use(a, b + {number}) + a; }}"
+        )
+    };
+    sandbox.write("a.c", format!("int use(int, int); {}", (1..9).map(twin).collect::<String>()));
+    sandbox.line("clang-22 --target=riscv32 -march=rv32imac_zcmp -Oz -fstack-usage -c a.c").ok();
+    assert!(sandbox.line("llvm-nm-22 a.o").ok().stdout.contains("OUTLINED_FUNCTION"));
+    let (compared, mut differing) = compare_frames(&sandbox, 0);
+    differing.retain(|name| !name.starts_with("OUTLINED"));
+    assert!(compared >= 8 && differing.is_empty(), "{differing:?}");
 }

@@ -13,11 +13,13 @@ use super::machine::{Value, address};
 use crate::artifacts::contents::Kind;
 use crate::artifacts::image::ImageSection;
 
-/// What follows one of Arm's mapping symbols.
+/// What follows a mapping symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mapping {
     Arm,
     Thumb,
+    /// The only kind of code that AArch64 and RISC-V have.
+    Code,
     Data,
 }
 
@@ -50,11 +52,12 @@ impl Layout {
             Some(bases.get(&symbol.section_index()?)?.wrapping_add(symbol.address() & !thumb_bit))
         };
         let mut layout = Self::default();
-        if file.architecture() == Architecture::Arm {
+        if file.architecture() != Architecture::X86_64 {
             for symbol in file.symbols() {
                 let mapping = match symbol.name_bytes().unwrap_or_default() {
                     [b'$', b'a'] | [b'$', b'a', b'.', ..] => Mapping::Arm,
                     [b'$', b't'] | [b'$', b't', b'.', ..] => Mapping::Thumb,
+                    [b'$', b'x', ..] => Mapping::Code,
                     [b'$', b'd'] | [b'$', b'd', b'.', ..] => Mapping::Data,
                     _ => continue,
                 };

@@ -16,6 +16,8 @@ pub enum Value {
     Sum,
     /// The address of a function in a shared library.
     Import,
+    /// It was popped alone, as Thumb code does with a return address.
+    Popped,
 }
 
 impl Value {
@@ -71,7 +73,7 @@ impl Value {
 }
 
 /// No frame is larger. A larger figure comes from bytes that are not code.
-const MOST_DEPTH: i64 = 1 << 32;
+const MOST_DEPTH: i64 = 1 << 31;
 
 #[derive(Clone)]
 pub struct Registers {
@@ -79,6 +81,7 @@ pub struct Registers {
     /// A bit for each of those that is not unknown.
     known: u32,
     stack_pointer: u32,
+    is_32_bits: bool,
     /// How far the stack pointer is below the start of the frame.
     pub depth: i64,
     /// The stack pointer has moved by an amount that only the running program knows.
@@ -102,11 +105,12 @@ fn each_bit(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 impl Registers {
-    pub fn new(stack_pointer: u32, depth: i64) -> Self {
+    pub fn new(machine: &Machine, depth: i64) -> Self {
         Self {
             values: [Value::Unknown; 32],
             known: 0,
-            stack_pointer,
+            stack_pointer: machine.stack_pointer,
+            is_32_bits: machine.address_mask >> 32 == 0,
             depth,
             is_dynamic: false,
             is_lost: false,
@@ -128,7 +132,10 @@ impl Registers {
 
     pub fn set(&mut self, register: u32, value: Value) {
         if register != self.stack_pointer {
-            self.values[register as usize] = value;
+            self.values[register as usize] = match value {
+                Value::Number(number) if self.is_32_bits => Value::Number((number as i32).into()),
+                _ => value,
+            };
             self.known &= !(1 << register);
             self.known |= u32::from(value != Value::Unknown) << register;
             return;
@@ -138,7 +145,7 @@ impl Registers {
             Value::Stack(depth) if depth.unsigned_abs() < MOST_DEPTH as u64 => self.depth = depth,
             // Start-up code points it at the top of the stack.
             Value::Number(_) => self.depth = 0,
-            Value::SomewhereInStack => self.is_dynamic = true,
+            Value::Stack(_) | Value::SomewhereInStack => self.is_dynamic = true,
             _ => self.is_lost = true,
         }
     }

@@ -26,6 +26,16 @@ use super::image::ImageSection;
 /// GCC moves the unlikely code of `f` to `f.cold`, which runs in the frame of `f`.
 const COLD_PART: &str = ".cold";
 
+/// The function that a linker's veneer leads to. There are dozens of kinds, and each is named after it.
+fn veneer_target(name: &str) -> Option<&str> {
+    let name = name.strip_prefix("__")?;
+    let of_lld =
+        name.split_once('_').filter(|(kind, _)| kind.ends_with("Thunk")).map(|(_, target)| target);
+    of_lld.or_else(|| {
+        ["_veneer", "_from_thumb", "_from_arm"].iter().find_map(|ending| name.strip_suffix(ending))
+    })
+}
+
 /// The functions of one image, by address.
 struct Functions<'c> {
     contents: &'c Contents,
@@ -70,6 +80,10 @@ impl Functions<'_> {
             reaches_unknown_code: findings.is_partial,
             ..Frame::default()
         };
+        if let Some(target) = veneer_target(&own.name) {
+            frame.named_calls.push(target.to_owned());
+            return frame;
+        }
         for (exit, is_tail_call) in findings.exits {
             let callee = match exit {
                 Exit::Address(address) => match self.at(address) {
@@ -145,13 +159,19 @@ pub fn read(
     let constants = sections.iter().filter(|own| is_linked && own.section.kind == Kind::Rodata);
     let constants: Vec<_> = constants.map(|own| (own.section.address, own.data)).collect();
     let is_riscv = matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
-    let left_by = |exit: &Exit| {
-        let names = if is_riscv { functions.names(exit) } else { Vec::new() };
-        let saved =
-            names.iter().filter_map(|name| riscv::saved_by(name, if file.is_64() { 8 } else { 4 }));
-        saved.max().unwrap_or(0)
-    };
-    let read_frame = |index: u32| {
+    let walk_function = |index: u32, prologues: &HashMap<u32, i64>| {
+        let left_by = |exit: &Exit| {
+            let names = if is_riscv { functions.names(exit) } else { Vec::new() };
+            let word_bytes = if file.is_64() { 8 } else { 4 };
+            let saved = names.iter().filter_map(|name| riscv::saved_by(name, word_bytes)).max();
+            let outlined = || match *exit {
+                Exit::Address(address) if !prologues.is_empty() => {
+                    prologues.get(&functions.at(address)?).copied()
+                }
+                _ => None,
+            };
+            saved.or_else(outlined).unwrap_or(0)
+        };
         let symbol = functions.symbol(index);
         let namesakes = by_name.get(&*contents.sections[symbol.section as usize].name)?;
         let later = namesakes.partition_point(|own| own.section.address <= symbol.address);
@@ -162,7 +182,7 @@ pub fn read(
             Some(Mapping::Arm) => &arm::MACHINE,
             Some(Mapping::Thumb) => &thumb::MACHINE,
             Some(Mapping::Data) => return None,
-            None => &usual_machine,
+            Some(Mapping::Code) | None => &usual_machine,
         };
         let memory = Memory {
             code: section.data,
@@ -183,7 +203,22 @@ pub fn read(
             hides_data: machine.has_conditions_and_literals && mapping.is_none(),
             left_by: &left_by,
         });
-        Some(functions.frame(index, findings))
+        Some((index, findings))
     };
-    Some(all.into_iter().filter_map(read_frame).collect())
+    let walk_all = |prologues| {
+        all.iter().filter_map(|&index| walk_function(index, &prologues)).collect::<Vec<_>>()
+    };
+    let mut found = walk_all(HashMap::new());
+    // On RISC-V, the outliner may take a function's prologue, which then leaves a frame behind.
+    let is_prologue = |(index, findings): &&(u32, Findings)| {
+        is_riscv
+            && findings.left > 0
+            && functions.symbol(*index).name.starts_with("OUTLINED_FUNCTION")
+    };
+    let prologues: HashMap<_, _> =
+        found.iter().filter(is_prologue).map(|(index, findings)| (*index, findings.left)).collect();
+    if !prologues.is_empty() {
+        found = walk_all(prologues);
+    }
+    Some(found.into_iter().map(|(index, findings)| functions.frame(index, findings)).collect())
 }

@@ -59,13 +59,12 @@ impl Thumb<'_> {
         let byte = i64::from(word & 0xff);
         let get = |register| self.registers.get(register);
         let (written, value) = match word >> 11 {
-            0b00000 => (low, get(middle).with_number(|number| number << bits(word, 6, 5))),
             // Without a wide instruction, two shifts align the stack pointer. The first does it all.
             0b00001 if matches!(get(middle), Value::Stack(_)) => {
-                let aligned = get(middle).aligned(1 << bits(word, 6, 5), ALIGNMENT);
-                self.registers.set(SP, aligned);
-                (low, Value::Unknown)
+                (low, get(middle).aligned(1 << bits(word, 6, 5), ALIGNMENT))
             }
+            0b00000 if matches!(get(middle), Value::Stack(_)) => (low, get(middle)),
+            0b00000 => (low, get(middle).with_number(|number| number << bits(word, 6, 5))),
             0b00001 | 0b00010 => (low, Value::Unknown),
             0b00011 => {
                 let field = bits(word, 6, 3);
@@ -114,7 +113,7 @@ impl Thumb<'_> {
             0b10 if written == read => return Flow::Padding,
             0b10 => self.registers.set(written, source),
             0b11 if word & 0x80 != 0 => return Flow::Call(source),
-            0b11 if read == LR => return Flow::Return,
+            0b11 if read == LR || source == Value::Popped => return Flow::Return,
             0b11 => return Flow::Jump(source),
             _ => {}
         }
@@ -132,6 +131,10 @@ impl Thumb<'_> {
             }
             0b0010 | 0b1010 => self.registers.forget(1 << bits(word, 0, 3)),
             0b0100 | 0b0101 => self.registers.add(SP, -4 * i64::from(list.count_ones() + has_last)),
+            0b1100 if list.is_power_of_two() => {
+                self.registers.add(SP, 4);
+                self.registers.set(list.trailing_zeros(), Value::Popped);
+            }
             0b1100 | 0b1101 => return load_many(SP, list | has_last << PC, 4, self.registers),
             0b1111 if list == 0 => return Flow::Padding,
             0b1111 if word & 0xf != 0 => {

@@ -40,6 +40,8 @@ pub struct Findings {
     pub depth: i64,
     /// The deepest place that it uses, which may be below the stack pointer.
     pub reach: i64,
+    /// How much deeper the stack is when it returns. Only outlined prologues leave any.
+    pub left: i64,
     pub is_dynamic: bool,
     /// Some of its code could not be read.
     pub is_partial: bool,
@@ -98,7 +100,7 @@ pub fn walk(function: &Function) -> Findings {
         for data in function.layout.data_in(&function.range) {
             walk.mark(data, Byte::Data);
         }
-        let entry = Registers::new(function.machine.stack_pointer, function.entry_depth);
+        let entry = Registers::new(function.machine, function.entry_depth);
         walk.walk_from(function.range.start, &entry);
         if !(walk.must_restart && may_restart) {
             walk.findings.is_partial |= walk.must_restart;
@@ -129,10 +131,12 @@ impl Walk<'_> {
     /// Walks the cases of switches and the landing pads of exceptions, which no jump names.
     fn walk_the_rest(&mut self, entry: &Registers) {
         self.is_assuming = true;
+        let mut has_cases = false;
         for address in self.function.range.clone() {
             if self.byte(address) != Some(Byte::Unread) || self.skip_padding(address, entry) {
                 continue;
             }
+            has_cases = true;
             if self.function.hides_data {
                 self.findings.is_partial |= !self.switches.is_empty();
                 break;
@@ -150,7 +154,11 @@ impl Walk<'_> {
             assumed.forget_all_but_the_stack();
             self.walk_from(address, &assumed);
         }
-        if !self.doubtful_jumps.is_empty() {
+        // A linker's veneer computes its target as a switch does.
+        let is_frameless = |state: &Registers| state.depth <= self.function.entry_depth;
+        if !self.doubtful_jumps.is_empty()
+            || (!has_cases && self.switches.values().any(is_frameless))
+        {
             self.findings.exits.insert((Exit::Pointer, true));
         }
     }
@@ -311,19 +319,31 @@ impl Walk<'_> {
         let has_no_frame = registers.depth <= self.function.entry_depth || registers.is_lost;
         let (exit, goes_on) = match flow {
             Flow::Next | Flow::Padding => return true,
-            Flow::Return | Flow::Trap => return false,
+            Flow::Trap => return false,
+            Flow::Return => {
+                self.findings.left =
+                    self.findings.left.max(registers.depth - self.function.entry_depth);
+                return false;
+            }
             Flow::Switch | Flow::Jump(Value::Sum) => {
                 self.switches.insert(instruction.start, registers.clone());
                 return false;
             }
             Flow::Call(target) => match self.exit_to(target, instruction) {
-                // Thumb's only far jump is a call.
-                exit @ Exit::Address(to) if to != own.start && own.contains(&to) => (exit, false),
+                exit @ Exit::Address(to) if to != own.start && own.contains(&to) => {
+                    // On x86-64 this is a retpoline. Thumb's only far jump is a call.
+                    if self.function.machine.return_address_bytes > 0 {
+                        self.findings.exits.insert((Exit::Pointer, true));
+                    }
+                    (exit, false)
+                }
                 exit => {
                     self.findings.is_dynamic |= registers.is_lost;
+                    let left = (self.function.left_by)(&exit);
                     registers.forget(self.function.machine.scratch);
-                    registers.depth += (self.function.left_by)(&exit);
-                    self.findings.exits.insert((exit, false));
+                    registers.depth += left;
+                    // What such a callee takes is a part of this frame, and must not count twice.
+                    self.findings.exits.insert((exit, left > 0 && has_no_frame));
                     self.first_call.get_or_insert_with(|| registers.clone());
                     return true;
                 }
@@ -333,6 +353,7 @@ impl Walk<'_> {
         };
         match exit {
             Exit::Address(target) if own.contains(&target) => {
+                self.findings.is_dynamic |= registers.is_lost;
                 self.arrive(target, registers, target <= instruction.start);
             }
             Exit::Pointer if has_no_frame => {

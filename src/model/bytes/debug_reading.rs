@@ -19,6 +19,11 @@ pub fn read<T>(
     reader: impl FnOnce(&Path, &Contents) -> Result<(T, Reading)>,
 ) -> Result<T> {
     let (artifact, path) = (program.artifact, program.artifact.path_on_disk());
+    ensure!(
+        !artifact.header.overflows(),
+        "{} has no debug info to read, since its link failed and left no file",
+        artifact.label
+    );
     let advice =
         "debug info is not in a recording, so keep that file, or name a copy with --binary";
     let (found, reading) = reader(path, &program.contents)

@@ -77,7 +77,9 @@ fn flag_text(argument: &Argument) -> String {
     let word = |word: &std::ffi::OsString| {
         let word = as_text(word);
         word.split_once('/').map_or(word.clone(), |(start, _)| {
-            let is_absolute = start.is_empty() || start.ends_with(['=', ',']) || start.len() <= 2;
+            let is_absolute = start.is_empty()
+                || start.ends_with(['=', ','])
+                || (start.len() == 2 && start.starts_with('-'));
             if is_absolute { format!("{start}{}", source_name(&word)) } else { word.clone() }
         })
     };

@@ -143,11 +143,13 @@ impl Items {
     /// Whether an item of one size has other bytes, addresses aside. `None` if that is not known.
     pub fn has_other_content(&self, item: &Item) -> Option<bool> {
         let [old, new] = item.sides;
-        let pair = if self.has_same_layout {
-            old.checksum.zip(new.checksum)
+        let differs = |old: Option<u32>, new: Option<u32>| Some(old? != new?);
+        let plain = differs(old.plain_checksum, new.plain_checksum);
+        // Only the plain checksum has the names of imports.
+        if self.has_same_layout && plain != Some(true) {
+            differs(old.checksum, new.checksum)
         } else {
-            old.plain_checksum.zip(new.plain_checksum)
-        };
-        pair.map(|(old, new)| old != new)
+            plain
+        }
     }
 }

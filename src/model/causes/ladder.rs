@@ -96,6 +96,24 @@ impl<'l> Ladder<'l> {
         old == new && !old.is_empty()
     }
 
+    /// Another compiler changes most functions a little in the optimizer. That is not the cause where
+    /// it is too little to account for a quarter of the change in bytes.
+    fn left_nearly_the_same(&self, name: &str, item: &Item) -> bool {
+        let [old, new] = [0, 1].map(|side| {
+            let copies =
+                self.arrivals[side].copies(name).iter().filter(|copy| copy.phase != Phase::Machine);
+            let last =
+                copies.clone().any(|copy| copy.phase == Phase::Linking).then_some(Phase::Linking);
+            let ends = copies.filter(|copy| copy.phase == last.unwrap_or(Phase::First));
+            ends.filter_map(|copy| Some(copy.states.last()?.instructions)).max()
+        });
+        old.zip(new).is_some_and(|(old, new)| {
+            let bytes = item.sides[0].bytes;
+            let by_optimizer = old.abs_diff(new).max(1) * bytes.div_ceil(old.max(1));
+            4 * by_optimizer < bytes.abs_diff(item.sides[1].bytes)
+        })
+    }
+
     fn parting(&self, name: &str, phase: Phase) -> Option<String> {
         let [old, new] = [0, 1].map(|side| {
             let copies =
@@ -186,7 +204,8 @@ impl<'l> Ladder<'l> {
         if unit.has_other_optimizer
             && is_in_both
             && (has_same_source || arrived == Arrived::Same)
-            && self.left_the_same(name)
+            && (self.left_the_same(name)
+                || (unit.has_other_compiler && self.left_nearly_the_same(name, item)))
         {
             return self.code_generation(name);
         }

@@ -125,7 +125,7 @@ impl Causes {
                 && changed.iter().all(|(_, item)| item.is_code),
             content_is_known: has_same_code
                 || (items.by_name.values().all(is_compared)
-                    && (!changed.is_empty() || !has_nameless_code)),
+                    && (!changed.is_empty() || !(has_nameless_code || has_other_data))),
         };
         if changed.is_empty() {
             return Ok(causes);

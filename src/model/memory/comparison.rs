@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::regions::{self, RegionChange};
 use super::stack;
+use crate::artifacts::contents::Kind;
 use crate::artifacts::file_parts::PartKind;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Key, readable};
@@ -47,6 +48,8 @@ pub struct Frames {
 pub struct MemoryComparison {
     pub regions: Vec<RegionChange>,
     pub ram: Total,
+    /// What of that, on the old side and the new, only fills a page that becomes read-only.
+    pub ram_padding: [u64; 2],
     /// `None` if they were not measured on a side.
     pub frames: Option<Frames>,
     /// Its parts are the sections that are not loaded.
@@ -69,6 +72,15 @@ fn changes(old: &Sizes, new: &Sizes) -> Vec<SizeChange> {
     let mut all: Vec<_> = names.filter_map(change).collect();
     all.sort_by_key(|own| Reverse(own.change.abs()));
     all
+}
+
+/// lld and mold add this. Its size is whatever is left of a page, so any change of code moves it.
+fn relro_padding(programs: &Programs) -> u64 {
+    let sections = programs.all.iter().flat_map(|program| &program.contents.sections);
+    sections
+        .filter(|section| section.kind == Kind::Bss && section.name == ".relro_padding")
+        .map(|section| section.size)
+        .sum()
 }
 
 fn variables(programs: &Programs) -> Sizes {
@@ -149,6 +161,11 @@ fn frames(old: &Programs, new: &Programs) -> Option<Frames> {
 }
 
 impl MemoryComparison {
+    /// The old and the new RAM, without that padding.
+    pub fn used_ram(&self) -> [u64; 2] {
+        [self.ram.old - self.ram_padding[0], self.ram.new - self.ram_padding[1]]
+    }
+
     pub fn new(old: &Programs, new: &Programs) -> Self {
         let file = files(old).zip(files(new)).map(|((old, old_parts), (new, new_parts))| Total {
             old,
@@ -162,6 +179,7 @@ impl MemoryComparison {
                 new: new.bytes().ram(),
                 parts: changes(&variables(old), &variables(new)),
             },
+            ram_padding: [old, new].map(relro_padding),
             frames: frames(old, new),
             file,
         }

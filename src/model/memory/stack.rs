@@ -79,6 +79,11 @@ enum Visit {
 impl<'c> Stacks<'c> {
     /// `None` if its frames were not measured.
     pub fn new(contents: &'c Contents) -> Option<Self> {
+        Self::starting_at(contents, None)
+    }
+
+    /// A cycle of calls is cut where it comes back to its first function. Here `first` is that one.
+    pub fn starting_at(contents: &'c Contents, first: Option<FrameId>) -> Option<Self> {
         let frames = contents.frames.as_deref()?;
         let mut stacks = Self {
             contents,
@@ -94,7 +99,7 @@ impl<'c> Stacks<'c> {
             }
         }
         let mut starts: Vec<_> = stacks.ids().collect();
-        starts.sort_by_key(|id| is_called[id.0]);
+        starts.sort_by_key(|&id| (Some(id) != first, is_called[id.0]));
         let mut visits = vec![Visit::Waiting; frames.len()];
         for start in starts {
             if visits[start.0] == Visit::Waiting {

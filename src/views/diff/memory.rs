@@ -14,13 +14,23 @@ const SECTIONS_NAMED: usize = 3;
 const NOTABLE_PART: u64 = 100;
 const NOTABLE_BYTES: u64 = 1024;
 
-pub fn total_text(total: &Total) -> String {
+fn total_text(total: &Total) -> String {
     format!(
         "{} → {} ({})",
         count(total.old),
         count(total.new),
         figures::growth(total.old, total.new)
     )
+}
+
+/// `None` if only padding has changed.
+pub fn ram_sentence(memory: &MemoryComparison) -> Option<String> {
+    let ([old, new], mut text) = (memory.used_ram(), total_text(&memory.ram));
+    let padding = difference(memory.ram_padding[0], memory.ram_padding[1]);
+    text.extend(
+        (padding != 0).then(|| format!(", of which {} only fills a page", change(padding))),
+    );
+    (old != new).then_some(text)
 }
 
 /// `None` unless the file grew, and its loaded bytes do not account for that.

@@ -4,7 +4,7 @@ use super::account::{self, Line};
 use super::memory;
 use crate::artifacts::contents::Kind;
 use crate::model::bytes::comparison::{ByteComparison, ByteDiff};
-use crate::model::causes::cause::Cause;
+use crate::model::causes::cause::{Cause, CauseKind};
 use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDiff};
 use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates};
@@ -70,6 +70,11 @@ impl Prose {
                     + &memory.map(|own| self.memory_totals(own, bytes)).unwrap_or_default(),
             );
             parts.push(self.lines("Why", &account::causes(&totals, confirmation, self.top), true));
+            let names_a_pass =
+                totals.iter().take(self.top).any(|total| total.cause.kind == CauseKind::Pass);
+            parts.extend((names_a_pass && confirmation.is_none()).then(|| {
+                "A pass is named where the two builds part. --confirm checks that by experiment.\n".to_owned()
+            }));
             parts.extend(account::content(causes, self.top).map(|names| {
                 format!("{} {}\n", self.strong("Same size, other content:"), self.quoted(&names))
             }));
@@ -125,7 +130,7 @@ impl Prose {
 
     /// Text from a recording. Plain words are left plain.
     fn quoted(&self, text: &str) -> String {
-        let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.%()+".contains(c));
+        let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.%()+-".contains(c));
         match self.is_markdown && !is_plain {
             true => code_span(text),
             false => printable(text, 3 * NAME_CHARS).into_owned(),
@@ -169,7 +174,7 @@ impl Prose {
     fn memory_totals(&self, own: &MemoryComparison, bytes: &ByteComparison) -> String {
         // Markdown would join lines that have no empty one between them.
         let gap = if self.is_markdown { "\n" } else { "" };
-        let ram = (own.ram.old != own.ram.new).then(|| ("RAM:", memory::total_text(&own.ram)));
+        let ram = memory::ram_sentence(own).map(|text| ("RAM:", text));
         let file = memory::file_sentence(own, bytes).map(|text| ("File:", self.quoted(&text)));
         ram.into_iter()
             .chain(file)

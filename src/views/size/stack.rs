@@ -12,7 +12,7 @@ use crate::artifacts::contents::Owner;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Directory, Key, UNATTRIBUTED, generic_of};
 use crate::model::lookup;
-use crate::model::memory::stack::{self, Doubt, PathEntry};
+use crate::model::memory::stack::{self, Doubt, PathEntry, Stacks};
 use crate::support::figures::{count, counted};
 use crate::support::message::{self, printable};
 use crate::support::{demangle, shorten, suggest};
@@ -21,6 +21,7 @@ use crate::views::stack_frames::{self, Function, ProgramStacks};
 use crate::views::text_table::TextTable;
 
 const ROOTS: usize = 8;
+const MOST_STARTS: usize = 50;
 /// A path on one line has at most this many functions, each with a name no longer than this.
 const PATH_ENTRIES: usize = 8;
 const NAME_CHARS: usize = 30;
@@ -74,6 +75,11 @@ fn named<'s>(name: &str, functions: &[Function<'s>]) -> Result<Vec<Function<'s>>
             suggest::did_you_mean(name, known.iter().map(String::as_str))
         );
     }
+    ensure!(
+        found.len() <= MOST_STARTS,
+        "`{name}` fits {} functions; give more of its name",
+        found.len()
+    );
     Ok(found)
 }
 
@@ -217,10 +223,15 @@ pub fn print(programs: &Programs, key: Key, options: &Options, out: &mut dyn Wri
     report_unmeasured(programs)?;
     let all = stack_frames::read(programs);
     let functions = stack_frames::by_frame(&all);
-    let mut starts = Vec::new();
+    let mut from_each = Vec::new();
     for name in &options.from {
-        starts.extend(named(name, &functions)?);
+        for Function { of, id } in named(name, &functions)? {
+            let stacks = Stacks::starting_at(&of.program.contents, Some(id));
+            from_each
+                .extend(stacks.map(|stacks| (ProgramStacks { program: of.program, stacks }, id)));
+        }
     }
+    let starts: Vec<_> = from_each.iter().map(|(of, id)| Function { of, id: *id }).collect();
     if !starts.is_empty() && !options.csv {
         let paths: Vec<_> = starts.into_iter().map(whole_path).collect();
         return Ok(out.write_all(paths.join("\n").as_bytes())?);

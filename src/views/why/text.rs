@@ -156,7 +156,8 @@ fn places(answer: &Answer, homes: &Homes, top: usize) -> String {
         ),
     };
     text += &reference_table(answer, homes, "Place", references, top);
-    if references.iter().all(|reference| answer.line(reference).is_none()) {
+    let has_file = !answer.graph.program.artifact.header.overflows();
+    if has_file && references.iter().all(|reference| answer.line(reference).is_none()) {
         text += "Lines need debug info (-g), and the program on disk as it was recorded.\n";
     }
     text.extend(remaining.map(|chain| kept_anyway(answer, chain)));
