@@ -56,7 +56,7 @@ fn small_steps_are_added_up() {
 #[test]
 fn growth_that_the_next_pass_halves_is_shown_with_that_pass() {
     let Views { summary, show } = views("sroa_aggregate");
-    assert_line(&summary, "SROAPass +397");
+    assert_line(&summary, "SROAPass 397 0 +397");
     assert_line(&summary, "EarlyCSEPass 0 200 -200");
     assert_line(&show, "EarlyCSEPass 203 -200");
 }

@@ -284,7 +284,7 @@ fn a_build_that_goes_out_of_reach_is_told_so() {
                 int chroot(const char *to) { return rename(getenv(\"PASSDELTA_SESSION\"), to); }";
     sandbox.write("hide.c", hide);
     let enter = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n\
-                 int main(void) { return chroot(\"away\") || system(\"gcc -c a.c\") \
+                 int main(void) { return chroot(\"away\") \
                  || rename(\"away\", getenv(\"PASSDELTA_SESSION\")); }";
     sandbox.write("enter.c", enter);
     sandbox

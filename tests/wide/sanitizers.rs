@@ -72,7 +72,7 @@ fn the_interposer_works_with_musl() {
     sandbox.write("log", "");
     sandbox.line("musl-gcc a.c -o a").ok();
     let mut command = sandbox.command(sandbox.path("a"));
-    command.env("LD_PRELOAD", sandbox.path("interposer.so"));
+    command.env("LD_PRELOAD", sandbox.path("interposer.so")).env("PASSDELTA_SHIM", "");
     assert_eq!(command.env("PASSDELTA_FILES", sandbox.path("log")).ok().stdout, "hello\n");
     assert!(String::from_utf8_lossy(&sandbox.bytes("log")).contains("/a.c"));
 }
