@@ -1,73 +1,129 @@
-"""What the patch of `advise` saves within 20 times the CPU time of a plain build."""
+"""What `advise` saves, within 30 times the CPU time of a plain build."""
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
-from bench_common import PASSDELTA, ROOT, SOURCES, observed, table, write_crate
-from meters import median_walls, run
+from bench_common import PASSDELTA, ROOT, SOURCES, observed, table
+from field.fetch import Crate
+from meters import executed_instructions, run
 
-LUA = "{} -DLUA_USE_POSIX *.c -lm -o program"
-LITTLEFS = """clang-22 --target=thumbv7em-none-eabi -mcpu=cortex-m4 -Os -isystem /usr/include/newlib \
-    -DLFS_NO_MALLOC -DLFS_NO_ASSERT -DLFS_NO_DEBUG -DLFS_NO_WARN -DLFS_NO_ERROR -c lfs.c -o program"""
-CARGO = "rm -rf target; cargo build --release; cp target/release/tool program"
-TOOL = (
-    'fn main() { println!("{}", regex_syntax::parse(&std::env::args().nth(1).unwrap()).unwrap()) }'
-)
-SCRIPT = """local words = {}
-for i = 1, 300000 do words[i] = ("%x"):format(i * 7919 % 100003) end
+# The search keeps about one and a half cores busy, and this leaves it within 30 builds.
+BUDGET_IN_BUILDS = 20
+
+# Each build leaves `program`, and takes further flags from $FLAGS.
+LUA = """for source in *.c; do clang-22 {0} $FLAGS -w -DLUA_USE_POSIX -c $source; done
+    clang-22 {0} $FLAGS -Qunused-arguments *.o -lm -o program"""
+LITTLEFS = """cc='arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -Os -ffunction-sections -fdata-sections'
+    $cc $FLAGS -DLFS_NO_MALLOC -DLFS_NO_ASSERT -DLFS_NO_DEBUG -DLFS_NO_WARN -DLFS_NO_ERROR \
+        -c littlefs_main.c lfs.c lfs_util.c
+    $cc $FLAGS -nostartfiles --specs=nano.specs -Wl,--gc-sections -T board.ld *.o -o program"""
+HEXYL = """printf '#!/bin/sh\\nexec "$@" %s\\n' "$FLAGS" >wrapper; chmod +x wrapper; rm -rf target
+    if [ -n "$FLAGS" ]; then export RUSTC_WRAPPER=$PWD/wrapper; fi
+    cargo build --release --locked; cp target/release/hexyl program"""
+
+LUA_BENCHMARK = """local words = {}
+for i = 1, 40000 do words[i] = ("%x"):format(i * 7919 % 100003) end
 table.sort(words)
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
-print(#table.concat(words):gsub("a+", "b"), fib(31))"""
+print(#table.concat(words):gsub("a+", "b"), fib(26))"""
+LUA_OTHER_INPUT = """local function tree(depth)
+  return depth == 0 and {} or {tree(depth - 1), tree(depth - 1)}
+end
+local function count(node) return node[1] and 1 + count(node[1]) + count(node[2]) or 1 end
+local sum, seen = 0, {}
+for i = 1, 40 do sum = sum + count(tree(10)) end
+for i = 1, 50000 do
+  local key = "k" .. i % 977
+  seen[key] = (seen[key] or 0) + math.floor(i / 3)
+end
+print(sum, seen.k1)"""
 
 
-def row(name: str, sources: Path, script: str) -> list[str]:
+@dataclass(frozen=True)
+class Case:
+    name: str
+    sources: Path
+    script: str
+    fixtures: tuple[str, ...] = ()
+    # The arguments of `program` for `--bench`, and those with which its speed is checked.
+    benchmark: str | None = None
+    other_input: tuple[str, ...] = ()
+    # The flags of the build that the result is also compared with.
+    rival: str | None = None
+
+
+def built_size(case: Case, flags: str) -> int:
+    run(["env", f"FLAGS={flags}", "sh", "-ec", case.script])
+    sizes = subprocess.check_output(["llvm-size-22", "program"], text=True).split()
+    return int(sizes[6]) + int(sizes[7])
+
+
+def saving(old: int, new: int) -> str:
+    return f"{100 - 100 * new / old:.1f}%"
+
+
+def row(case: Case) -> list[str]:
     shutil.rmtree("advised", ignore_errors=True)
-    os.chdir(shutil.copytree(sources, "advised"))
-    is_lua = name.startswith("Lua")
-    if is_lua:
-        shutil.copy(ROOT / "fixtures/bytes/run_lua.c", ".")
-    build = ["sh", "-ec", script]
+    os.chdir(shutil.copytree(case.sources, "advised"))
+    for fixture in case.fixtures:
+        shutil.copy(ROOT / "fixtures/bytes" / fixture, ".")
+    rival = built_size(case, case.rival) if case.rival else None
+    build = ["sh", "-ec", case.script]
     plain = run(build).cpu
     run(observed(build, ["--record", "kept"]))
     shutil.copy("program", "before")
-    budget = 19.5 * plain / len(os.sched_getaffinity(0))
-    advise = f"{PASSDELTA} advise kept --json --no-settings --budget {budget} --patch small.patch"
-    cpu = run(["sh", "-c", f"{advise} >advice.json"]).cpu
-    found = json.loads(Path("advice.json").read_text())
+    # A goal that cannot be met asks for the smallest program, whatever its speed.
+    aim = ["--bench", f"./program {case.benchmark}"] if case.benchmark else ["--goal", "1"]
+    words = [PASSDELTA, "advise", "kept", "--json", "--patch", "small.patch", *aim]
+    words += ["--budget", str(BUDGET_IN_BUILDS * plain)]
+    cpu = run(["sh", "-c", f"{shlex.join(words)} >../advice.json"]).cpu
+    found = json.loads(Path("../advice.json").read_text())
+    old, plan = found["bytes"]["old"], found["plan"]
     run(["patch", "-p1", "-i", "small.patch"])
-    run(build)
-    sizes = subprocess.check_output(["llvm-size-22", "program"], text=True).split()
-    is_exact = int(sizes[6]) + int(sizes[7]) == found["bytes"]["new"]
+    new = built_size(case, " ".join(plan["flags"]))
     slowdown = ""
-    if is_lua:
-        before, after = median_walls(9, ["./before", SCRIPT], ["./program", SCRIPT])
-        slowdown = f"{after / before:.2f}"
+    if case.other_input:
+        before, after = (
+            executed_instructions([program, *case.other_input])
+            for program in ("./before", "./program")
+        )
+        slowdown = f"{100 * after / before - 100:+.1f}%"
     os.chdir("..")
-    saved = [f"{100 - 100 * found[at]['new'] / found[at]['old']:.1f}%" for at in ("code", "bytes")]
-    exact = "yes" if is_exact else "no"
-    return [name, str(len(found["edits"])), *saved, f"{cpu / plain:.0f}", exact, slowdown]
+    return [
+        *(case.name, str(len(found["edits"])), saving(old, found["bytes"]["new"])),
+        *(saving(old, new), "yes" if new == plan["bytes"] else "no", slowdown),
+        *(saving(rival, new) if rival else "", f"{cpu / plain:.0f}"),
+    ]
 
 
 def advice() -> None:
-    write_crate("tool", TOOL, 'regex-syntax = { path = "regex-syntax" }')
-    shutil.copytree(SOURCES / "regex-syntax", "tool/regex-syntax")
-    builds = [
-        ("Lua, clang -O2", SOURCES / "lua", LUA.format("clang-22 -O2")),
-        ("Lua, clang -Os", SOURCES / "lua", LUA.format("clang-22 -Os")),
-        ("Lua, GCC 12 -O2", SOURCES / "lua", LUA.format("gcc-12 -O2")),
-        ("littlefs, Cortex-M4, clang -Os", SOURCES / "littlefs", LITTLEFS),
-        ("A Rust tool, with regex-syntax as its own code", Path("tool"), CARGO),
+    def lua(name: str, level: str, rival: str | None = None) -> Case:
+        benchmark = None if rival else shlex.quote(LUA_BENCHMARK)
+        script, other = LUA.format(level), (LUA_OTHER_INPUT,)
+        return Case(name, SOURCES / "lua", script, ("run_lua.c",), benchmark, other, rival)
+
+    cases = [
+        lua("Lua, clang -O2, `--bench`", "-O2"),
+        Case(
+            "hexyl, fat LTO, `--bench`",
+            Crate("hexyl", "0.17.0").fetch(),
+            HEXYL,
+            benchmark="--color=always --length=600000 before",
+            other_input=("--color=always", str(SOURCES / "lua/lvm.c"), "--panels=2"),
+        ),
+        lua("Lua, clang -Os, `--goal`", "-Os", rival="-Oz -flto"),
+        Case(
+            "littlefs, Cortex-M4, GCC -Os, `--goal`",
+            SOURCES / "littlefs",
+            LITTLEFS,
+            ("littlefs_main.c", "board.ld"),
+            rival="-Oz -flto",
+        ),
     ]
-    header = [
-        "Build",
-        "Edits",
-        "Code saved",
-        "Bytes saved",
-        "CPU, to one build",
-        "Exact",
-        "Run time",
-    ]
-    table("`advise`", header, (row(*build) for build in builds))
+    header = ["Build", "Edits", "Patch saves", "Plan saves", "Exact", "Instructions"]
+    table("`advise`", [*header, "Gain over -Oz with LTO", "CPU, in builds"], map(row, cases))

@@ -8,6 +8,7 @@ import csv
 import json
 from collections.abc import Callable, Iterator
 
+from .advice import advise
 from .commands import Failure, run
 from .memory import regions
 from .projects import Project
@@ -159,4 +160,7 @@ CHECKS: dict[str, Check] = {
     "try-flags": try_flags,
     "why": why,
     "regions": regions,
+    "advise": advise,
 }
+# These take longer than all the others together, so they run only when they are named.
+SLOW_CHECKS = ("advise",)

@@ -34,6 +34,8 @@ class Project:
     # The programs and libraries that a recording must have. It may have more.
     artifacts: list[str]
     edit: Edit
+    # Runs its own tests, if the sources have any that need nothing more.
+    test: list[str] | None = None
     # A program in which `why` is checked against real cuts. Its link must take the compiler's flags.
     program_to_cut: str | None = None
     # The linker script of its first artifact, if that has the regions FLASH and RAM.
@@ -41,6 +43,7 @@ class Project:
 
 
 CARGO = ["cargo", "build", "--release", "--locked"]
+CARGO_TEST = ["cargo", "test", "--locked", "--tests"]
 CMAKE = ["cmake", "-S", ".", "-B", "build", "-DCMAKE_BUILD_TYPE=Release"]
 MESON = ["meson", "setup", "build", "--buildtype=release"]
 MAKE = ["make", f"-j{len(os.sched_getaffinity(0))}"]
@@ -55,6 +58,7 @@ PROJECTS = [
         compiler="rustc",
         flags_to_try="-Copt-level=s",
         artifacts=["target/release/hexyl"],
+        test=CARGO_TEST,
         edit=Edit(
             file="src/main.rs",
             after="let result = run();",
@@ -69,6 +73,7 @@ PROJECTS = [
         compiler="rustc",
         flags_to_try="-Copt-level=s",
         artifacts=["target/release/kibi"],
+        test=CARGO_TEST,
         edit=Edit(
             file="src/main.rs",
             after="let mut args = std::env::args();",
@@ -100,6 +105,7 @@ PROJECTS = [
         compiler="rustc",
         flags_to_try="-Copt-level=s",
         artifacts=["target/release/lz4"],
+        test=CARGO_TEST,
         edit=Edit(
             file="src/bin/lz4.rs",
             after='let suffix = ".lz4";',
@@ -221,6 +227,7 @@ PROJECTS = [
         build=MAKE,
         compiler="gcc",
         artifacts=["src/.libs/libogg.so.0.8.5", "src/.libs/libogg.a", "src/test_framing"],
+        test=["make", "check"],
         edit=Edit(
             file="src/framing.c",
             after="int ogg_page_version(const ogg_page *og){",
@@ -234,6 +241,7 @@ PROJECTS = [
         build=[*MAKE, "linux"],
         compiler="gcc",
         artifacts=["src/lua", "src/luac"],
+        test=["make", "test"],
         program_to_cut="src/lua",
         edit=Edit(
             file="src/lmathlib.c",
@@ -248,6 +256,7 @@ PROJECTS = [
         build=[*MAKE, "CC=clang-22", "bzip2", "bzip2recover"],
         compiler="clang-22",
         artifacts=["bzip2", "bzip2recover"],
+        test=["make", "CC=clang-22", "test"],
         program_to_cut="bzip2",
         edit=Edit(
             file="bzlib.c",

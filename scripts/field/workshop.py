@@ -55,10 +55,15 @@ class Workshop:
     def plain_build_with_flags(self, flags: str) -> None:
         """Like `plain_build`, with the flags last on each command of the project's compiler."""
         self.unpack()
+        self.configure_and_build(flags)
+
+    def configure_and_build(self, flags: str) -> str:
+        """Builds the unbuilt `tree` with these flags, and returns all that the build printed."""
         # `try` does not configure again, so the trial compiles must not see the flags.
         if self.project.configure:
             run(self.project.configure, self.tree, self._variables_for(""))
-        self.build_with_flags(flags)
+        command = ["sh", "-c", f"{shlex.join(self.project.build)} 2>&1"]
+        return run(command, self.tree, self._variables_for(flags))
 
     def build_with_flags(self, flags: str, *, is_recorded: bool = False) -> None:
         """Runs the incremental build of `tree`, with these flags."""

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gimli::{AttributeValue, UnitOffset, UnitRef};
+use gimli::{AttributeValue, DebuggingInformationEntry, UnitOffset, UnitRef};
 
 use super::dwarf::{self, Reader, Units, inherited};
 use super::image::Image;
@@ -28,12 +28,23 @@ pub struct Uses {
     pub calls: u64,
 }
 
+/// A call in the source that has been inlined.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CallSite {
+    pub file: PathBuf,
+    pub line: usize,
+    /// Its symbol.
+    pub callee: String,
+}
+
 /// Functions go by their symbols, which static ones may share.
 #[derive(Default)]
 pub struct CallGraph {
     pub definitions: BTreeMap<Definition, BTreeSet<String>>,
     /// By callee, and then by caller.
     pub uses: BTreeMap<String, BTreeMap<String, Uses>>,
+    /// The bytes of the copies at each.
+    pub inlined_calls: BTreeMap<CallSite, u64>,
 }
 
 /// A function, or an inlined copy of one.
@@ -91,7 +102,11 @@ impl CallGraph {
                 if let Some(outer) = outer {
                     let uses = self.uses(&symbol, &outer);
                     uses.copies += 1;
-                    uses.bytes += ranges.iter().map(|range| range.end - range.start).sum::<u64>();
+                    let bytes = ranges.iter().map(|range| range.end - range.start).sum::<u64>();
+                    uses.bytes += bytes;
+                    if let Some(site) = call_site(unit, entry, &symbol) {
+                        *self.inlined_calls.entry(site).or_default() += bytes;
+                    }
                 }
                 open.push((entry.depth(), bodies.len()));
                 bodies.push(Body { symbol, ranges });
@@ -129,6 +144,22 @@ impl CallGraph {
         }
         Ok(())
     }
+}
+
+fn call_site<'d>(
+    unit: UnitRef<Reader<'d>>,
+    copy: &DebuggingInformationEntry<Reader<'d>>,
+    callee: &str,
+) -> Option<CallSite> {
+    let AttributeValue::FileIndex(file) = copy.attr_value(gimli::DW_AT_call_file)? else {
+        return None;
+    };
+    let header = unit.line_program.as_ref()?.header();
+    Some(CallSite {
+        file: dwarf::file_path(unit, header, header.file(file)).ok()?,
+        line: copy.attr_value(gimli::DW_AT_call_line)?.udata_value()? as usize,
+        callee: callee.to_owned(),
+    })
 }
 
 fn definition_of<'d>(

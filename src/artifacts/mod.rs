@@ -18,6 +18,7 @@ mod debug_sections;
 pub mod debug_sources;
 pub mod debug_variables;
 pub mod dwarf;
+pub mod exports;
 pub mod file;
 pub mod file_parts;
 mod frames;

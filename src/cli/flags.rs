@@ -277,11 +277,14 @@ enum Subcommands {
         #[arg(long, value_name = "FUNCTION", group = "change")]
         without: Vec<String>,
         /// Skip in turn each pass that added code, and print what it costs in bytes
-        #[arg(long, group = "change", conflicts_with_all = ["skip", "noinline", "without", "flags"])]
+        #[arg(long, group = "change", conflicts_with_all = ["skip", "noinline", "without", "flags", "setting"])]
         each_pass: bool,
         /// Add these flags to each compile and link
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words, group = "change")]
         flags: Vec<Words>,
+        /// Take a setting as advise prints it: flags, or a line of the cargo profile such as lto="fat"
+        #[arg(long, value_name = "SETTING", allow_hyphen_values = true, group = "change")]
+        setting: Vec<String>,
         #[command(flatten)]
         answer: RerunFlags,
     },
@@ -289,16 +292,25 @@ enum Subcommands {
     Advise {
         #[command(flatten)]
         input: Input,
-        /// Try edits for about this long
-        #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, allow_negative_numbers = true)]
-        budget: Duration,
-        /// Write the edits as a unified diff, for patch -p1 in this folder
+        /// Search for about this long [default: as long as 30 builds, and at least a minute]
+        #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+        budget: Option<Duration>,
+        /// A shell command that runs the program, to find its hot code and to judge each change
+        #[arg(long, value_name = "COMMAND")]
+        bench: Option<String>,
+        /// How much slower that command may get
+        #[arg(long, value_name = "PERCENT", default_value = "2", value_parser = percent, allow_negative_numbers = true, requires = "bench")]
+        max_slowdown: f64,
+        /// Find the smallest change that brings the program down to this size
+        #[arg(long, value_name = "BYTES")]
+        goal: Option<u64>,
+        /// Write the edits and any changes to Cargo.toml as a unified diff, for patch -p1 in this folder
         #[arg(long, value_name = "FILE")]
         patch: Option<PathBuf>,
         /// Leave alone the functions that match this
         #[arg(long, value_name = "FUNCTION")]
         keep: Vec<String>,
-        /// Spend all the time on the patch
+        /// Spend all the time on edits to the source
         #[arg(long)]
         no_settings: bool,
         #[command(flatten)]
@@ -604,6 +616,7 @@ impl Subcommands {
                 without,
                 each_pass,
                 flags,
+                setting,
                 answer: RerunFlags { yes, json, top },
             } => {
                 let change = Change {
@@ -611,6 +624,7 @@ impl Subcommands {
                     noinline,
                     without,
                     flags: flags.into_iter().flat_map(|words| words.0).collect(),
+                    settings: setting,
                 };
                 let timeout = input.recording.timeout;
                 input.view(
@@ -621,6 +635,9 @@ impl Subcommands {
             Self::Advise {
                 input,
                 budget,
+                bench,
+                max_slowdown,
+                goal,
                 patch,
                 keep,
                 no_settings,
@@ -631,6 +648,9 @@ impl Subcommands {
                     &[],
                     View::Advise(advise::Options {
                         budget,
+                        bench,
+                        max_slowdown,
+                        goal,
                         keep,
                         patch,
                         with_settings,

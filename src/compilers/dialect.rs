@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::{Arguments, Syntax};
 use super::remarks::{PassDumps, Remarks};
+use super::setting::{Setting, has_flag_in_c};
 
 pub struct Dialect {
     /// Commands of one name take the same flags.
@@ -27,39 +28,45 @@ pub struct Dialect {
     /// function hot by the counts that are left after unrolling has divided them.
     pub profiled_loops: fn(&Arguments) -> Option<&'static str>,
     /// The line that keeps a loop as it is, for a remark that says what was done to it.
-    pub loop_pragma: fn(&str) -> Option<&'static str>,
+    pub loop_pragma: fn(&str) -> Option<&'static Directive>,
+    /// The line that stops the inlining of the calls in the statement below it.
+    pub call_attribute: Option<Directive>,
+    pub cold_marking: Option<ColdMarking>,
+    /// The largest lever of each risk comes first.
     pub settings: &'static [Setting],
+    /// Whether a command has one of the flags of a setting, or one that goes further.
+    pub has_flag: fn(&Arguments, &str) -> bool,
+    /// What keeps the symbols in a command's result, if it would strip them.
+    pub keep_symbols: fn(&Arguments) -> FlagChange,
+    /// The flags for the warnings that no patch may add.
+    pub warnings: &'static str,
     pub remarks: Option<&'static Remarks>,
     /// For a compiler that `explain` has no other way to ask.
     pub pass_dumps: Option<&'static PassDumps>,
 }
 
-/// A choice for the whole build that may make it smaller.
-pub struct Setting {
-    /// As the user would write it.
-    pub title: &'static str,
-    pub flags: &'static str,
-    /// It is tried only if one of these passes added code, if any are listed.
-    pub passes: &'static str,
-    /// How the program would behave differently.
-    pub caveat: Option<&'static str>,
+/// A line of source that only some compilers may see.
+#[derive(Debug, PartialEq)]
+pub struct Directive {
+    /// The `#if` that hides it from the others.
+    pub guard: &'static str,
+    pub text: &'static str,
 }
 
-impl Setting {
-    pub const fn plain(flags: &'static str) -> Self {
-        Self { title: flags, flags, passes: "", caveat: None }
-    }
+/// How a source says that code is to be optimized for size.
+pub enum ColdMarking {
+    /// Before and after any number of functions.
+    Around([Directive; 2]),
+    /// On each function.
+    Attribute(&'static str),
+}
 
-    pub const fn against(flags: &'static str, passes: &'static str) -> Self {
-        Self { passes, ..Self::plain(flags) }
-    }
-
-    pub const GC_SECTIONS: Self =
-        Self::plain("-ffunction-sections -fdata-sections -Wl,--gc-sections");
-    pub const NO_UNWIND_TABLES: Self = Self {
-        caveat: Some("backtraces and profilers cannot walk through C code"),
-        ..Self::plain("-fno-asynchronous-unwind-tables")
-    };
+/// How the arguments of one command differ from the recorded ones.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct FlagChange {
+    pub added: Vec<String>,
+    /// Options, listed as in a [`Syntax`].
+    pub removed: &'static str,
 }
 
 impl Dialect {
@@ -76,14 +83,33 @@ impl Dialect {
             survey: |_| "",
             profiled_loops: |_| None,
             loop_pragma: |_| None,
+            call_attribute: None,
+            cold_marking: None,
             settings: &[],
+            has_flag: |_, _| false,
+            keep_symbols: |_| FlagChange::default(),
+            warnings: "",
             remarks: None,
             pass_dumps: None,
         }
     }
-}
 
-/// [`Dialect::against_survey`] for the compilers that take GCC's flags.
-pub const AGAINST_SURVEY_IN_C: &str = "-s -Wl,-s -Wl,-S -Wl,--strip-* -Werror -ffile-prefix-map \
-    -fdebug-prefix-map -ffile-compilation-dir -fdebug-compilation-dir -fdiagnostics-format \
-    -fmessage-length -fno-show-column -fno-show-source-location -fopt-info*";
+    /// For a compiler that takes GCC's flags.
+    pub const fn like_gcc(syntax: &'static Syntax) -> Self {
+        Self {
+            against_survey: "-s -Wl,-s -Wl,-S -Wl,--strip-* -Werror -ffile-prefix-map \
+                -fdebug-prefix-map -ffile-compilation-dir -fdebug-compilation-dir -fdiagnostics-format \
+                -fmessage-length -fno-show-column -fno-show-source-location -fopt-info*",
+            has_flag: has_flag_in_c,
+            keep_symbols: |arguments| {
+                let strips = "-s -Wl,-s -Wl,--strip-all";
+                FlagChange {
+                    added: Vec::new(),
+                    removed: if arguments.has(strips) { strips } else { "" },
+                }
+            },
+            warnings: "-Wall -Wextra -Wno-error",
+            ..Self::plain(syntax)
+        }
+    }
+}

@@ -20,6 +20,7 @@ pub mod registry;
 pub mod remarks;
 pub mod rerun;
 mod response_file;
+pub mod setting;
 pub mod source;
 mod swift;
 mod unobservable;

@@ -162,9 +162,13 @@ impl Cache {
 
 /// The libraries in a value of `LD_PRELOAD`, other than the interposer that this process has.
 pub fn without_interposer(preloaded: &OsStr) -> Vec<PathBuf> {
-    let copies = env::var_os(variables::PRELOAD).unwrap_or_default();
+    without_libraries(preloaded, &env::var_os(variables::PRELOAD).unwrap_or_default())
+}
+
+/// The same where the paths of the interposer's copies are not in this process's environment.
+pub fn without_libraries(preloaded: &OsStr, copies: &OsStr) -> Vec<PathBuf> {
     let is_users = |library: &PathBuf| {
-        !library.as_os_str().is_empty() && env::split_paths(&copies).all(|copy| copy != *library)
+        !library.as_os_str().is_empty() && env::split_paths(copies).all(|copy| copy != *library)
     };
     env::split_paths(preloaded).filter(is_users).collect()
 }

@@ -260,6 +260,7 @@ impl RunGraph {
                 name: own.process.name.clone(),
                 cpu: own.process.cpu,
                 start: own.process.start.saturating_add(clock::calendar_offset()),
+                build_start: Some(builder.files.build_start),
                 facts: given.facts.clone().into(),
                 environment,
                 traces: jobs().filter_map(|job| traces.get(&job)).flatten().cloned().collect(),
@@ -312,7 +313,7 @@ impl RunGraph {
     }
 
     /// The graph as the recording keeps it.
-    pub fn finish(self, cargo_builds: &[CargoBuild]) -> BuildGraph {
+    pub fn finish(self, cargo_builds: &[CargoBuild], secret: Option<&Secret>) -> BuildGraph {
         let Self { mut graph, edges, alias, .. } = self;
         for command in graph.command_ids() {
             if graph[command].kind == CommandKind::Other {
@@ -328,7 +329,7 @@ impl RunGraph {
         }
         let mut finished = BuildGraph::default();
         finished.append(&graph);
-        cargo::add_units(&mut finished, cargo_builds);
+        cargo::add_units(&mut finished, cargo_builds, secret);
         finished
     }
 }

@@ -167,7 +167,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
             reports.lose(format!("the bytes of what was built could not be kept: {error}"))
         }
     }
-    if let Err(error) = collector.run.add_graph(&graph.finish(&cargo)) {
+    if let Err(error) = collector.run.add_graph(&graph.finish(&cargo, server.secret.as_ref())) {
         reports.lose(format!("its commands could not be written: {error}"));
     }
     if !reports.links.is_empty() {

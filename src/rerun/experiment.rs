@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::module_info::fact;
 
 use super::ablation;
-use super::edits::{Edit, Inlining, Sources};
+use super::cargo_run::{self, Cargo, CargoChange};
+use super::edits::edit::{Edit, Inlining};
+use super::edits::macros::Macros;
+use super::edits::sources::{Sources, Texts};
+use super::given_settings::GivenSettings;
 use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::sizes::{self, Sizes};
 use super::survey::Survey;
@@ -17,9 +21,10 @@ use crate::artifacts::debug_calls::Definition;
 use crate::model::bytes::rows::generic_of;
 use crate::model::lookup;
 use crate::record::bare_session::BareSession;
+use crate::recording::secret::Secret;
 use crate::recording::{Module, Recording};
 use crate::session::variables;
-use crate::support::{demangle, name_parts, suggest, symbols};
+use crate::support::{clock, demangle, name_parts, suggest, symbols};
 
 pub struct Change {
     /// Each is `PASS` or `PASS:FUNCTION`.
@@ -28,6 +33,8 @@ pub struct Change {
     /// The functions whose bodies are cut off.
     pub without: Vec<String>,
     pub flags: Vec<String>,
+    /// Each is flags, or lines of a cargo profile.
+    pub settings: Vec<String>,
 }
 
 pub struct Measured {
@@ -150,13 +157,13 @@ fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Resul
     let all = rebuilder.plan.tasks_where(|_| true);
     // rustc may have inlined it into other crates before any pass that was recorded.
     if !likely.is_empty() && rebuilder.plan.dialect().name != "rustc" {
-        let survey = Survey::build(rebuilder, likely)?;
+        let survey = Survey::build(rebuilder, likely, BTreeMap::new())?;
         // With LTO, all its code may be in files that had no debug info.
         if !lookup::best_fits(name, symbols_of(&survey), |(_, symbol)| symbol).is_empty() {
             return Ok(survey);
         }
     }
-    Survey::build(rebuilder, all)
+    Survey::build(rebuilder, all, BTreeMap::new())
 }
 
 fn noinline(name: &str, survey: &Survey, sources: &mut Sources) -> Result<Vec<Edit>> {
@@ -182,26 +189,58 @@ fn noinline(name: &str, survey: &Survey, sources: &mut Sources) -> Result<Vec<Ed
     definitions.sort();
     definitions.dedup_by_key(|definition| (&definition.file, definition.line));
     let edit = |definition: &Definition| {
-        sources.attribute(definition, Inlining::Never).with_context(|| {
-            format!(
-                "no attribute can be added to `{name}` at {}:{}: it has one, or a macro defines it",
-                definition.file.display(),
-                definition.line
+        let Definition { file, line, .. } = definition;
+        let symbols = &survey.graph.definitions[definition];
+        sources.inlining_attribute(definition, symbols, Inlining::Never).map_err(|obstacle| {
+            anyhow!(
+                "no attribute can be added to `{name}` at {}:{line}: {obstacle}",
+                file.display()
             )
         })
     };
     definitions.into_iter().map(edit).collect()
 }
 
-pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> Result<Outcome> {
+fn run_cargo(
+    cargo: &Cargo,
+    rebuilder: &Rebuilder,
+    sources: Texts,
+    settings: GivenSettings,
+    edits: Vec<Edit>,
+) -> Result<Outcome> {
+    let tasks = rebuilder.plan.tasks_where(|_| true);
+    let (before, sizes) = sizes::baseline(rebuilder, tasks)?;
+    let GivenSettings { flags, profile_lines } = settings;
+    let (start, _) = clock::usage_of_children();
+    let new = cargo.build(rebuilder, &CargoChange { sources, profile_lines, flags });
+    let new = new.context("the build fails with this change")?;
+    Ok(Outcome {
+        old: Measured { sizes, cpu: before.ran.values().map(|ran| ran.cpu).sum() },
+        new: Measured { sizes: new, cpu: clock::usage_of_children().0 - start },
+        commands: before.ran.len(),
+        edits,
+        unfollowed: BTreeSet::new(),
+    })
+}
+
+pub fn run(
+    recording: &Recording,
+    mut rebuilder: Rebuilder,
+    secret: &Secret,
+    change: &Change,
+) -> Result<Outcome> {
     let plan = rebuilder.plan;
+    let mut settings = GivenSettings::parse(&change.flags, &change.settings, plan)?;
     let passes = if change.skip.is_empty() { Vec::new() } else { passes_by_module(recording)? };
     let skips = change.skip.iter().map(|text| Skip::parse(text, recording, &passes));
     let mut skips = skips.collect::<Result<Vec<_>>>()?;
     for function in &change.without {
         skips.extend(Skip::cuts(function, recording)?);
     }
-    let (mut sources, mut edits) = (Sources::default(), Vec::new());
+    let macros =
+        if change.noinline.is_empty() { Macros::default() } else { Macros::of_build(&rebuilder) };
+    let (mut sources, mut edits) = (Sources::new(macros), Vec::new());
+    sources.may_override = true;
     for name in &change.noinline {
         let found = noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources);
         if found.is_err() {
@@ -210,9 +249,20 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
         }
         edits.extend(found?);
     }
+    let mut unfollowed = plan.describe_objects_from_before();
+    if !settings.profile_lines.is_empty() && Cargo::has_built(plan) {
+        let cargo = Cargo::find(plan, secret);
+        match if skips.is_empty() { cargo } else { Err("it takes no probe") } {
+            Ok(cargo) => {
+                return run_cargo(&cargo, &rebuilder, sources.apply(&edits), settings, edits);
+            }
+            Err(reason) => unfollowed.insert(cargo_run::not_run_again(reason)),
+        };
+    }
+    settings.turn_lines_into_flags(plan)?;
     let mut variation = Variation {
         sources: sources.apply(&edits),
-        flags: change.flags.clone(),
+        flags: settings.flags.clone(),
         ..Variation::default()
     };
     let marks = rebuilder.runner.folder().join("skipped");
@@ -229,7 +279,7 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     let dialect = plan.dialect().name;
     let mut changed = plan.tasks_where(|task: &Task| {
         task.modules.iter().any(is_skipped_in)
-            || (!change.flags.is_empty() && task.dialect.name == dialect)
+            || (!settings.flags.is_empty() && task.dialect.name == dialect)
     });
     changed.extend(edits.iter().flat_map(|edit| rebuilder.readers(&edit.file)));
     variation.tasks = plan.downstream(changed);
@@ -255,11 +305,15 @@ pub fn run(recording: &Recording, mut rebuilder: Rebuilder, change: &Change) -> 
     let times = |built: &Built| -> Vec<u64> {
         variation.tasks.iter().filter_map(|task| Some(built.ran.get(task)?.cpu)).collect()
     };
-    let mut unfollowed = after.unfollowed.clone();
-    unfollowed.extend(plan.describe_objects_from_before());
+    unfollowed.extend(after.unfollowed.iter().cloned());
+    let new_sizes = Sizes::measure(&after, plan)?;
+    ensure!(
+        !new_sizes.awaits_lto,
+        "with this change the build ends in objects that have no machine code yet, so it has no size"
+    );
     Ok(Outcome {
         old: Measured { sizes: old_sizes, cpu: times(&before).iter().sum() },
-        new: Measured { sizes: Sizes::measure(&after, plan)?, cpu: times(&after).iter().sum() },
+        new: Measured { sizes: new_sizes, cpu: times(&after).iter().sum() },
         commands: times(&after).len(),
         edits,
         unfollowed,

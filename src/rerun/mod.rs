@@ -5,7 +5,8 @@
 
 pub mod ablation;
 pub mod advice;
-pub mod candidates;
+pub mod benchmark;
+pub mod cargo_run;
 pub mod changed_files;
 pub mod confirm;
 pub mod consent;
@@ -13,13 +14,14 @@ pub mod dumps;
 pub mod edits;
 pub mod excerpt;
 pub mod experiment;
+mod given_settings;
 pub mod plan;
 pub mod rebuild;
 pub mod relink;
 pub mod remarks;
 pub mod runner;
 mod schedule;
-mod search;
+pub mod settings;
 pub mod sizes;
 mod survey;
 pub mod task;

@@ -155,6 +155,22 @@ impl<'a> Plan<'a> {
         self[self.task_of(output)].on_disk[output.index].as_deref()
     }
 
+    /// What the linker wrote, if later commands such as `strip` have made this output from it.
+    pub fn as_linked(&self, output: OutputId) -> OutputId {
+        let mut earlier = output;
+        while self.graph[earlier].role != Role::Linked {
+            match self[self.task_of(earlier)].inputs[..] {
+                [Input { producer, .. }] => earlier = producer,
+                _ => return output,
+            }
+        }
+        earlier
+    }
+
+    pub fn links(&self, task: &Task) -> bool {
+        self.graph.outputs_of(task.command).any(|output| self.graph[output].role == Role::Linked)
+    }
+
     /// The tasks that write this one's inputs.
     pub fn needs(&self, task: TaskId) -> BTreeSet<TaskId> {
         self[task].inputs.iter().map(|input| self.task_of(input.producer)).collect()

@@ -21,6 +21,8 @@ use super::runner::{self, Finished, Request, Runner};
 use super::schedule;
 use super::task::TaskId;
 use crate::artifacts::regions::Region;
+use crate::compilers::arguments::Argument;
+use crate::compilers::dialect::FlagChange;
 use crate::compilers::invocation::Invocation;
 use crate::native::cache::{self, Cache};
 use crate::native::overlay_folder::{Accesses, Overlay};
@@ -49,6 +51,8 @@ pub struct Variation {
     pub is_survey: bool,
     /// The tasks that get the three changes above, and that run even if nothing differs.
     pub tasks: BTreeSet<TaskId>,
+    /// A further change for each of some tasks, whether or not they are among those.
+    pub own_flags: BTreeMap<TaskId, FlagChange>,
     /// No command goes on after this.
     pub deadline: Option<Instant>,
 }
@@ -71,6 +75,7 @@ impl Ran {
     }
 }
 
+#[derive(Clone)]
 pub struct Built<'a> {
     plan: &'a Plan<'a>,
     pub ran: BTreeMap<TaskId, Arc<Ran>>,
@@ -78,7 +83,31 @@ pub struct Built<'a> {
     pub unfollowed: BTreeSet<String>,
 }
 
+pub struct Warning {
+    pub task: TaskId,
+    pub text: String,
+}
+
 impl Built<'_> {
+    fn warnings(&self, task: TaskId) -> Vec<String> {
+        let printed = self.ran.get(&task).map_or("", |ran| &ran.stderr);
+        let messages = (self.plan[task].dialect.readable_messages)(printed);
+        messages.lines().filter(|line| line.contains("warning:")).map(str::to_owned).collect()
+    }
+
+    /// One that a task gives more often than in the other build, if it ran there. Lines may have moved.
+    pub fn first_new_warning(&self, other: &Self) -> Option<Warning> {
+        let message = |line: &String| line.split_once("warning:").map(|(_, rest)| rest.to_owned());
+        self.ran.keys().filter(|task| other.ran.contains_key(task)).find_map(|&task| {
+            let mut old: Vec<_> = other.warnings(task).iter().map(message).collect();
+            let is_new = |line: &String| {
+                let place = old.iter().position(|known| *known == message(line));
+                place.map(|place| old.swap_remove(place)).is_none()
+            };
+            Some(Warning { task, text: self.warnings(task).into_iter().find(is_new)? })
+        })
+    }
+
     /// Where this build has an output.
     pub fn file(&self, output: OutputId) -> PathBuf {
         match self.ran.get(&self.plan.task_of(output)) {
@@ -94,9 +123,15 @@ impl Built<'_> {
 #[error("{message}")]
 pub struct TaskFailed {
     pub task: TaskId,
-    message: String,
+    pub message: String,
     /// The paths at which it found nothing.
     pub missing: BTreeSet<PathBuf>,
+}
+
+impl TaskFailed {
+    pub fn new(task: TaskId, message: String) -> Self {
+        Self { task, message, missing: BTreeSet::new() }
+    }
 }
 
 /// Which tasks run for one variation.
@@ -115,6 +150,7 @@ pub struct Rebuilder<'a> {
     /// Without that, this one still puts the shim in front of each link that has memory regions.
     link_session: Option<BareSession>,
     pub time_limit: Duration,
+    pub users_time_limit: Option<Duration>,
     main_dialect: &'static str,
     /// The runs that later builds may use again, by their keys.
     known: Mutex<HashMap<String, Arc<Ran>>>,
@@ -161,6 +197,7 @@ impl<'a> Rebuilder<'a> {
                 .then(|| BareSession::start(Settings::default()))
                 .transpose()?,
             time_limit: timeout.unwrap_or(LEAST_TIME_LIMIT + cpu * TIME_LIMIT_FACTOR),
+            users_time_limit: timeout,
             main_dialect: plan.dialect().name,
             known: Mutex::default(),
             readers: readers.into(),
@@ -197,12 +234,14 @@ impl<'a> Rebuilder<'a> {
         let (mut keys, mut running) = (Vec::<String>::new(), BTreeSet::new());
         for task in plan.task_ids() {
             let (needs, is_chosen) = (plan.needs(task), variation.tasks.contains(&task));
+            let own_flags = variation.own_flags.get(&task);
             let is_changed = (is_chosen && has_change)
+                || own_flags.is_some()
                 || edits.contains_key(&task)
                 || !needs.is_disjoint(&selection.changed);
             let change = (is_chosen && has_change).then_some((flags, variables, is_survey));
             let need_keys: Vec<_> = needs.iter().map(|need| &keys[need.0]).collect();
-            keys.push(cache::key((task, edits.get(&task), change, need_keys)));
+            keys.push(cache::key((task, edits.get(&task), change, own_flags, need_keys)));
             if let Some(obstacle) = &plan[task].obstacle {
                 selection
                     .unfollowed
@@ -332,17 +371,22 @@ impl<'a> Rebuilder<'a> {
     fn invocation(&self, id: TaskId, variation: &Variation) -> Invocation {
         let task = &self.plan[id];
         let (mut invocation, dialect) = (task.invocation.clone(), task.dialect);
-        if !variation.tasks.contains(&id) {
-            return invocation;
-        }
-        let mut flags = Vec::new();
-        if variation.is_survey {
+        let (own, is_chosen) = (variation.own_flags.get(&id), variation.tasks.contains(&id));
+        let is_survey = is_chosen && variation.is_survey;
+        let removed = [
+            own.map_or("", |own| own.removed),
+            if is_survey { dialect.against_survey } else { "" },
+        ];
+        if removed != [""; 2] {
             invocation.words.truncate(1);
-            let words = task.arguments.words_where(|argument| !argument.is(dialect.against_survey));
-            invocation.words.extend(words);
+            let is_kept = |argument: &Argument| !removed.iter().any(|list| argument.is(list));
+            invocation.words.extend(task.arguments.words_where(is_kept));
+        }
+        let mut flags: Vec<_> = own.iter().flat_map(|own| &own.added).map(String::as_str).collect();
+        if is_survey {
             flags.extend((dialect.survey)(&task.arguments).split_whitespace());
         }
-        if dialect.name == self.main_dialect {
+        if is_chosen && dialect.name == self.main_dialect {
             flags.extend(variation.flags.iter().map(String::as_str));
         }
         if !flags.is_empty() {

@@ -54,7 +54,7 @@ pub fn of_function(
     symbol: &str,
     optimization: Optimization,
 ) -> Result<Vec<PlacedRemark>> {
-    let survey = Survey::build(rebuilder, tasks.clone())?;
+    let survey = Survey::build(rebuilder, tasks.clone(), Default::default())?;
     let mut inside = BTreeSet::from([symbols::base_name(symbol)]);
     loop {
         let is_inside = |(caller, uses): (&String, &crate::artifacts::debug_calls::Uses)| {

@@ -106,6 +106,11 @@ impl Runner {
         &self.folder
     }
 
+    /// The library that makes the overlay.
+    pub fn library(&self) -> &Path {
+        &self.library
+    }
+
     /// Lets commands start again after Ctrl-C, until the next one.
     pub fn resume(&self) {
         lock(&self.running).is_interrupted = false;
@@ -123,7 +128,8 @@ impl Runner {
         };
         let variables = request.invocation.variables();
         let users = variables.get(OsStr::new("LD_PRELOAD")).map(OsString::as_os_str);
-        let preloaded = [self.library.as_os_str(), users.unwrap_or_default()].join(OsStr::new(":"));
+        // The user's libraries come first, as they did in the build. A sanitizer's runtime must.
+        let preloaded = [users.unwrap_or_default(), self.library.as_os_str()].join(OsStr::new(":"));
         command.env_clear().envs(&variables).env("LD_PRELOAD", &preloaded);
         if let Some(session) = request.session {
             session.join(&mut command, &preloaded)?;

@@ -10,9 +10,11 @@ use super::changed_files::ChangedFiles;
 use super::plan::Plan;
 use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::task::TaskId;
-use crate::artifacts::contents::{Bytes, Kind, Owner};
-use crate::artifacts::measure;
+use crate::artifacts::contents::{Bytes, Contents, Kind, Owner};
+use crate::artifacts::exports::Exports;
+use crate::artifacts::measure::{self, Measured};
 use crate::artifacts::regions::Region;
+use crate::compilers::arguments::is_listed;
 use crate::support::figures::count;
 use crate::support::symbols;
 
@@ -29,6 +31,11 @@ pub struct Sizes {
     pub lacks_frames: bool,
     /// For each of the plan's products.
     pub regions: Vec<Vec<Region>>,
+    pub exports: Exports,
+    /// Some product has only intermediate code, which has no bytes yet.
+    pub awaits_lto: bool,
+    /// About what each function of an object adds to unwind tables that no symbol is charged for.
+    pub unwind_bytes_per_function: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -42,37 +49,62 @@ impl Sizes {
     pub fn measure(built: &Built, plan: &Plan) -> Result<Self> {
         let mut sizes = Self::default();
         for product in &plan.products {
-            let measured = measure::file(&built.file(product.output), None);
-            let contents =
-                measured.with_context(|| format!("cannot measure {}", product.label))?.contents;
-            for kind in Kind::ALL {
-                sizes.bytes.add(kind, contents.bytes().of(kind));
-            }
-            sizes.products.push(contents.bytes().total());
+            let files =
+                [product.output, plan.as_linked(product.output)].map(|output| built.file(output));
+            let added = sizes.add_product(&files[0], &files[1]);
+            added.with_context(|| format!("cannot measure {}", product.label))?;
             let ran = built
                 .ran
                 .get(&plan.task_of(product.output))
                 .filter(|_| !product.regions.is_empty());
             sizes.regions.push(ran.map_or(&product.regions, |ran| &ran.regions).clone());
-            sizes.lacks_frames |= contents.frames.is_none() || contents.is_stripped;
-            for frame in contents.frames.iter().flatten() {
-                let name = symbols::base_name(&contents.symbols[frame.symbol as usize].name);
-                let largest = sizes.frames.entry(name.to_owned()).or_default();
-                *largest = frame.bytes.max(*largest);
-            }
-            let shares = contents.shares.iter().filter_map(|share| match share.owner {
-                Owner::Symbol(symbol) => Some((&contents.symbols[symbol as usize], share.bytes)),
-                _ => None,
-            });
-            let own = contents.symbols.iter().map(|symbol| (symbol, symbol.bytes));
-            for (symbol, bytes) in own.chain(shares) {
-                if contents.kind(symbol.section) == Kind::Code {
-                    let name = symbols::base_name(&symbol.name).to_owned();
-                    *sizes.functions.entry(name).or_default() += bytes;
-                }
-            }
         }
         Ok(sizes)
+    }
+
+    /// Without regions.
+    pub fn of_files(products: &[PathBuf]) -> Result<Self> {
+        let mut sizes = Self::default();
+        for product in products {
+            sizes.add_product(product, product)?;
+            sizes.regions.push(Vec::new());
+        }
+        Ok(sizes)
+    }
+
+    /// `as_linked` is the same file before any `strip`.
+    fn add_product(&mut self, file: &Path, as_linked: &Path) -> Result<()> {
+        let Measured { mut contents, awaits_lto, is_linked, .. } = measure::file(file, None)?;
+        self.awaits_lto |= awaits_lto;
+        self.exports.add_file(file)?;
+        for kind in Kind::ALL {
+            self.bytes.add(kind, contents.bytes().of(kind));
+        }
+        self.products.push(contents.bytes().total());
+        if contents.is_stripped && as_linked != file && as_linked.exists() {
+            contents = measure::file(as_linked, None)?.contents;
+        }
+        if !is_linked {
+            self.unwind_bytes_per_function = unwind_bytes_per_function(&contents);
+        }
+        self.lacks_frames |= contents.frames.is_none() || contents.is_stripped;
+        for frame in contents.frames.iter().flatten() {
+            let name = symbols::base_name(&contents.symbols[frame.symbol as usize].name);
+            let largest = self.frames.entry(name.to_owned()).or_default();
+            *largest = frame.bytes.max(*largest);
+        }
+        let shares = contents.shares.iter().filter_map(|share| match share.owner {
+            Owner::Symbol(symbol) => Some((&contents.symbols[symbol as usize], share.bytes)),
+            _ => None,
+        });
+        let own = contents.symbols.iter().map(|symbol| (symbol, symbol.bytes));
+        for (symbol, bytes) in own.chain(shares) {
+            if contents.kind(symbol.section) == Kind::Code {
+                let name = symbols::base_name(&symbol.name).to_owned();
+                *self.functions.entry(name).or_default() += bytes;
+            }
+        }
+        Ok(())
     }
 
     /// The functions whose bytes differ. The largest change comes first.
@@ -84,6 +116,14 @@ impl Sizes {
     pub fn frame_changes<'s>(&'s self, new: &'s Self) -> Vec<Resized<'s>> {
         differences(&self.frames, &new.frames)
     }
+}
+
+fn unwind_bytes_per_function(contents: &Contents) -> u64 {
+    let sections = contents.sections.iter();
+    let tables = sections.filter(|section| is_listed(".eh_frame .ARM.exidx*", &section.name));
+    let symbols = contents.symbols.iter();
+    let functions = symbols.filter(|symbol| contents.kind(symbol.section) == Kind::Code).count();
+    tables.map(|section| section.size).sum::<u64>() / functions.max(1) as u64
 }
 
 fn differences<'s>(

@@ -13,6 +13,7 @@ use super::rebuild::{Built, Rebuilder, Variation};
 use super::task::{Task, TaskId};
 use crate::artifacts::debug_calls::{CallGraph, Definition};
 use crate::artifacts::measure;
+use crate::compilers::dialect::{Directive, FlagChange};
 use crate::support::{message, symbols};
 
 /// Past this, a name in the source says too little about what is called.
@@ -23,13 +24,17 @@ const MOST_NAMESAKES: usize = 4;
 pub struct Survey {
     pub graph: CallGraph,
     /// The loops that were unrolled, vectorized or the like, each with the pragmas against that.
-    pub loops: BTreeMap<(PathBuf, usize), Vec<&'static str>>,
+    pub loops: BTreeMap<(PathBuf, usize), Vec<&'static Directive>>,
     /// The functions that a profile calls hot.
     pub hot: HashSet<String>,
 }
 
 impl Survey {
-    pub fn build(rebuilder: &Rebuilder, mut tasks: BTreeSet<TaskId>) -> Result<Self> {
+    pub fn build(
+        rebuilder: &Rebuilder,
+        mut tasks: BTreeSet<TaskId>,
+        own_flags: BTreeMap<TaskId, FlagChange>,
+    ) -> Result<Self> {
         static REMARK: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?m)^(?:[\w.-]+: )?(?:remark: )?([^:\n]+):([0-9]+):[0-9]+: (.*)")
                 .expect("it is valid")
@@ -40,12 +45,12 @@ impl Survey {
         let is_front_end = |task: &Task| task.modules.is_empty() && !task.dialect.name.is_empty();
         tasks.extend(&needs & &plan.tasks_where(is_front_end));
         let tasks = plan.downstream(tasks);
-        let mut variation = Variation { is_survey: true, tasks, ..Variation::default() };
+        let mut variation = Variation { is_survey: true, tasks, own_flags, ..Variation::default() };
         let built = rebuilder.build(&variation);
         let built =
             built.context("the build fails with debug info, which shows where its code is from")?;
         for product in &plan.products {
-            survey.graph.read(&built.file(product.output))?;
+            survey.graph.read(&built.file(plan.as_linked(product.output)))?;
         }
         let mut real_paths: HashMap<PathBuf, Option<PathBuf>> = HashMap::new();
         for (mut definition, symbols) in std::mem::take(&mut survey.graph.definitions) {
@@ -55,6 +60,13 @@ impl Survey {
             let Some(file) = real.clone() else { continue };
             definition.file = file;
             survey.graph.definitions.entry(definition).or_default().extend(symbols);
+        }
+        for (mut site, bytes) in std::mem::take(&mut survey.graph.inlined_calls) {
+            let real =
+                real_paths.entry(site.file).or_insert_with_key(|path| path.canonicalize().ok());
+            let Some(file) = real.clone() else { continue };
+            site.file = file;
+            *survey.graph.inlined_calls.entry(site).or_default() += bytes;
         }
         if let Some(path) = real_paths.keys().min().filter(|_| survey.graph.definitions.is_empty())
         {

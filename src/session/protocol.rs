@@ -81,7 +81,7 @@ pub struct Linked {
     pub measurement: Measurement,
 }
 
-/// A start of cargo, with all that it takes to repeat it. No recording holds this.
+/// A start of cargo, with all that it takes to repeat it. A recording holds it only under seal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CargoCall {
     pub program: OsString,

@@ -76,6 +76,8 @@ pub const STANDS_FOR: &str = "PASSDELTA_STANDS_FOR";
 pub const OVERLAY: &str = "PASSDELTA_OVERLAY";
 /// The folders in which it may really write, one on each line.
 pub const WRITABLE: &str = "PASSDELTA_WRITABLE";
+/// The file to which the overlay adds samples of a benchmark.
+pub const PROFILE: &str = "PASSDELTA_PROFILE";
 /// The passes to skip. Each line has a pass, a tab, and a symbol or nothing.
 pub const SKIP: &str = "PASSDELTA_SKIP";
 /// The folder in which the probe makes a file for each of those lines that has had an effect.

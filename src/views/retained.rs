@@ -102,10 +102,10 @@ fn write_csv(graphs: &[Graph], top: usize, out: &mut dyn Write) -> Result<()> {
 
 pub struct NamedKeeper {
     artifact: String,
-    from: String,
-    to: String,
-    bytes: u64,
-    is_estimate: bool,
+    pub from: String,
+    pub to: String,
+    pub bytes: u64,
+    pub is_estimate: bool,
 }
 
 /// Of the programs whose references are in the recording.
@@ -146,10 +146,10 @@ pub fn keepers_as_text(programs: &Programs, top: usize) -> String {
     }
 }
 
-pub fn keepers_as_json(programs: &Programs, top: usize) -> Value {
+pub fn keepers_as_json(keepers: Vec<NamedKeeper>) -> Value {
     let fields = |keeper: NamedKeeper| {
         let NamedKeeper { artifact, from, to, bytes, is_estimate } = keeper;
         json!({ "artifact": artifact, "from": from, "to": to, "retained": bytes, "estimate": is_estimate })
     };
-    keepers(programs, top).into_iter().map(fields).collect()
+    keepers.into_iter().map(fields).collect()
 }

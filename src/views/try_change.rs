@@ -51,7 +51,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         };
         return Ok(out.write_all(text.as_bytes())?);
     }
-    let outcome = experiment::run(recording, rebuilder, &options.change)?;
+    let outcome = experiment::run(recording, rebuilder, &secret, &options.change)?;
     unfollowed::warn(&outcome.unfollowed);
     if !options.change.without.is_empty() {
         note(

@@ -8,6 +8,7 @@ mod faulty;
 mod small_build;
 
 // Tests.
+mod advice;
 mod byte_gates;
 mod byte_owners;
 mod bytes;

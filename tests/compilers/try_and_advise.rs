@@ -216,8 +216,8 @@ fn a_patch_gives_exactly_the_promised_size() {
 fn settings_are_measured_and_marked() {
     let sandbox = c_project();
     record(&sandbox, "", &c_build("clang-22 -O2"));
-    let (advice, functions) = advised(&sandbox, "--keep hash3");
-    assert_eq!(functions, ["sum"]);
+    assert_eq!(advised(&sandbox, "--no-settings --keep hash3").1, ["sum"]);
+    let (advice, _) = advised(&sandbox, "");
     let settings = advice["settings"].as_array().unwrap();
     for setting in settings {
         let build = c_build(&format!(

@@ -1,8 +1,9 @@
 //! `gcc` and `g++` themselves. They hold no optimizer, but are the commands that a build gives.
 
 use crate::compilers::arguments::{Arguments, Syntax};
-use crate::compilers::dialect::{AGAINST_SURVEY_IN_C, Dialect, Setting};
+use crate::compilers::dialect::{ColdMarking, Dialect, Directive};
 use crate::compilers::response_file::ResponseFiles;
+use crate::compilers::setting::Setting;
 use crate::compilers::work::Work;
 use crate::compilers::{compiler, source};
 use crate::recording::times::Phase;
@@ -17,9 +18,17 @@ const SYNTAX: Syntax = Syntax {
     ..Syntax::PLAIN
 };
 
+const NO_VECTORS: Directive = Directive {
+    guard: "#if defined(__GNUC__) && __GNUC__ >= 14 && !defined(__clang__)",
+    text: "#pragma GCC novector",
+};
+const NO_UNROLLING: Directive = Directive {
+    guard: "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)",
+    text: "#pragma GCC unroll 1",
+};
+
 static DIALECT: Dialect = Dialect {
     name: "gcc",
-    against_survey: AGAINST_SURVEY_IN_C,
     survey: |arguments| {
         if arguments.has("-fprofile-use -fauto-profile") && arguments.has("-flto") {
             "-g -gno-split-dwarf -fopt-info-loop-vec-optimized -Wl,--unique=.text.hot*"
@@ -28,23 +37,31 @@ static DIALECT: Dialect = Dialect {
         }
     },
     loop_pragma: |remark| {
-        // Older versions ignore this one.
-        let against_vectors = remark.contains("loop vectorized").then_some("#pragma GCC novector");
-        against_vectors.or(remark.contains("unrolled").then_some("#pragma GCC unroll 1"))
+        let against_vectors = remark.contains("loop vectorized").then_some(&NO_VECTORS);
+        against_vectors.or(remark.contains("unrolled").then_some(&NO_UNROLLING))
     },
+    // `#pragma GCC optimize` would do for many functions, but some versions drop other flags with it.
+    cold_marking: Some(ColdMarking::Attribute("__attribute__((__cold__))")),
     settings: &[
-        Setting::plain("-Os"),
+        Setting::at_link("-flto"),
         Setting::GC_SECTIONS,
+        Setting::PACKED_RELOCATIONS,
+        Setting::at_link("-Wl,--icf=safe"),
+        Setting::level("-Os"),
+        Setting::level("-Oz"),
+        Setting::level("-O2"),
+        Setting::against("-fno-inline-functions", "inline"),
         Setting::against("-fno-unroll-loops -fno-peel-loops", "cunroll cunrolli loop2_unroll"),
         Setting::against("-fno-tree-vectorize", "vect"),
         Setting::against("-fno-unswitch-loops", "unswitch"),
-        Setting::against("-fno-inline-functions", "inline"),
-        Setting::plain("-flto"),
+        Setting::slower("-fno-move-loop-invariants"),
+        Setting::slower("-fno-gcse"),
         Setting::NO_UNWIND_TABLES,
+        Setting::NO_ASSERTIONS,
     ],
     remarks: Some(&super::remarks::REMARKS),
     pass_dumps: Some(&super::remarks::DUMPS),
-    ..Dialect::plain(&SYNTAX)
+    ..Dialect::like_gcc(&SYNTAX)
 };
 
 pub struct Driver;

@@ -1,12 +1,19 @@
 //! How clang's and rustc's commands run again, and what can be tried in them.
 
 use super::{remarks, rustc, tool};
-use crate::compilers::dialect::{AGAINST_SURVEY_IN_C, Dialect, Setting};
+use crate::compilers::arguments::{Arguments, is_listed};
+use crate::compilers::dialect::{ColdMarking, Dialect, Directive, FlagChange};
+use crate::compilers::setting::{Risk, Setting, has_linker_option, rank_of_level};
+
+const IF_CLANG: &str = "#if defined(__clang__)";
+const WHOLE_LOOP: Directive = Directive {
+    guard: IF_CLANG,
+    text: "#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)",
+};
 
 pub const CLANG: Dialect = Dialect {
     name: "clang",
     tolerant_flag: Some("-Qunused-arguments"),
-    against_survey: AGAINST_SURVEY_IN_C,
     survey: |arguments| {
         if arguments.value("-fuse-ld").is_some_and(|name| name.contains("lld")) {
             "-g -gdwarf-5 -gno-split-dwarf -Rpass=loop-unroll|loop-vectorize -Wl,-z,keep-text-section-prefix"
@@ -20,24 +27,51 @@ pub const CLANG: Dialect = Dialect {
     },
     loop_pragma: |remark| {
         let is_done = ["unrolled loop", "peeled loop", "vectorized loop", "interleaved loop"];
-        let pragma = "#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)";
-        is_done.iter().any(|words| remark.contains(words)).then_some(pragma)
+        is_done.iter().any(|words| remark.contains(words)).then_some(&WHOLE_LOOP)
     },
+    call_attribute: Some(Directive {
+        guard: "#if defined(__clang__) && __clang_major__ >= 17",
+        text: "[[clang::noinline]]",
+    }),
+    cold_marking: Some(ColdMarking::Around([
+        Directive {
+            guard: IF_CLANG,
+            text: "#pragma clang attribute push(__attribute__((__minsize__)), apply_to = function)",
+        },
+        Directive { guard: IF_CLANG, text: "#pragma clang attribute pop" },
+    ])),
     settings: &[
-        Setting::plain("-Oz"),
         Setting::GC_SECTIONS,
+        Setting::at_link("-flto"),
+        Setting::PACKED_RELOCATIONS,
+        Setting::at_link("-Wl,--icf=safe"),
+        Setting::level("-Os"),
+        Setting::level("-Oz"),
+        Setting::level("-O2"),
+        Setting::against("-mllvm -inline-threshold=10", "InlinerPass"),
         Setting::against("-fno-unroll-loops", "LoopUnrollPass LoopFullUnrollPass"),
         Setting::against("-fno-vectorize -fno-slp-vectorize", "LoopVectorizePass"),
         Setting::against("-mllvm -unswitch-threshold=0", "SimpleLoopUnswitchPass"),
-        Setting::plain("-Os"),
+        Setting::slower("-mllvm -enable-machine-outliner"),
+        Setting::slower("-mllvm -disable-machine-licm"),
         Setting::NO_UNWIND_TABLES,
+        Setting::NO_ASSERTIONS,
     ],
     remarks: Some(&remarks::CLANG),
-    ..Dialect::plain(&tool::CLANG)
+    ..Dialect::like_gcc(&tool::CLANG)
 };
 
-const fn profile(title: &'static str, flags: &'static str) -> Setting {
-    Setting { title, ..Setting::plain(flags) }
+fn rustc_has_flag(arguments: &Arguments, flag: &str) -> bool {
+    let (name, value) = flag.trim_start_matches("-C").split_once('=').unwrap_or_default();
+    let own = rustc::codegen_option(arguments, name);
+    match name {
+        // It only makes way for LTO.
+        "embed-bitcode" => true,
+        "lto" => own.is_some_and(|own| is_listed("fat yes y on true", own)),
+        "opt-level" => rank_of_level(own.unwrap_or_default()) >= rank_of_level(value),
+        "link-arg" => has_linker_option(arguments, flag),
+        _ => own == Some(value),
+    }
 }
 
 pub const RUSTC: Dialect = Dialect {
@@ -59,15 +93,28 @@ pub const RUSTC: Dialect = Dialect {
             .map(|_| "-Cno-vectorize-loops -Cllvm-args=-unroll-max-count=1")
     },
     settings: &[
-        profile("lto = \"fat\"", "-Clto=fat -Cembed-bitcode=yes"),
-        profile("opt-level = \"z\"", "-Copt-level=z"),
+        Setting::at_link("-Clto=fat -Cembed-bitcode=yes").in_profile("lto = \"fat\""),
+        Setting::safe("-Ccodegen-units=1").in_profile("codegen-units = 1"),
+        Setting::packed_relocations("-Clink-arg=-Wl,-z,pack-relative-relocs"),
+        // Rust gives no function an address of its own.
+        Setting::at_link("-Clink-arg=-Wl,--icf=all"),
+        Setting::level("-Copt-level=z").in_profile("opt-level = \"z\""),
+        Setting::level("-Copt-level=s").in_profile("opt-level = \"s\""),
         Setting {
-            caveat: Some("a panic ends the program at once, without destructors or catch_unwind"),
-            ..profile("panic = \"abort\"", "-Cpanic=abort")
+            risk: Risk::Behaviour(
+                "a panic ends the program at once, without destructors or catch_unwind",
+            ),
+            ..Setting::safe("-Cpanic=abort").in_profile("panic = \"abort\"")
         },
-        profile("codegen-units = 1", "-Ccodegen-units=1"),
-        profile("opt-level = \"s\"", "-Copt-level=s"),
     ],
+    has_flag: rustc_has_flag,
+    keep_symbols: |arguments| {
+        let strips = rustc::codegen_option(arguments, "strip") == Some("symbols");
+        FlagChange {
+            added: Vec::from_iter(strips.then(|| "-Cstrip=debuginfo".into())),
+            removed: "",
+        }
+    },
     remarks: Some(&remarks::RUSTC),
     ..Dialect::plain(&tool::RUSTC)
 };

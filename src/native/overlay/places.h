@@ -3,7 +3,7 @@
 //
 //   files/PATH   the copy of the file whose real path is PATH. It hides the original.
 //   hidden/HASH  a marker that the original with this hash of its path is removed.
-//   log          what was read, for src/rerun/overlay.rs.
+//   log          what was read, for src/native/overlay_folder.rs.
 //
 // The folders in $PASSDELTA_WRITABLE, one on each line, are left alone, and so are devices.
 #pragma once

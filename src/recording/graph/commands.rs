@@ -57,9 +57,12 @@ pub struct BuildCommand {
     pub cpu: u64,
     /// By the calendar, since an update may follow a restart.
     pub start: u64,
+    /// When the run that it was a part of began, as a file's time. The build wrote any newer source.
+    pub build_start: Option<i64>,
     /// Its command line, as in a trace. Shared, since an update copies thousands of commands.
     pub facts: Arc<[(String, String)]>,
-    /// Which of the graph's environments it had.
+    /// Which of the graph's environments it had. That of a fingerprint has the whole start of the
+    /// cargo that built it: see `cargo::Start`.
     pub environment: Option<usize>,
     pub reads: Vec<FileId>,
     /// The executables of its processes.

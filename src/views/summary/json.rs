@@ -19,7 +19,7 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
     if let Some(programs) = &summary.programs {
         fields["bytes"] = byte_tables::as_json(programs, top);
         fields["regions"] = regions::as_json(programs.recording);
-        fields["bytes"]["references"] = retained::keepers_as_json(programs, top);
+        fields["bytes"]["references"] = retained::keepers_as_json(retained::keepers(programs, top));
     }
     if let Some(build) = &summary.time {
         fields["time"] = time::totals_as_json(Some(build));

@@ -3,14 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::start::Start;
 use super::units::CargoBuild;
 use crate::recording::graph::{
     BuildCommand, BuildGraph, CommandKind, Content, Edges, File, Output, OutputId, Role,
 };
+use crate::recording::secret::Secret;
 use crate::support::clock;
 
 /// Gives each command its unit, and adds the fingerprint of each unit that was built.
-pub fn add_units(graph: &mut BuildGraph, builds: &[CargoBuild]) {
+pub fn add_units(graph: &mut BuildGraph, builds: &[CargoBuild], secret: Option<&Secret>) {
     let units = builds.iter().flat_map(|build| &build.units);
     let units: Vec<_> = units.filter(|unit| unit.was_built).collect();
     for command in graph.command_ids().filter(|_| !units.is_empty()) {
@@ -22,16 +24,28 @@ pub fn add_units(graph: &mut BuildGraph, builds: &[CargoBuild]) {
         graph[command].cargo_unit = by_hash.or_else(by_name).map(|unit| unit.fingerprint.clone());
     }
     let start = clock::now() + clock::calendar_offset();
-    for unit in units {
-        let path = PathBuf::from(&unit.fingerprint);
-        let file = graph.add_file(File { content: Content::read(&path), path });
-        graph.commands.push(BuildCommand {
-            kind: CommandKind::Fingerprint,
-            start,
-            outputs: vec![Output { left: vec![file], ..Output::new(file, Role::Declared) }],
-            cargo_unit: Some(unit.fingerprint.clone()),
-            ..BuildCommand::default()
-        });
+    for build in builds.iter().filter(|build| build.units.iter().any(|unit| unit.was_built)) {
+        // passdelta's own run in a stand-in folder repeats one of the user's.
+        let mut calls = [build].into_iter().chain(builds).map(|other| &other.call);
+        let call =
+            calls.find(|call| call.alias.is_none() && call.directory == build.call.directory);
+        let environment =
+            call.and_then(|call| Start::from_call(call).seal(secret?)).map(|sealed| {
+                graph.environments.push(sealed);
+                graph.environments.len() - 1
+            });
+        for unit in build.units.iter().filter(|unit| unit.was_built) {
+            let path = PathBuf::from(&unit.fingerprint);
+            let file = graph.add_file(File { content: Content::read(&path), path });
+            graph.commands.push(BuildCommand {
+                kind: CommandKind::Fingerprint,
+                start,
+                environment,
+                outputs: vec![Output { left: vec![file], ..Output::new(file, Role::Declared) }],
+                cargo_unit: Some(unit.fingerprint.clone()),
+                ..BuildCommand::default()
+            });
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod host_tools;
 mod in_graph;
 mod published;
 mod stand_in;
+mod start;
 mod units;
 mod watch;
 
@@ -21,5 +22,6 @@ pub use host_tools::host_only_jobs;
 pub use in_graph::{add_units, is_in_use, recorded_units};
 pub use published::{EXECUTABLE, find_published};
 pub use stand_in::{StandIn, folder_alias};
+pub use start::Start;
 pub use units::CargoBuild;
 pub use watch::observe;

@@ -5,18 +5,16 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::candidates::Candidate;
-use super::edits::Inlining;
-use super::sizes::{Resized, Sizes};
-use super::survey::Survey;
+use super::candidates::{Candidate, EditKind};
+use crate::rerun::edits::edit::Inlining;
+use crate::rerun::sizes::{Resized, Sizes};
+use crate::rerun::survey::Survey;
 use crate::support::figures::difference;
 
-/// A smaller saving is not worth a line of a patch.
-const LEAST_SAVING: i64 = 2;
 /// An edit that costs less than this may save once its neighbours have changed.
 const NEAR_MISS: i64 = 48;
 /// No edit may leave a stack frame larger by more than this than it was at first.
-const MOST_FRAME_GROWTH: i64 = 64;
+pub const MOST_FRAME_GROWTH: i64 = 64;
 const SMALL_BYTES: u64 = 400;
 const FEW_CALLERS: usize = 3;
 
@@ -24,7 +22,7 @@ const FEW_CALLERS: usize = 3;
 const MOST_HOPS: usize = 4;
 
 /// Here and below, a candidate is known by its index.
-pub struct Trial<'a> {
+pub struct Tried<'a> {
     pub candidate: usize,
     /// The functions that it may change.
     reach: BTreeSet<&'a str>,
@@ -47,21 +45,28 @@ struct NearMiss {
 
 /// What one trial did in the build of its round.
 struct Effect<'t, 'a> {
-    trial: &'t Trial<'a>,
+    trial: &'t Tried<'a>,
     changes: Vec<Resized<'t>>,
     /// Of that build.
-    frames: &'t HashMap<String, u64>,
+    sizes: &'t Sizes,
 }
 
 impl Effect<'_, '_> {
     fn saving(&self) -> i64 {
-        self.changes.iter().map(|change| difference(change.new, change.old)).sum()
+        let tables = self.sizes.unwind_bytes_per_function;
+        let whole = |bytes: u64| if bytes == 0 { 0 } else { bytes + tables };
+        self.changes.iter().map(|change| difference(whole(change.new), whole(change.old))).sum()
+    }
+
+    fn changes_exports(&self, before: &Sizes) -> bool {
+        let mut changed = before.exports.differences(&self.sizes.exports);
+        changed.any(|export| self.changes.iter().any(|change| change.symbol == export))
     }
 
     /// The most that it has added to one of these frames.
     fn frame_growth(&self, before: &HashMap<String, u64>) -> i64 {
         let growth =
-            |symbol: &str| Some(difference(*before.get(symbol)?, *self.frames.get(symbol)?));
+            |symbol: &str| Some(difference(*before.get(symbol)?, *self.sizes.frames.get(symbol)?));
         let touched =
             self.changes.iter().map(|change| change.symbol).chain(self.trial.reach.iter().copied());
         touched.filter_map(growth).max().unwrap_or(0)
@@ -86,6 +91,10 @@ pub struct Search<'a> {
     first_frames: HashMap<String, u64>,
     /// The candidates that saved bytes, but made a frame too large.
     pub too_deep: HashSet<usize>,
+    /// Those that saved bytes, but changed what a library exports.
+    pub change_exports: HashSet<usize>,
+    /// A smaller saving is not worth a line of a patch.
+    least_saving: i64,
     /// The accepted edit that changed each function last, counted from 1.
     changed_by: HashMap<String, usize>,
     /// The last size of each function that changed when no edit was expected to change it.
@@ -98,6 +107,7 @@ impl<'a> Search<'a> {
         survey: &'a Survey,
         kept: HashSet<&'a str>,
         sizes: Sizes,
+        least_saving: i64,
     ) -> Self {
         let mut callees: HashMap<_, Vec<_>> = HashMap::new();
         for (callee, callers) in &survey.graph.uses {
@@ -118,6 +128,8 @@ impl<'a> Search<'a> {
             inlining: HashMap::new(),
             first_frames: sizes.frames.clone(),
             too_deep: HashSet::new(),
+            change_exports: HashSet::new(),
+            least_saving,
             sizes,
             changed_by: HashMap::new(),
             surprises: HashMap::new(),
@@ -128,16 +140,38 @@ impl<'a> Search<'a> {
         self.was_tried.len()
     }
 
+    /// How many candidates would change a function that is kept.
+    pub fn held_back(&self) -> usize {
+        let is_held =
+            |index: &&usize| self.reach(**index).iter().any(|symbol| self.kept.contains(symbol));
+        self.waiting.iter().filter(is_held).count()
+    }
+
+    /// Whether its function has been given an attribute. A static function may share its symbol
+    /// with one in another file.
+    fn is_settled(&self, candidate: &Candidate) -> bool {
+        let place = |candidate: &'_ Candidate| {
+            matches!(candidate.kind, EditKind::Inlining(_)).then_some(candidate.edit.line)
+        };
+        let mut accepted = self.accepted.iter().map(|edit| &self.candidates[edit.candidate]);
+        place(candidate).is_some()
+            && accepted.any(|other| {
+                place(other) == place(candidate) && other.edit.file == candidate.edit.file
+            })
+    }
+
     /// The candidate's function, and all that may hold a copy of that function.
     fn reach(&self, index: usize) -> BTreeSet<&'a str> {
         let candidate = &self.candidates[index];
         let mut reached: BTreeSet<&str> = candidate.symbols.iter().map(String::as_str).collect();
         let mut open: Vec<_> = reached
             .iter()
-            .map(|&symbol| (symbol, candidate.inlining == Some(Inlining::Always)))
+            .map(|&symbol| (symbol, candidate.kind == EditKind::Inlining(Inlining::Always)))
             .collect();
         while let Some((symbol, is_forced)) = open.pop() {
-            let inlining = self.inlining.get(symbol);
+            let is_namesake = matches!(candidate.kind, EditKind::Inlining(_))
+                && candidate.symbols.contains(symbol);
+            let inlining = self.inlining.get(symbol).filter(|_| !is_namesake);
             let has_no_calls = is_forced
                 || inlining == Some(&Inlining::Always)
                 || !self.sizes.functions.contains_key(symbol);
@@ -167,7 +201,7 @@ impl<'a> Search<'a> {
     }
 
     /// The edits for one build. Empty if none is left.
-    pub fn next_round(&mut self) -> Vec<Trial<'a>> {
+    pub fn next_round(&mut self) -> Vec<Tried<'a>> {
         let (mut round, mut taken, mut files) = (Vec::new(), HashSet::new(), HashSet::new());
         self.near_misses.sort_by_key(|miss| -miss.saving);
         let is_stale = |miss: &&NearMiss| {
@@ -178,16 +212,14 @@ impl<'a> Search<'a> {
         let again = self.near_misses.iter().filter(is_stale).map(|miss| miss.candidate);
         for index in self.waiting.iter().copied().chain(again) {
             let (candidate, reach) = (&self.candidates[index], self.reach(index));
-            let is_settled = candidate.inlining.is_some()
-                && candidate.symbols.iter().any(|symbol| self.inlining.contains_key(&**symbol));
             let is_free =
                 reach.iter().all(|symbol| !taken.contains(symbol) && !self.kept.contains(symbol));
             if is_free
-                && !is_settled
+                && !self.is_settled(candidate)
                 && (!self.suspects.contains(&index) || files.insert(&candidate.edit.file))
             {
                 taken.extend(reach.iter().copied());
-                round.push(Trial { candidate: index, reach });
+                round.push(Tried { candidate: index, reach });
             }
         }
         let chosen: HashSet<_> = round.iter().map(|trial| trial.candidate).collect();
@@ -201,8 +233,8 @@ impl<'a> Search<'a> {
     }
 
     /// For a round whose build failed. An edit is given up if it alone was in the failed compile, or
-    /// has been in one before. The others are tried again.
-    pub fn fail(&mut self, round: &[Trial], is_suspect: impl Fn(&Candidate) -> bool) {
+    /// has been in one before. The others are tried again. Returns those that are given up.
+    pub fn fail(&mut self, round: &[Tried], is_suspect: impl Fn(&Candidate) -> bool) -> Vec<usize> {
         let all: Vec<_> = round.iter().map(|trial| trial.candidate).collect();
         let mut suspects = all.clone();
         suspects.retain(|&index| is_suspect(&self.candidates[index]));
@@ -214,8 +246,9 @@ impl<'a> Search<'a> {
         for index in all.into_iter().filter(|index| !guilty.contains(index)) {
             self.put_back(index);
         }
-        self.was_tried.extend(guilty);
+        self.was_tried.extend(&guilty);
         self.suspects.extend(suspects);
+        guilty
     }
 
     /// The trial whose functions are nearest to this one. `owners` has the trial of each function.
@@ -242,16 +275,16 @@ impl<'a> Search<'a> {
     /// Shares out the functions that a round's build has changed among its trials.
     fn effects<'t>(
         &mut self,
-        round: &'t [Trial<'a>],
+        round: &'t [Tried<'a>],
         changes: Vec<Resized<'t>>,
-        frames: &'t HashMap<String, u64>,
+        sizes: &'t Sizes,
     ) -> Vec<Effect<'t, 'a>> {
         let mut owners = HashMap::new();
         for (place, trial) in round.iter().enumerate() {
             owners.extend(trial.reach.iter().map(|&symbol| (symbol, place)));
         }
         let mut effects: Vec<_> =
-            round.iter().map(|trial| Effect { trial, changes: Vec::new(), frames }).collect();
+            round.iter().map(|trial| Effect { trial, changes: Vec::new(), sizes }).collect();
         for change in changes {
             let Resized { symbol, new, .. } = change;
             let is_surprise = !owners.contains_key(symbol);
@@ -266,11 +299,11 @@ impl<'a> Search<'a> {
     }
 
     /// Takes the builds of rounds that all started from the present edits.
-    pub fn judge(&mut self, rounds: Vec<(Vec<Trial<'a>>, Sizes)>) {
+    pub fn judge(&mut self, rounds: Vec<(Vec<Tried<'a>>, Sizes)>) {
         let (start, accepted_before) = (self.sizes.clone(), self.accepted.len());
         let mut effects = Vec::new();
         for (round, sizes) in &rounds {
-            effects.extend(self.effects(round, start.changes(sizes), &sizes.frames));
+            effects.extend(self.effects(round, start.changes(sizes), sizes));
         }
         effects.sort_by_key(|effect| -effect.saving());
         for effect in effects {
@@ -278,10 +311,12 @@ impl<'a> Search<'a> {
             let changed = || effect.changes.iter().map(|change| change.symbol);
             let mut touched = effect.trial.reach.iter().copied().chain(changed());
             let is_first_try = self.was_tried.insert(candidate);
-            if saving < LEAST_SAVING || changed().any(|symbol| self.kept.contains(symbol)) {
+            if saving < self.least_saving || changed().any(|symbol| self.kept.contains(symbol)) {
                 if is_first_try && saving > -NEAR_MISS {
                     self.near_misses.push(NearMiss { candidate, saving, accepted_before });
                 }
+            } else if effect.changes_exports(&start) {
+                self.change_exports.insert(candidate);
             } else if effect.frame_growth(&self.first_frames) > MOST_FRAME_GROWTH {
                 self.too_deep.insert(candidate);
             } else if touched.any(|symbol| self.changed_by.get(symbol) > Some(&accepted_before)) {
@@ -297,13 +332,13 @@ impl<'a> Search<'a> {
         let frame_growth = effect.frame_growth(&self.sizes.frames);
         self.accepted.push(Accepted { candidate: index, saving: effect.saving(), frame_growth });
         let candidate = &self.candidates[index];
-        if let Some(inlining) = candidate.inlining {
+        if let EditKind::Inlining(inlining) = candidate.kind {
             self.inlining.extend(candidate.symbols.iter().map(|symbol| (&**symbol, inlining)));
         }
         for change in &effect.changes {
             self.changed_by.insert(change.symbol.to_owned(), self.accepted.len());
             self.resize(change.symbol, change.new);
-            let frame = effect.frames.get_key_value(change.symbol);
+            let frame = effect.sizes.frames.get_key_value(change.symbol);
             self.sizes.frames.extend(frame.map(|(symbol, &bytes)| (symbol.clone(), bytes)));
         }
     }
@@ -320,7 +355,8 @@ impl<'a> Search<'a> {
 mod tests {
     use super::*;
     use crate::artifacts::debug_calls::Uses;
-    use crate::rerun::edits::Sources;
+    use crate::compilers::dialect::Directive;
+    use crate::rerun::edits::sources::Sources;
 
     /// `f` and `g` are inlined into `both`, and `h` into `alone`. Each has a file and a candidate.
     struct Program {
@@ -334,10 +370,12 @@ mod tests {
             let mut program = Self { candidates: Vec::new(), survey: Survey::default() };
             for (callee, caller) in [("f", "both"), ("g", "both"), ("h", "alone")] {
                 let file = folder.path().join(callee);
-                std::fs::write(&file, "for (;;) {}").unwrap();
+                std::fs::write(&file, "void f() {\nfor (;;) {} }").unwrap();
                 program.candidates.push(Candidate {
-                    edit: sources.pragma(&file, 1, "#pragma").unwrap(),
-                    inlining: Some(Inlining::Never),
+                    edit: sources
+                        .above_loop(&file, 2, &Directive { guard: "#if 1", text: "#pragma" })
+                        .unwrap(),
+                    kind: EditKind::Inlining(Inlining::Never),
                     symbols: [callee.to_owned()].into(),
                     estimated_saving: 0,
                 });
@@ -353,6 +391,7 @@ mod tests {
                 &self.survey,
                 kept.iter().copied().collect(),
                 sizes(1000, 1000),
+                8,
             )
         }
     }
@@ -362,7 +401,7 @@ mod tests {
         Sizes { functions, ..Sizes::default() }
     }
 
-    fn candidates(round: &[Trial]) -> Vec<usize> {
+    fn candidates(round: &[Tried]) -> Vec<usize> {
         round.iter().map(|trial| trial.candidate).collect()
     }
 

@@ -1,0 +1,232 @@
+//! Has cargo itself build again, in an overlay, with another profile.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use toml_edit::{DocumentMut, Item, Table};
+
+use super::edits::sources::Texts;
+use super::plan::Plan;
+use super::rebuild::Rebuilder;
+use super::runner::{Adjust, Request};
+use super::sizes::Sizes;
+use crate::compilers::invocation::Invocation;
+use crate::compilers::registry::cargo::Start;
+use crate::native::overlay_folder::Overlay;
+use crate::recording::graph::CommandKind;
+use crate::recording::secret::Secret;
+use crate::support::message::{printable, shell_line};
+
+const ERROR_LINES: usize = 20;
+const WRAPPER: &str = "RUSTC_WRAPPER";
+
+/// The one run of cargo that made all the products of a plan.
+pub struct Cargo {
+    start: Start,
+    /// Where it gives each product to the user.
+    products: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct CargoChange {
+    /// A changed Cargo.toml is among them.
+    pub sources: Texts,
+    /// Lines of the profile, such as `lto = "fat"`, that are given on the command line.
+    pub profile_lines: Vec<String>,
+    /// For each run of rustc.
+    pub flags: Vec<String>,
+}
+
+/// The assignments in a text such as `lto = "fat", package.clap.opt-level = "z"`.
+pub fn profile_lines(text: &str) -> Option<Vec<String>> {
+    let table: toml_edit::Value = format!("{{ {text} }}").parse().ok()?;
+    let values = table.as_inline_table()?.get_values();
+    let line = |(keys, value): (Vec<&toml_edit::Key>, &toml_edit::Value)| {
+        let keys: Vec<_> = keys.iter().map(|key| key.display_repr()).collect();
+        format!("{} = {}", keys.join("."), value.to_string().trim())
+    };
+    Some(values.into_iter().map(line).collect())
+}
+
+/// A manifest with these lines in one profile. All else stays as the user wrote it.
+pub fn with_profile_lines(manifest: &str, profile: &str, lines: &[String]) -> Result<String> {
+    let mut document: DocumentMut = manifest.parse()?;
+    for line in lines {
+        let assignment: DocumentMut = line.parse()?;
+        for (keys, value) in assignment.get_values() {
+            let (last, tables) = keys.split_last().expect("an assignment has a key");
+            let mut item = document.as_item_mut();
+            for name in ["profile", profile].into_iter().chain(tables.iter().map(|key| key.get())) {
+                let mut table = Table::new();
+                table.set_implicit(true);
+                let parent = item.as_table_like_mut().context("a profile is no table")?;
+                item = parent.entry(name).or_insert(Item::Table(table));
+            }
+            let mut value = value.clone();
+            let earlier = item.get(last.get()).and_then(Item::as_value);
+            *value.decor_mut() = earlier.map(|old| old.decor().clone()).unwrap_or_default();
+            item[last.get()] = Item::Value(value);
+        }
+    }
+    // toml_edit ends every line in LF, and drops a byte order mark.
+    let mark = if manifest.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let ending = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(mark.to_owned() + &document.to_string().replace("\r\n", "\n").replace('\n', ending))
+}
+
+/// Why the sizes with a changed profile are not exact.
+pub fn not_run_again(reason: &str) -> String {
+    format!("the profile was tried as flags for rustc, and cargo did not run again: {reason}")
+}
+
+impl Cargo {
+    pub fn has_built(plan: &Plan) -> bool {
+        plan.tasks.iter().any(|task| plan.graph[task.command].cargo_unit.is_some())
+    }
+
+    /// The error says why cargo cannot run again.
+    pub fn find(plan: &Plan, secret: &Secret) -> Result<Self, &'static str> {
+        let graph = &plan.graph;
+        let (mut units, mut products) = (BTreeSet::new(), Vec::new());
+        for product in &plan.products {
+            let unit = graph[product.output.command].cargo_unit.as_ref();
+            units.insert(unit.ok_or("another tool builds on what cargo has made")?);
+            let published = graph[product.output].published;
+            products.push(graph[published.unwrap_or(graph[product.output].file)].path.clone());
+        }
+        let fingerprints = graph.commands.iter().filter(|command| {
+            command.kind == CommandKind::Fingerprint
+                && command.cargo_unit.as_ref().is_some_and(|unit| units.contains(unit))
+        });
+        let starts = fingerprints
+            .map(|command| Start::unseal(&graph.environments[command.environment?], secret));
+        let unknown = "only a recording that this user made with this version has its command";
+        let mut starts = starts.collect::<Option<Vec<_>>>().ok_or(unknown)?;
+        let start = starts.pop().ok_or(unknown)?;
+        if starts.iter().any(|other| other.words != start.words) {
+            Err("several runs of cargo made the programs")
+        } else if start.only_builds() {
+            Ok(Self { start, products })
+        } else {
+            Err("the recorded command is not `cargo build`")
+        }
+    }
+
+    pub fn profile(&self) -> String {
+        self.start.profile()
+    }
+
+    fn invocation(&self, words: Vec<OsString>) -> Invocation {
+        Invocation {
+            program: PathBuf::from(&self.start.program),
+            directory: PathBuf::from(&self.start.directory),
+            words,
+            recorded_variables: Some(self.start.environment.clone()),
+            ..Invocation::default()
+        }
+    }
+
+    fn run(
+        rebuilder: &Rebuilder,
+        invocation: &Invocation,
+        overlay: &Overlay,
+        adjust: Adjust,
+    ) -> Result<()> {
+        let time_limit = rebuilder.time_limit;
+        let request =
+            Request { name: "cargo", invocation, overlay, session: None, time_limit, adjust };
+        let finished = rebuilder.runner.run(request)?;
+        if !finished.status.success() {
+            let lines = finished.stderr.lines().skip_while(|line| !line.starts_with("error"));
+            let lines: Vec<_> = lines.take(ERROR_LINES).map(|line| printable(line, 300)).collect();
+            bail!("cargo failed with {}:\n{}", finished.status, lines.join("\n").trim_end());
+        }
+        Ok(())
+    }
+
+    /// The real path of the Cargo.toml that has the profiles.
+    pub fn manifest(&self, rebuilder: &Rebuilder) -> Result<PathBuf> {
+        let overlay = Overlay::new(rebuilder.runner.folder())?;
+        let printed = overlay.folder().join("stdout");
+        Self::run(
+            rebuilder,
+            &self.invocation(self.start.words_to_locate_manifest()),
+            &overlay,
+            &mut |command| {
+                command.stdout(File::create(&printed)?);
+                Ok(())
+            },
+        )?;
+        Ok(Path::new(OsStr::from_bytes(fs::read(printed)?.trim_ascii_end())).canonicalize()?)
+    }
+
+    /// A script that adds flags to rustc. `RUSTFLAGS` would replace those of the user's configuration.
+    fn write_wrapper(&self, overlay: &Overlay, flags: &[String]) -> Result<OsString> {
+        let users = self.start.variable(WRAPPER).filter(|wrapper| !wrapper.is_empty());
+        let users = shell_line(users.and_then(|wrapper| wrapper.to_str()));
+        let flags = shell_line(flags.iter().map(String::as_str));
+        let script = overlay.folder().join("wrapper");
+        fs::write(&script, format!("#!/bin/sh\nexec {users} \"$@\" {flags}\n"))?;
+        fs::set_permissions(&script, Permissions::from_mode(0o755))?;
+        Ok(script.into())
+    }
+
+    /// The regions are not measured.
+    pub fn build(&self, rebuilder: &Rebuilder, change: &CargoChange) -> Result<Sizes> {
+        let (plan, overlay) = (rebuilder.plan, Overlay::new(rebuilder.runner.folder())?);
+        for (path, text) in &change.sources {
+            fs::write(overlay.make_room(path)?, text)?;
+        }
+        // cargo does not see the wrapper's flags, so it must be made to link again.
+        for product in &plan.products {
+            overlay.hide(plan.graph.written_path(product.output))?;
+        }
+        let mut invocation = self.invocation(self.start.words.clone());
+        for line in &change.profile_lines {
+            invocation.add_flags(["--config".into(), format!("profile.{}.{line}", self.profile())]);
+        }
+        let wrapper =
+            (!change.flags.is_empty()).then(|| self.write_wrapper(&overlay, &change.flags));
+        let wrapper = wrapper.transpose()?;
+        Self::run(rebuilder, &invocation, &overlay, &mut |command| {
+            command.envs(wrapper.iter().map(|script| (WRAPPER, script)));
+            Ok(())
+        })?;
+        let mut files = Vec::new();
+        for product in &self.products {
+            let copy = overlay.copy_of(product);
+            ensure!(
+                copy.exists(),
+                "with another profile, cargo does not write {}",
+                product.display()
+            );
+            files.push(copy);
+        }
+        Sizes::of_files(&files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_gets_its_lines_and_the_rest_stays() {
+        let lines = profile_lines(r#"lto="fat", package.clap.opt-level = 'z'"#).unwrap();
+        assert_eq!(lines, ["lto = \"fat\"", "package.clap.opt-level = 'z'"]);
+        let old = "[profile.release]\r\nlto = false # For now.\r\n\r\n[features]\r\n";
+        assert_eq!(
+            with_profile_lines(old, "release", &lines).unwrap(),
+            "[profile.release]\r\nlto = \"fat\" # For now.\r\n\r\n[profile.release.package.clap]\r\n\
+             opt-level = 'z'\r\n\r\n[features]\r\n"
+        );
+        let added = with_profile_lines("[package]\n", "release", &lines[..1]).unwrap();
+        assert_eq!(added, "[package]\n\n[profile.release]\nlto = \"fat\"\n");
+        assert_eq!(profile_lines("-Os"), None);
+    }
+}

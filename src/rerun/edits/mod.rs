@@ -1,0 +1,11 @@
+//! Attributes and pragmas, as changes to the user's C, C++ and Rust.
+//!
+//! The compiler's debug info says on which line something is, and tree-sitter says what is there.
+
+mod c_family;
+mod cold_runs;
+pub mod edit;
+pub mod macros;
+mod rust;
+pub mod sources;
+mod syntax;

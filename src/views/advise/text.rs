@@ -1,0 +1,314 @@
+//! What `advise` prints: the plan, the patch, what more could be had, and what was not taken.
+
+use std::path::Path;
+
+use super::phrases;
+use crate::artifacts::contents::Kind;
+use crate::compilers::setting::Risk;
+use crate::rerun::advice::findings::{
+    Advice, AdvisedEdit, EditCounts, Refusal, Rejected, TakenSetting,
+};
+use crate::rerun::advice::options::AdviceOptions;
+use crate::support::figures::{self, count, counted};
+use crate::support::message::{printable, shell_line};
+use crate::support::shorten;
+use crate::views::retained::NamedKeeper;
+use crate::views::text_table::TextTable;
+use crate::views::unfollowed;
+
+const NAMED_FAILURES: usize = 3;
+const NAME_CHARS: usize = 40;
+const LINE_CHARS: usize = 400;
+
+pub struct Page<'p> {
+    pub advice: &'p Advice,
+    pub asked: &'p AdviceOptions,
+    pub patch_file: Option<&'p Path>,
+    pub top: usize,
+    pub cuts: &'p [NamedKeeper],
+}
+
+fn old_and_new(old: u64, new: u64) -> String {
+    format!("{} → {} ({})", count(old), count(new), figures::growth(old, new))
+}
+
+impl Page<'_> {
+    pub fn text(&self) -> String {
+        let mut parts = vec![
+            self.headline(),
+            self.settings(),
+            self.edits(),
+            self.steps(),
+            self.ladder(),
+            self.cuts(),
+            self.not_taken() + &self.search(),
+        ];
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+
+    fn has_changes(&self) -> bool {
+        !self.advice.edits.is_empty() || !self.advice.settings.is_empty()
+    }
+
+    fn reason(&self, refusal: &Refusal) -> String {
+        phrases::refusal(refusal, self.asked.max_slowdown)
+    }
+
+    fn headline(&self) -> String {
+        let Advice { before, promise, counts, .. } = self.advice;
+        let (old, caveat) = (before.bytes.total(), unfollowed::caveat(&self.advice.unfollowed));
+        let mut text = String::new();
+        if !promise.flags.is_empty() {
+            let what =
+                if promise.patch.is_empty() { "the flags" } else { "the patch and the flags" };
+            text += &format!(
+                "Bytes with {what}{caveat}: {}\n",
+                old_and_new(old, promise.planned.bytes.total())
+            );
+        }
+        if !promise.patch.is_empty() {
+            let alone = if promise.flags.is_empty() { "" } else { " alone" };
+            let [old_code, new_code] =
+                [before, &promise.patched].map(|side| side.bytes.of(Kind::Code));
+            text += &format!(
+                "Bytes with the patch{alone}{caveat}: {}\n",
+                old_and_new(old, promise.patched.bytes.total())
+            );
+            text += &format!("  code {}\n", old_and_new(old_code, new_code));
+        }
+        if self.has_changes() {
+            text += &self.speed();
+        } else if self.advice.meets_goal == Some(true) {
+            return format!("At {} bytes, the program meets the goal as it is.\n", count(old));
+        } else if counts.stopped_by.is_some() && counts.tried == 0 {
+            text += &format!(
+                "The search ended before it had found anything to save of {} bytes.\n",
+                count(old)
+            );
+        } else {
+            text += &format!(
+                "No edit was found that saves more than a trifle of {} bytes.\n",
+                count(old)
+            );
+        }
+        match (self.advice.meets_goal, self.asked.goal) {
+            (Some(true), Some(goal)) => {
+                text + &format!("This meets the goal of {} bytes.\n", count(goal))
+            }
+            (Some(false), Some(goal)) if promise.planned.bytes.total() > goal => {
+                let missing = counted(promise.planned.bytes.total() - goal, "byte");
+                text + &format!("This misses the goal of {} bytes by {missing}.\n", count(goal))
+            }
+            _ => text,
+        }
+    }
+
+    fn speed(&self) -> String {
+        let limit = self.asked.max_slowdown;
+        match &self.advice.slowdown {
+            Some(found) if found.high > limit => format!(
+                "Speed: {}\n  The runs vary too much to be sure that this is within {limit}%.\n",
+                phrases::slowdown(found)
+            ),
+            Some(found) => format!("Speed: {}\n", phrases::slowdown(found)),
+            None => "Speed: not measured, and smaller can be slower; --bench COMMAND measures it\n"
+                .into(),
+        }
+    }
+
+    fn settings(&self) -> String {
+        let mut table = TextTable::new(&["Setting", ">saved", "note"]).uncut();
+        for TakenSetting { chosen, saving } in &self.advice.settings {
+            let is_in_patch = self.advice.promise.in_manifest.contains(&chosen.title());
+            let is_unmeasured =
+                chosen.setting.risk == Risk::Speed && self.advice.slowdown.is_none();
+            let notes = [
+                is_in_patch.then(|| "in the patch".to_owned()),
+                is_unmeasured.then(|| "may be slower".to_owned()),
+                chosen.setting.requirement.map(|requirement| format!("needs {requirement}")),
+            ];
+            // Settings that were built together have their saving in the first row.
+            let saved = if *saving == 0 { String::new() } else { count(saving.unsigned_abs()) };
+            table.row([
+                chosen.title(),
+                saved,
+                notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+            ]);
+        }
+        table.text()
+    }
+
+    fn edits(&self) -> String {
+        let edits = &self.advice.edits;
+        let mut table = TextTable::new(&["Place", "function", ">saved", ">frame", "add"]).uncut();
+        for AdvisedEdit { candidate, saving, frame_growth } in edits.iter().take(self.top) {
+            table.row([
+                format!(
+                    "{}:{}",
+                    phrases::file_of(candidate, &self.asked.root),
+                    candidate.edit.line
+                ),
+                shorten::fitted(&candidate.function(), NAME_CHARS),
+                count(saving.unsigned_abs()),
+                if *frame_growth == 0 { String::new() } else { figures::change(*frame_growth) },
+                candidate.edit.added.clone(),
+            ]);
+        }
+        table.note_if_cut(edits.len());
+        table.text()
+    }
+
+    fn steps(&self) -> String {
+        let promise = &self.advice.promise;
+        let mut text = match self.patch_file {
+            _ if promise.patch.is_empty() => String::new(),
+            Some(file) => format!(
+                "Apply the patch with: patch -p1 < {}\n",
+                shell_line([&*file.to_string_lossy()])
+            ),
+            None => "--patch FILE writes the patch.\n".to_owned(),
+        };
+        let (flags, lines): (Vec<_>, Vec<_>) =
+            promise.flags.iter().map(String::as_str).partition(|flag| !flag.contains(" = "));
+        if !lines.is_empty() {
+            text += &format!("Set in the cargo profile: {}\n", lines.join(", "));
+        }
+        if !flags.is_empty() {
+            text += &format!("Add to the end of each compile and link: {}\n", flags.join(" "));
+        }
+        text
+    }
+
+    fn ladder(&self) -> String {
+        let before = self.advice.before.bytes.total();
+        let mut table = TextTable::new(&[
+            "With a risk, each on top of those above",
+            ">bytes",
+            ">change",
+            "risk",
+        ])
+        .uncut();
+        for rung in &self.advice.ladder {
+            let risk = rung.settings[0]
+                .setting
+                .caveat()
+                .map(|caveat| format!("changes behaviour: {caveat}"));
+            let risk = risk.unwrap_or("may be slower".into())
+                + if rung.fits { "; it would fit" } else { "" };
+            let mut titles = rung.settings.iter().map(|chosen| chosen.title());
+            table.row([
+                titles.next().unwrap_or_default(),
+                count(rung.bytes),
+                figures::growth(before, rung.bytes),
+                risk,
+            ]);
+            for title in titles {
+                table.note(format!("  and {title}"));
+            }
+        }
+        table.text()
+    }
+
+    fn cuts(&self) -> String {
+        let line = |cut: &NamedKeeper| {
+            let [from, to] = [&cut.from, &cut.to].map(|name| shorten::fitted(name, NAME_CHARS));
+            let about = if cut.is_estimate { "about " } else { "" };
+            format!("  {from} → {to}, {about}{}\n", counted(cut.bytes, "byte"))
+        };
+        let lines: String = self.cuts.iter().map(line).collect();
+        if lines.is_empty() || self.advice.meets_goal == Some(true) {
+            return String::new();
+        }
+        format!("Cuts that change behaviour, priced in the recorded build (see `why`)\n{lines}")
+    }
+
+    fn not_taken(&self) -> String {
+        // Those with one reason, and no saving to tell them apart, share a line.
+        let mut lines: Vec<(String, Vec<String>)> = Vec::new();
+        for Rejected { title, saving, refusal } in &self.advice.rejected {
+            let saving = saving.filter(|_| !matches!(refusal, Refusal::NoSmaller));
+            let saved = saving
+                .map(|bytes| format!(", which saves {}", counted(bytes.unsigned_abs(), "byte")));
+            let (reason, title) =
+                (self.reason(refusal), title.clone() + &saved.unwrap_or_default());
+            match lines.iter_mut().find(|(known, _)| *known == reason) {
+                Some((_, titles)) => titles.push(title),
+                None => lines.push((reason, vec![title])),
+            }
+        }
+        let line = |(reason, titles): (String, Vec<String>)| {
+            format!("  {}: {}\n", titles.join("; "), printable(&reason, LINE_CHARS))
+        };
+        let lines: String = lines.into_iter().map(line).collect();
+        if lines.is_empty() { lines } else { format!("Not taken\n{lines}") }
+    }
+
+    fn search(&self) -> String {
+        let EditCounts {
+            candidates,
+            tried,
+            held_back,
+            too_deep,
+            change_exports,
+            failed,
+            stopped_by,
+        } = &self.advice.counts;
+        let mut text = match &self.advice.profile {
+            Some(profile) if profile.is_enough => format!(
+                "The benchmark's {} samples found {}.\n",
+                count(profile.samples as u64),
+                counted(profile.hot_functions as u64, "hot function")
+            ),
+            Some(profile) => format!(
+                "The benchmark gave {} in the program, too few to tell cold code from hot; let it run longer.\n",
+                counted(profile.samples as u64, "sample")
+            ),
+            None => String::new(),
+        };
+        let mut parts = Vec::new();
+        if *candidates > 0 || (stopped_by.is_none() && self.advice.meets_goal != Some(true)) {
+            parts.push(format!(
+                "Tried {} of {}",
+                count(*tried as u64),
+                counted(*candidates as u64, "possible edit")
+            ));
+        } else if stopped_by.is_some() {
+            parts.push("Tried no edit".to_owned());
+        }
+        for (number, what) in [
+            (held_back, "that would change a hot or kept function"),
+            (too_deep, "that made a stack frame much larger"),
+            (change_exports, "that changed what is exported"),
+            (&failed.len(), "whose build failed or warned"),
+        ] {
+            parts.extend(
+                (*number > 0)
+                    .then(|| format!("left out {} {what}", counted(*number as u64, "edit"))),
+            );
+        }
+        parts.extend(
+            stopped_by
+                .iter()
+                .map(|refusal| printable(&self.reason(refusal), LINE_CHARS).into_owned()),
+        );
+        if !parts.is_empty() {
+            text += &(parts.join("; ") + ".\n");
+        }
+        for failure in failed.iter().take(NAMED_FAILURES) {
+            text += &format!("  {}\n", printable(failure, LINE_CHARS));
+        }
+        let mut refusals =
+            self.advice.rejected.iter().map(|rejected| &rejected.refusal).chain(stopped_by);
+        if self.advice.meets_goal != Some(true)
+            && refusals.any(|refusal| matches!(refusal, Refusal::OutOfTime))
+        {
+            let seconds = self.advice.budget.as_secs_f64().ceil();
+            text += &format!(
+                "The budget was {seconds} s. For more, use --budget {}.\n",
+                (seconds * 3.0).max(60.0)
+            );
+        }
+        text
+    }
+}
