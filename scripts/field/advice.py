@@ -29,7 +29,15 @@ def advise(workshop: Workshop) -> Iterator[str]:
     paths = [artifact.path for artifact in workshop.recorded_build().artifacts]
 
     patch, before = workshop.tree.with_name("small.patch"), tree_state(workshop.tree)
-    words = ["advise", workshop.recording, "--json", "--patch", patch, "--budget", str(budget)]
+    words = [
+        "advise",
+        str(workshop.recording),
+        "--json",
+        "--patch",
+        str(patch),
+        "--budget",
+        str(budget),
+    ]
     answer = json.loads(workshop.run_passdelta(*words))
     yield from differences("after `advise`,", before, tree_state(workshop.tree))
     if not answer["exact"]:
