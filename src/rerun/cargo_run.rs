@@ -14,6 +14,7 @@ use super::edits::sources::Texts;
 use super::plan::Plan;
 use super::rebuild::Rebuilder;
 use super::runner::{Adjust, Request};
+use super::settings::package_of;
 use super::sizes::Sizes;
 use crate::compilers::invocation::Invocation;
 use crate::compilers::registry::cargo::Start;
@@ -79,6 +80,17 @@ pub fn with_profile_lines(manifest: &str, profile: &str, lines: &[String]) -> Re
     Ok(mark.to_owned() + &document.to_string().replace("\r\n", "\n").replace('\n', ending))
 }
 
+/// On its command line, cargo does not even warn of a package that it lacks.
+fn check_package(line: &str, plan: &Plan) -> Result<()> {
+    let Some(rest) = line.strip_prefix("package.") else { return Ok(()) };
+    let name =
+        rest.trim_start_matches(['"', '\'']).split(['.', '@', '"', '\'']).next().unwrap_or(rest);
+    let is_known =
+        name == "*" || plan.tasks.iter().filter_map(package_of).any(|known| known == name);
+    ensure!(is_known, "cargo ignores `{line}`: the build has no package `{name}`");
+    Ok(())
+}
+
 /// Why the sizes with a changed profile are not exact.
 pub fn not_run_again(reason: &str) -> String {
     format!("the profile was tried as flags for rustc, and cargo did not run again: {reason}")
@@ -131,12 +143,13 @@ impl Cargo {
         }
     }
 
+    /// Returns its messages.
     fn run(
         rebuilder: &Rebuilder,
         invocation: &Invocation,
         overlay: &Overlay,
         adjust: Adjust,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let time_limit = rebuilder.time_limit;
         let request =
             Request { name: "cargo", invocation, overlay, session: None, time_limit, adjust };
@@ -146,7 +159,7 @@ impl Cargo {
             let lines: Vec<_> = lines.take(ERROR_LINES).map(|line| printable(line, 300)).collect();
             bail!("cargo failed with {}:\n{}", finished.status, lines.join("\n").trim_end());
         }
-        Ok(())
+        Ok(finished.stderr)
     }
 
     /// The real path of the Cargo.toml that has the profiles.
@@ -187,16 +200,27 @@ impl Cargo {
             overlay.hide(plan.graph.written_path(product.output))?;
         }
         let mut invocation = self.invocation(self.start.words.clone());
+        invocation.words.retain(|word| word != "-q" && word != "--quiet");
         for line in &change.profile_lines {
+            check_package(line, plan)?;
             invocation.add_flags(["--config".into(), format!("profile.{}.{line}", self.profile())]);
         }
         let wrapper =
             (!change.flags.is_empty()).then(|| self.write_wrapper(&overlay, &change.flags));
         let wrapper = wrapper.transpose()?;
-        Self::run(rebuilder, &invocation, &overlay, &mut |command| {
+        let messages = Self::run(rebuilder, &invocation, &overlay, &mut |command| {
             command.envs(wrapper.iter().map(|script| (WRAPPER, script)));
             Ok(())
         })?;
+        // cargo only warns of a misspelled key, and the result would read "no change".
+        for line in &change.profile_lines {
+            let key = line.split(' ').next().unwrap_or(line);
+            let is_about_it =
+                |message: &&str| message.contains("unused config key") && message.contains(key);
+            if let Some(message) = messages.lines().find(is_about_it) {
+                bail!("cargo ignores `{line}`: {}", printable(message, 300));
+            }
+        }
         let mut files = Vec::new();
         for product in &self.products {
             let copy = overlay.copy_of(product);

@@ -209,11 +209,12 @@ fn run_cargo(
     edits: Vec<Edit>,
 ) -> Result<Outcome> {
     let tasks = rebuilder.plan.tasks_where(|_| true);
-    let (before, sizes) = sizes::baseline(rebuilder, tasks)?;
+    let (before, mut sizes) = sizes::baseline(rebuilder, tasks)?;
     let GivenSettings { flags, profile_lines } = settings;
     let (start, _) = clock::usage_of_children();
     let new = cargo.build(rebuilder, &CargoChange { sources, profile_lines, flags });
-    let new = new.context("the build fails with this change")?;
+    let mut new = new.context("cargo does not build with this change")?;
+    sizes.match_by_name(&mut new);
     Ok(Outcome {
         old: Measured { sizes, cpu: before.ran.values().map(|ran| ran.cpu).sum() },
         new: Measured { sizes: new, cpu: clock::usage_of_children().0 - start },

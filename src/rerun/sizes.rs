@@ -1,7 +1,8 @@
 //! The bytes of what a build that ran again has made.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -16,7 +17,7 @@ use crate::artifacts::measure::{self, Measured};
 use crate::artifacts::regions::Region;
 use crate::compilers::arguments::is_listed;
 use crate::support::figures::count;
-use crate::support::symbols;
+use crate::support::{demangle, symbols};
 
 #[derive(Clone, Default)]
 pub struct Sizes {
@@ -105,6 +106,24 @@ impl Sizes {
             }
         }
         Ok(())
+    }
+
+    /// Gives the functions of one name one symbol in both. A profile changes the hashes in Rust's symbols.
+    pub fn match_by_name(&mut self, other: &mut Self) {
+        let mut first_symbols: HashMap<String, String> = HashMap::new();
+        let mut first_symbol = |symbol: String| {
+            let name = demangle::symbol(&symbol).map_or_else(|| symbol.clone(), |name| name.full);
+            first_symbols.entry(name).or_insert(symbol).clone()
+        };
+        for sizes in [self, other] {
+            for (symbol, bytes) in BTreeMap::from_iter(mem::take(&mut sizes.functions)) {
+                *sizes.functions.entry(first_symbol(symbol)).or_default() += bytes;
+            }
+            for (symbol, bytes) in mem::take(&mut sizes.frames) {
+                let largest = sizes.frames.entry(first_symbol(symbol)).or_default();
+                *largest = bytes.max(*largest);
+            }
+        }
     }
 
     /// The functions whose bytes differ. The largest change comes first.

@@ -294,6 +294,11 @@ fn a_cargo_profile_is_patched_and_tried_as_cargo_builds_it() {
         .args(["--setting", "opt-level=\"z\"", "--setting", "panic = \"abort\""])
         .ok()
         .json();
+    let functions = tried["functions"].as_array().unwrap();
+    assert_eq!(functions.iter().filter(|own| own["name"] == "app::main").count(), 1);
+    for typo in ["opt-levle='z'", "package.ap.opt-level='z'"] {
+        sandbox.passdelta("try kept --setting").arg(typo).exits(1).assert_says("cargo ignores");
+    }
     let advice =
         sandbox.passdelta("advise kept --json --patch fix.patch --goal 320000").ok().json();
     assert_eq!(strings(&advice["plan"]["settings"], "setting"), ["lto = \"fat\""], "{advice:#}");

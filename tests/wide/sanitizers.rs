@@ -32,10 +32,10 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
     build_all(&libraries, compiler);
     let sandbox = Sandbox::with_real_source("lua");
     let runtime = sandbox.line("gcc-12 -print-file-name=libasan.so").ok().stdout;
-    let reports = Sandbox::new();
     let sanitized = |words: &str| {
         let mut command = sandbox.bare_passdelta(words);
-        let log = format!("log_path={}", reports.path("report").display());
+        // For a path with folders, ASan would call the overlay's `mkdir` before it can run such code.
+        let log = "log_path=report";
         command.env("PASSDELTA_SANITIZED", libraries.root()).env("LD_PRELOAD", runtime.trim());
         command.env("PASSDELTA_CACHE_DIR", libraries.path("cache"));
         command.env("ASAN_OPTIONS", format!("detect_leaks=0:alloc_dealloc_mismatch=0:{log}"));
@@ -58,7 +58,8 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
     sandbox.line("cargo build --release").ok();
     // rustc brings an allocator of its own, so it runs without ASan's.
     sanitized("--record warm -- cargo run --release").env_remove("LD_PRELOAD").ok();
-    let found: Vec<_> = names_in(reports.root()).iter().map(|name| reports.read(name)).collect();
+    let reports = names_in(sandbox.root()).into_iter().filter(|name| name.starts_with("report."));
+    let found: Vec<_> = reports.map(|name| sandbox.read(&name)).collect();
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 

@@ -26,9 +26,11 @@ use crate::support::message;
 
 /// The share of the budget after which no further setting is tried before the edits.
 const SETTINGS_END: f64 = 0.5;
+/// The same for those that cost no speed, which are the surest gain.
+const SAFE_SETTINGS_END: f64 = 0.7;
 const SAMPLING_SHARE: f64 = 0.08;
 /// The most that is kept back for the ladder and the last settings.
-const LADDER_SHARE: f64 = 0.25;
+const LADDER_SHARE: f64 = 0.15;
 /// With fewer, a function that has no sample may well be hot.
 const LEAST_SAMPLES: usize = 100;
 
@@ -142,6 +144,10 @@ fn end_of_edits(lab: &Lab, levers: &Levers, tool: &BuildTool) -> Instant {
     if lab.benchmark.is_none() {
         later += levers.levels.len() + levers.packages.len().min(1);
     }
+    // With a goal, edits that meet it make the rest needless.
+    if lab.excess(&lab.unchanged.sizes).is_some() {
+        later = later.min(levers.levels.len());
+    }
     let last_builds = if matches!(tool, BuildTool::Cargo(_)) { 3 } else { 2 };
     let for_ladder =
         (lab.build_time() * later as u32 * 3 / 2).min(lab.budget.mul_f64(LADDER_SHARE));
@@ -166,7 +172,7 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
     let progress = &mut Progress { stage, sources: Sources::default(), rejected: Vec::new() };
     let (has_benchmark, end) = (lab.benchmark.is_some(), lab.moment(1.0));
 
-    setting_search::take_safe(lab, progress, &levers, lab.moment(SETTINGS_END))?;
+    setting_search::take_safe(lab, progress, &levers, lab.moment(SAFE_SETTINGS_END))?;
     if has_benchmark {
         setting_search::take_levels(lab, progress, &levers, lab.moment(SETTINGS_END))?;
     }

@@ -16,6 +16,7 @@ use crate::rerun::schedule;
 use crate::rerun::survey::Survey;
 use crate::support::figures::{count, counted};
 
+const FIRST_ROUNDS: usize = 3;
 /// The checks of single edits take no longer than this many builds, or than this time.
 const MOST_CHECKS: u32 = 4;
 const CHECKING_TIME: Duration = Duration::from_secs(10);
@@ -64,12 +65,17 @@ fn run_rounds(
     let ran = &progress.stage.trial.built.ran;
     let longest = ran.values().map(|ran| ran.cpu).max().unwrap_or(0);
     let has_lto = longest * 2 > ran.values().map(|ran| ran.cpu).sum();
+    let mut builds_so_far = 0;
     loop {
         let rounds = next_rounds(lab, search, has_lto);
         if rounds.is_empty() {
             return Ok(counts);
         }
-        if let Err(refusal) = lab.check_time(until) {
+        // The survey has been paid for, and the first rounds save most. They may use the time that
+        // was kept back for later.
+        let end = if builds_so_far < FIRST_ROUNDS { lab.moment(1.0) } else { until };
+        builds_so_far += 1;
+        if let Err(refusal) = lab.check_time(end) {
             counts.stopped_by = Some(refusal);
             return Ok(counts);
         }

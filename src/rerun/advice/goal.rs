@@ -6,6 +6,8 @@ use anyhow::Result;
 
 use super::lab::{Expectation, Lab};
 use super::progress::{Progress, Stage};
+use crate::rerun::edits::sources::Texts;
+use crate::support::figures::difference;
 
 /// Keeps the edits that saved most, and adds further ones while the build is still too large.
 fn drop_edits<'a>(lab: &Lab<'a>, progress: &mut Progress<'a>) -> Result<()> {
@@ -44,6 +46,17 @@ fn drop_settings<'a>(lab: &Lab<'a>, progress: &mut Progress<'a>) -> Result<()> {
     Ok(())
 }
 
+/// Each saving was measured on top of settings that may be gone now.
+fn price_settings_again(lab: &Lab, progress: &mut Progress) -> Result<()> {
+    let (chosen, mut bytes) = (progress.stage.chosen(), lab.unchanged.sizes.bytes.total());
+    for (index, taken) in progress.stage.settings.iter_mut().enumerate() {
+        let Ok(trial) = lab.try_build(&chosen[..=index], Texts::new())? else { break };
+        taken.saving = difference(trial.sizes.bytes.total(), bytes);
+        bytes = trial.sizes.bytes.total();
+    }
+    Ok(())
+}
+
 pub fn keep_least<'a>(lab: &Lab<'a>, progress: &mut Progress<'a>) -> Result<()> {
     let whole = progress.stage.clone();
     if !lab.fits(&whole.trial.sizes) {
@@ -52,6 +65,9 @@ pub fn keep_least<'a>(lab: &Lab<'a>, progress: &mut Progress<'a>) -> Result<()> 
     lab.show("looking for the smallest change that fits");
     drop_edits(lab, progress)?;
     drop_settings(lab, progress)?;
+    if progress.stage.settings.len() < whole.settings.len() {
+        price_settings_again(lab, progress)?;
+    }
     // What was left out may have made up for the speed that the rest costs.
     if progress.stage.bytes() != whole.bytes() {
         match lab.check_speed(&progress.stage.trial, Expectation::SameSpeed)? {

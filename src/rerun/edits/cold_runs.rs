@@ -112,7 +112,10 @@ pub fn find(file: CFile, temperatures: &Temperatures, ends: &[Directive; 2]) -> 
         );
         for stretch in parts.split(|node| barriers.contains(node)) {
             let mut cold = stretch.iter().filter(|node| temperatures.has_cold_code(node));
-            if let Some(&first) = cold.next() {
+            // clang warns of a pragma that reaches no function, as it would where the `#if` is false.
+            if cold.clone().all(|node| node.kind().starts_with("preproc")) {
+                open.extend(cold);
+            } else if let Some(&first) = cold.next() {
                 runs.extend(around(file, first, *cold.next_back().unwrap_or(&first), ends));
             }
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::phrases;
 use crate::artifacts::contents::Kind;
-use crate::compilers::setting::Risk;
+use crate::compilers::setting::{Risk, is_link_flag};
 use crate::rerun::advice::findings::{
     Advice, AdvisedEdit, EditCounts, Refusal, Rejected, TakenSetting,
 };
@@ -30,6 +30,24 @@ pub struct Page<'p> {
 
 fn old_and_new(old: u64, new: u64) -> String {
     format!("{} → {} ({})", count(old), count(new), figures::growth(old, new))
+}
+
+/// clang warns of a flag that a command has no use for, so compiles and links get a line each.
+fn flags_to_add(flags: &[&str]) -> String {
+    let line = |commands: &str, words: Vec<&str>| {
+        if words.is_empty() {
+            String::new()
+        } else {
+            format!("Add to the end of each {commands}: {}\n", words.join(" "))
+        }
+    };
+    if flags.iter().any(|flag| flag.starts_with("-C")) {
+        return line("run of rustc", flags.to_vec());
+    }
+    let for_compiles = flags.iter().copied().filter(|flag| !is_link_flag(flag));
+    let is_for_llvm = |index: usize| flags[index.saturating_sub(1)..=index].contains(&"-mllvm");
+    let for_links = (0..flags.len()).filter(|&index| !is_for_llvm(index)).map(|index| flags[index]);
+    line("compile", for_compiles.collect()) + &line("link", for_links.collect())
 }
 
 impl Page<'_> {
@@ -129,7 +147,11 @@ impl Page<'_> {
                 chosen.setting.requirement.map(|requirement| format!("needs {requirement}")),
             ];
             // Settings that were built together have their saving in the first row.
-            let saved = if *saving == 0 { String::new() } else { count(saving.unsigned_abs()) };
+            let saved = if *saving == 0 {
+                String::new()
+            } else {
+                figures::change(*saving).trim_start_matches('+').to_owned()
+            };
             table.row([
                 chosen.title(),
                 saved,
@@ -162,7 +184,8 @@ impl Page<'_> {
     fn steps(&self) -> String {
         let promise = &self.advice.promise;
         let mut text = match self.patch_file {
-            _ if promise.patch.is_empty() => String::new(),
+            Some(_) if promise.patch.is_empty() => "The patch is empty.\n".to_owned(),
+            None if promise.patch.is_empty() => String::new(),
             Some(file) => format!(
                 "Apply the patch with: patch -p1 < {}\n",
                 shell_line([&*file.to_string_lossy()])
@@ -174,10 +197,7 @@ impl Page<'_> {
         if !lines.is_empty() {
             text += &format!("Set in the cargo profile: {}\n", lines.join(", "));
         }
-        if !flags.is_empty() {
-            text += &format!("Add to the end of each compile and link: {}\n", flags.join(" "));
-        }
-        text
+        text + &flags_to_add(&flags)
     }
 
     fn ladder(&self) -> String {
@@ -300,7 +320,9 @@ impl Page<'_> {
         }
         let mut refusals =
             self.advice.rejected.iter().map(|rejected| &rejected.refusal).chain(stopped_by);
-        if self.advice.meets_goal != Some(true)
+        let is_safe =
+            self.advice.settings.iter().all(|taken| taken.chosen.setting.risk == Risk::None);
+        if (self.advice.meets_goal != Some(true) || !is_safe)
             && refusals.any(|refusal| matches!(refusal, Refusal::OutOfTime))
         {
             let seconds = self.advice.budget.as_secs_f64().ceil();
