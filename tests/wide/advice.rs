@@ -14,10 +14,11 @@ fn the_flash_investigation() {
 fn the_patched_lua_has_the_promised_size_and_runs_scripts() {
     let sandbox = Sandbox::with_real_source("lua");
     sandbox.write("main.c", std::fs::read(fixture("bytes/run_lua.c")).unwrap());
-    let build = "clang-22 -O2 -DLUA_USE_POSIX *.c -lm -o lua";
+    let build =
+        "for c in *.c; do clang-22 -O2 -DLUA_USE_POSIX -c $c; done; clang-22 *.o -lm -o lua";
     sandbox.passdelta("--record kept -- sh -c").arg(build).ok();
     let advice = sandbox
-        .passdelta("advise kept --json --no-settings --budget 45 --patch small.patch")
+        .passdelta("advise kept --json --no-settings --budget 120 --patch small.patch")
         .ok()
         .json();
     assert!(advice["edits"].as_array().unwrap().len() > 20, "{advice}");

@@ -56,8 +56,12 @@ fn recording_and_rerunning_are_clean_under_sanitizers() {
     sandbox.write("Cargo.toml", "[package]\nname = 'small'\nversion = '0.1.0'\nedition = '2021'");
     sandbox.write("src/main.rs", "fn main() {}");
     sandbox.line("cargo build --release").ok();
-    // rustc brings an allocator of its own, so it runs without ASan's.
-    sanitized("--record warm -- cargo run --release").env_remove("LD_PRELOAD").ok();
+    // rustc brings an allocator of its own, so cargo runs with UBSan alone.
+    let plain = Sandbox::new();
+    build_all(&plain, &compiler.replace("address,", ""));
+    let mut cargo = sanitized("--record warm -- cargo run --release");
+    cargo.env("PASSDELTA_SANITIZED", plain.root()).env("PASSDELTA_CACHE_DIR", plain.path("cache"));
+    cargo.env_remove("LD_PRELOAD").ok();
     let reports = names_in(sandbox.root()).into_iter().filter(|name| name.starts_with("report."));
     let found: Vec<_> = reports.map(|name| sandbox.read(&name)).collect();
     assert!(found.is_empty(), "{}", found.join("\n"));

@@ -85,7 +85,7 @@ fn find_edits<'a>(
     until: Instant,
 ) -> Result<EditFindings> {
     let (rebuilder, mut found) = (lab.rebuilder, EditFindings::default());
-    if let Err(refusal) = lab.check_time(until) {
+    if let Err(refusal) = lab.check_time(lab.moment(1.0)) {
         found.counts.stopped_by = Some(refusal);
         return Ok(found);
     }

@@ -42,12 +42,13 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
             || BUILD_FOLDER_MARKS.iter().any(|mark| folder.join(mark).exists())
     };
     let (plan, graph) = (rebuilder.plan, &rebuilder.plan.graph);
+    // The times of files are coarse, so one that was saved just before may have that of the start.
     let mut written = HashSet::new();
     for command in plan.tasks.iter().map(|task| &graph[task.command]) {
         let is_new = |file: &&graph::File| {
             file.stamp()
                 .zip(command.build_start)
-                .is_some_and(|(stamp, start)| stamp.modified >= start)
+                .is_some_and(|(stamp, start)| stamp.modified > start)
         };
         written.extend(
             command.reads.iter().map(|&file| &graph[file]).filter(is_new).map(|file| &*file.path),
