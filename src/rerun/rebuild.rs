@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -31,6 +31,7 @@ use crate::recording::graph::OutputId;
 use crate::session::settings::Settings;
 use crate::session::variables;
 use crate::support::message;
+use crate::support::mutex::lock;
 
 /// Without `--timeout`, a command gets this long, and some times what all of the plan once took.
 /// A flag such as `-flto` moves the work of the whole build into one command.
@@ -51,7 +52,7 @@ pub struct Variation {
     pub is_survey: bool,
     /// The tasks that get the three changes above, and that run even if nothing differs.
     pub tasks: BTreeSet<TaskId>,
-    /// A further change for each of some tasks, whether or not they are among those.
+    /// A further change for each of some tasks, whether or not they are in `tasks`.
     pub own_flags: BTreeMap<TaskId, FlagChange>,
     /// No command goes on after this.
     pub deadline: Option<Instant>,
@@ -77,37 +78,13 @@ impl Ran {
 
 #[derive(Clone)]
 pub struct Built<'a> {
-    plan: &'a Plan<'a>,
+    pub plan: &'a Plan<'a>,
     pub ran: BTreeMap<TaskId, Arc<Ran>>,
     /// Says of each step that the change would have reached that it was not followed.
     pub unfollowed: BTreeSet<String>,
 }
 
-pub struct Warning {
-    pub task: TaskId,
-    pub text: String,
-}
-
 impl Built<'_> {
-    fn warnings(&self, task: TaskId) -> Vec<String> {
-        let printed = self.ran.get(&task).map_or("", |ran| &ran.stderr);
-        let messages = (self.plan[task].dialect.readable_messages)(printed);
-        messages.lines().filter(|line| line.contains("warning:")).map(str::to_owned).collect()
-    }
-
-    /// One that a task gives more often than in the other build, if it ran there. Lines may have moved.
-    pub fn first_new_warning(&self, other: &Self) -> Option<Warning> {
-        let message = |line: &String| line.split_once("warning:").map(|(_, rest)| rest.to_owned());
-        self.ran.keys().filter(|task| other.ran.contains_key(task)).find_map(|&task| {
-            let mut old: Vec<_> = other.warnings(task).iter().map(message).collect();
-            let is_new = |line: &String| {
-                let place = old.iter().position(|known| *known == message(line));
-                place.map(|place| old.swap_remove(place)).is_none()
-            };
-            Some(Warning { task, text: self.warnings(task).into_iter().find(is_new)? })
-        })
-    }
-
     /// Where this build has an output.
     pub fn file(&self, output: OutputId) -> PathBuf {
         match self.ran.get(&self.plan.task_of(output)) {
@@ -159,10 +136,6 @@ pub struct Rebuilder<'a> {
     /// Every name of each output in the graph.
     outputs_by_path: HashMap<&'a Path, OutputId>,
     pub runner: Runner,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("no holder panics")
 }
 
 /// An error of passdelta's own writes in the temporary folder.

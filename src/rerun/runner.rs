@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -27,6 +27,7 @@ use crate::record::process_tree;
 use crate::session::variables;
 use crate::support::clock;
 use crate::support::interrupt::Caught;
+use crate::support::mutex::lock;
 use crate::support::scratch::Scratch;
 use crate::support::status::{self, Failure, Interrupted};
 
@@ -68,10 +69,6 @@ pub struct Runner {
     running: Arc<Mutex<Running>>,
     _caught: Caught,
     _scratch: Scratch,
-}
-
-fn lock(running: &Mutex<Running>) -> MutexGuard<'_, Running> {
-    running.lock().expect("no holder panics")
 }
 
 fn kill(group: Pid) {

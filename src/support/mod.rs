@@ -7,6 +7,7 @@ pub mod interrupt;
 pub mod library_paths;
 mod llvm_demangler;
 pub mod message;
+pub mod mutex;
 pub mod name_parts;
 pub mod output;
 pub mod programs;

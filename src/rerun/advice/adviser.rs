@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::candidates::EditKind;
 use super::edit_rounds::EditSearch;
 use super::findings::{Advice, EditCounts, Profile, Refusal};
-use super::lab::{Expectation, Lab, Manner, attempt, lock};
+use super::lab::{Expectation, Lab, Manner, attempt};
 use super::options::AdviceOptions;
 use super::progress::{Progress, Stage};
 use super::promise::{self, BuildTool};
@@ -23,6 +23,7 @@ use crate::rerun::edits::sources::Sources;
 use crate::rerun::rebuild::Rebuilder;
 use crate::rerun::survey::Survey;
 use crate::support::message;
+use crate::support::mutex::lock;
 
 /// The share of the budget after which no further setting is tried before the edits.
 const SETTINGS_END: f64 = 0.5;

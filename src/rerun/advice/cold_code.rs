@@ -9,6 +9,7 @@ use super::edit_search::MOST_FRAME_GROWTH;
 use super::findings::{AdvisedEdit, Refusal};
 use super::lab::{Attempt, Lab, Manner, attempt};
 use super::progress::{Progress, Stage};
+use super::warnings;
 use crate::artifacts::debug_calls::{Definition, Uses};
 use crate::compilers::dialect::ColdMarking;
 use crate::rerun::edits::sources::{Sources, Temperatures};
@@ -128,7 +129,7 @@ pub fn build<'a>(
             Err(refusal) => return Ok(Err(refusal)),
         };
         let changed_exports: BTreeSet<_> = old.exports.differences(&trial.sizes.exports).collect();
-        let warned = trial.built.first_new_warning(&from.trial.built);
+        let warned = warnings::first_added(&from.trial.built, &trial.built);
         let edits: Vec<_> =
             candidates.iter().map(|candidate| judged(candidate, old, &trial.sizes)).collect();
         let is_harmless = |edit: &&AdvisedEdit| {

@@ -11,6 +11,7 @@ use super::edit_search::{Search, Tried};
 use super::findings::{AdvisedEdit, EditCounts, Refusal};
 use super::lab::{Attempt, Lab, Manner, Trial, attempt, first_error, refusal_for};
 use super::progress::{Progress, Stage};
+use super::warnings;
 use crate::rerun::rebuild::TaskFailed;
 use crate::rerun::schedule;
 use crate::rerun::survey::Survey;
@@ -33,7 +34,7 @@ fn build<'a, 'c>(
         edits.push(&candidate.edit);
     }
     let trial = lab.build(&from.chosen(), progress.sources.apply(edits), Manner::ForEdits)?;
-    match trial.built.first_new_warning(&from.trial.built) {
+    match warnings::first_added(&from.trial.built, &trial.built) {
         Some(warning) => Err(TaskFailed::new(warning.task, warning.text).into()),
         None => Ok(trial),
     }

@@ -1,7 +1,7 @@
 //! Builds and benchmarks one choice of settings and edits, and keeps the time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
@@ -18,6 +18,7 @@ use crate::rerun::settings::{self, Chosen};
 use crate::rerun::sizes::{self, Sizes};
 use crate::rerun::task::TaskId;
 use crate::support::interrupt;
+use crate::support::mutex::lock;
 use crate::support::status::{Failure, Interrupted};
 
 /// The default budget is this long, or as long as so many builds, and then so many benchmark runs.
@@ -78,10 +79,6 @@ pub struct Lab<'a> {
     longest: Mutex<Duration>,
     status: Mutex<Option<StatusLine>>,
     pub unfollowed: Mutex<BTreeSet<String>>,
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("no holder panics")
 }
 
 /// The line of a failed command's messages that says most.

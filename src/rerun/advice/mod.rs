@@ -16,3 +16,4 @@ mod own_files;
 mod progress;
 mod promise;
 mod setting_search;
+mod warnings;

@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::findings::Promise;
-use super::lab::{Lab, Manner, lock};
+use super::lab::{Lab, Manner};
 use super::progress::Progress;
+use crate::artifacts::regions;
 use crate::compilers::setting::Risk;
 use crate::rerun::cargo_run::{self, Cargo, CargoChange};
 use crate::rerun::edits::sources;
 use crate::rerun::settings::Chosen;
 use crate::rerun::sizes::Sizes;
+use crate::support::mutex::lock;
 
 /// How the build's settings are made.
 pub enum BuildTool {
@@ -31,8 +33,7 @@ fn manifest(lab: &Lab, tool: &BuildTool) -> Result<Option<PathBuf>> {
 /// The bytes of `estimate`, which came from flags for rustc, put right by cargo itself.
 fn by_cargo(lab: &Lab, cargo: &Cargo, change: &CargoChange, estimate: Sizes) -> Result<Sizes> {
     lab.show("building with cargo");
-    let mut overflowing = estimate.regions.iter().flatten().filter(|region| region.excess() > 0);
-    if overflowing.next().is_some() {
+    if estimate.regions.iter().any(|of_product| regions::overflows(of_product)) {
         lock(&lab.unfollowed).insert(cargo_run::not_run_again("the link would overflow"));
         return Ok(estimate);
     }
