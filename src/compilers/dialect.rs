@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::arguments::{Arguments, Syntax};
 use super::remarks::{PassDumps, Remarks};
 use super::setting::{Setting, has_flag_in_c};
+use super::time_setting::TimeSetting;
+use super::timers::Timers;
 
 pub struct Dialect {
     /// Commands of one name take the same flags.
@@ -34,6 +36,7 @@ pub struct Dialect {
     pub cold_marking: Option<ColdMarking>,
     /// The largest lever of each risk comes first.
     pub settings: &'static [Setting],
+    pub time_settings: &'static [TimeSetting],
     /// Whether a command has one of the flags of a setting, or one that goes further.
     pub has_flag: fn(&Arguments, &str) -> bool,
     /// What keeps the symbols in a command's result, if it would strip them.
@@ -41,6 +44,7 @@ pub struct Dialect {
     /// The flags for the warnings that no patch may add.
     pub warnings: &'static str,
     pub remarks: Option<&'static Remarks>,
+    pub timers: Option<&'static Timers>,
     /// For a compiler that `explain` has no other way to ask.
     pub pass_dumps: Option<&'static PassDumps>,
 }
@@ -86,6 +90,8 @@ impl Dialect {
             call_attribute: None,
             cold_marking: None,
             settings: &[],
+            time_settings: &[],
+            timers: None,
             has_flag: |_, _| false,
             keep_symbols: |_| FlagChange::default(),
             warnings: "",

@@ -23,5 +23,7 @@ mod response_file;
 pub mod setting;
 pub mod source;
 mod swift;
+pub mod time_setting;
+pub mod timers;
 mod unobservable;
 pub mod work;

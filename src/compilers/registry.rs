@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::{ModuleInfo, fact};
+use passdelta::engine::module_info::{IrKind, ModuleInfo, fact};
 
 use super::arguments::Arguments;
 pub use super::build_tools::cargo;
@@ -65,6 +65,11 @@ pub fn present_name(pass: &str) -> &str {
 
 pub fn routes() -> impl Iterator<Item = &'static RouteSupport> {
     FAMILIES.iter().flat_map(|family| family.routes)
+}
+
+/// Whether a back end makes this kind of code from another.
+pub fn is_machine_code(kind: IrKind) -> bool {
+    routes().any(|route| route.backend_unit == Some(kind))
 }
 
 /// The titles of the routes that have this capture.

@@ -94,7 +94,7 @@ impl Setting {
 
 /// Whether only a command that links makes use of this flag.
 pub fn is_link_flag(flag: &str) -> bool {
-    ["-Wl,", "-Clink-arg=", "-Clto="].iter().any(|start| flag.starts_with(start))
+    ["-Wl,", "-fuse-ld=", "-Clink-arg=", "-Clto="].iter().any(|start| flag.starts_with(start))
 }
 
 /// How much an optimization level, without its `-O`, favours size.

@@ -17,7 +17,7 @@ use super::growth::{GrowthByPass, Name};
 use super::memory::comparison::MemoryComparison;
 use super::read::{self, SummaryQuery};
 use super::summary::{IrKindSummary, Summary};
-use super::time::build::TimeComparison;
+use super::time::comparison::TimeComparison;
 use super::totals::Size;
 use crate::recording::Recording;
 use crate::support::{figures, symbols};

@@ -21,7 +21,7 @@ pub struct Point {
 #[derive(Clone)]
 pub struct Details {
     pub blocks: u64,
-    pub time: Option<u64>,
+    pub cpu: Option<u64>,
     /// Those that changed most.
     pub opcodes: String,
     /// The function that moved code came from, or went to.

@@ -31,7 +31,8 @@ pub struct FunctionSummary<'a> {
     /// Instructions that it took over from other functions.
     pub moved_in: u64,
     /// In the passes that ran on it alone.
-    pub time: Option<u64>,
+    pub cpu: Option<u64>,
+    pub wall: Option<u64>,
     pub growth_by_pass: GrowthByPass,
     /// What passes had done to the moved code while it was in other functions.
     pub inherited: GrowthByPass,

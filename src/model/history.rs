@@ -31,6 +31,7 @@ pub struct Entry {
     pub instructions: u64,
     pub growth: i64,
     pub blocks: u64,
+    pub cpu: Option<u64>,
     pub opcodes: String,
     pub moved: Option<Move>,
     /// The inlined callees that added most.
@@ -73,6 +74,7 @@ impl History {
                 instructions: change.new.instructions,
                 growth: change.growth(),
                 blocks: change.new.blocks,
+                cpu: run_details::cpu_time(finished),
                 opcodes: run_details::opcode_changes(finished, change),
                 moved: Move::of(finished, change),
                 callees: run_details::callees_in(finished, function),

@@ -150,7 +150,8 @@ impl FunctionSummary<'_> {
         self.size.end = post_link.size.end;
         self.linked_symbol = Some(post_link.symbol).filter(|linked| *linked != self.symbol);
         self.moved_in = self.moved_in.saturating_add(post_link.moved_in);
-        add_time(&mut self.time, post_link.time);
+        add_time(&mut self.cpu, post_link.cpu);
+        add_time(&mut self.wall, post_link.wall);
         self.growth_by_pass.add_all(&post_link.growth_by_pass);
         self.inherited.add_all(&post_link.inherited);
         self.callees =

@@ -1,7 +1,7 @@
 //! One module's statistics.
 
 use super::curve::Point;
-use super::growth::{Name, PassGrowth};
+use super::growth::Name;
 use super::totals::{PassTotals, Size};
 use crate::recording::Module;
 
@@ -19,18 +19,4 @@ pub struct ModuleSummary<'a> {
     /// These too are only there with timelines.
     pub passes: Vec<(Name, PassTotals)>,
     pub stages: Vec<(Name, PassTotals)>,
-}
-
-/// A slow pass run, and what had made its input large.
-pub struct SlowRun<'a> {
-    pub module: &'a Module,
-    pub number: u64,
-    pub pass: Name,
-    pub time: u64,
-    /// Several for a call-graph cycle, and none for a whole module.
-    pub functions: Vec<String>,
-    /// Of the functions or the module, before the run.
-    pub instructions: u64,
-    /// The pass that had added most by then, if the size was above that at the start.
-    pub grown_by: Option<PassGrowth>,
 }

@@ -11,9 +11,10 @@ use super::callee::Callee;
 use super::curve::{Curve, Details, Point};
 use super::function::{Detail, FunctionSummary};
 use super::growth::{GrowthByPass, Name, PassGrowth};
-use super::module::{ModuleSummary, SlowRun};
+use super::module::ModuleSummary;
 use super::run_details;
 use super::scaffolding::Scaffolding;
+use super::time::runs::{Cost, SlowRun};
 use super::top::TopList;
 use super::totals::{PassTotals, Size, add_time};
 use crate::compilers::registry;
@@ -26,7 +27,7 @@ pub struct ModuleStats<'a> {
     pub passes: Vec<(Name, PassTotals)>,
     pub stages: Vec<(Name, PassTotals)>,
     pub functions: Vec<FunctionSummary<'a>>,
-    pub slowest: Vec<SlowRun<'a>>,
+    pub slowest: Vec<SlowRun>,
     /// False if the source left out runs that changed nothing.
     pub has_every_run: bool,
 }
@@ -60,7 +61,8 @@ impl TotalsById {
 struct Function {
     size: Size,
     moved_in: u64,
-    time: Option<u64>,
+    cpu: Option<u64>,
+    wall: Option<u64>,
     growth_by_pass: GrowthByPass,
     inherited: GrowthByPass,
     callees: BTreeMap<TextId, i64>,
@@ -68,16 +70,7 @@ struct Function {
     scaffolding: Scaffolding,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Clock {
-    /// As in the rows.
-    Wall,
-    /// Without the time in which the compiler had no processor.
-    Cpu,
-}
-
 pub struct ModuleReader<'a> {
-    clock: Clock,
     /// Its functions have no size before the pass that makes them from another kind of code.
     is_translated: bool,
     detail: Detail,
@@ -85,7 +78,7 @@ pub struct ModuleReader<'a> {
     passes: TotalsById,
     stages: TotalsById,
     functions: Vec<Function>,
-    slowest: TopList<(Vec<FunctionId>, SlowRun<'a>)>,
+    slowest: TopList<(Vec<FunctionId>, SlowRun)>,
     curve: Curve,
     last_number: u64,
     has_every_run: bool,
@@ -121,9 +114,7 @@ impl<'a> ModuleReader<'a> {
     /// Keeps the `top` slowest runs, and a curve of about so many `points`.
     pub fn new(module: &'a Module, detail: Detail, top: usize, points: usize) -> Self {
         Self {
-            clock: Clock::Wall,
-            is_translated: registry::routes()
-                .any(|route| route.backend_unit == Some(module.info.ir_kind())),
+            is_translated: registry::is_machine_code(module.info.ir_kind()),
             detail,
             summary: ModuleSummary {
                 module,
@@ -143,10 +134,6 @@ impl<'a> ModuleReader<'a> {
             last_number: 0,
             has_every_run: true,
         }
-    }
-
-    pub fn with_clock(self, clock: Clock) -> Self {
-        Self { clock, ..self }
     }
 
     /// For a view that asks only about growth.
@@ -176,14 +163,11 @@ impl<'a> ModuleReader<'a> {
             self.summary.size = Size { start, peak: start, end: start };
         } else {
             self.has_every_run &= run.number <= self.last_number.saturating_add(1);
-            let time = if self.clock == Clock::Cpu {
-                run_details::cpu_time(finished)
-            } else {
-                run.duration
-            };
-            self.time_run(finished, pass, time);
+            let cpu = run_details::cpu_time(finished);
+            self.time_run(finished, pass, cpu);
             let idle_runs = u64::from(finished.changes.is_empty());
-            let totals = PassTotals { runs: 1, idle_runs, flow, time, undone: 0 };
+            let totals =
+                PassTotals { runs: 1, idle_runs, flow, wall: run.duration, cpu, undone: 0 };
             self.passes.entries[pass].1.add(&totals);
             self.stages.entries[stage].1.add(&totals);
         }
@@ -199,12 +183,14 @@ impl<'a> ModuleReader<'a> {
     }
 
     #[inline]
-    fn time_run(&mut self, finished: &FinishedPass, pass: usize, time: Option<u64>) {
-        let Some(time) = time else { return };
+    fn time_run(&mut self, finished: &FinishedPass, pass: usize, cpu: Option<u64>) {
+        let Some(cpu) = cpu else { return };
         if let Some(id) = finished.run.function {
-            add_time(&mut function_at(&mut self.functions, id).time, Some(time));
+            let function = function_at(&mut self.functions, id);
+            add_time(&mut function.cpu, Some(cpu));
+            add_time(&mut function.wall, finished.run.duration);
         }
-        self.slowest.offer(time, || {
+        self.slowest.offer(cpu, || {
             let ids = run_details::functions_of(&finished.run, finished.counters, finished.names);
             let (mut size, mut growth_by_pass) = (Size::default(), GrowthByPass::default());
             for function in ids.iter().filter_map(|id| self.functions.get(id.index())) {
@@ -216,12 +202,13 @@ impl<'a> ModuleReader<'a> {
                 false => (size, growth_by_pass.most_added().cloned()),
             };
             let run = SlowRun {
-                module: self.summary.module,
-                number: finished.run.number,
+                module: self.summary.module.label.clone(),
+                number: Some(finished.run.number),
                 pass: self.passes.entries[pass].0.clone(),
-                time,
+                cost: Cost::measured(cpu),
+                wall: finished.run.duration,
                 functions: Vec::new(),
-                instructions: size.end,
+                instructions: Some(size.end),
                 grown_by: grown_by.filter(|_| size.growth() > 0),
             };
             (ids, run)
@@ -287,7 +274,7 @@ impl<'a> ModuleReader<'a> {
                 let point = point(change.old.instructions, change.new.instructions);
                 let details = Details {
                     blocks: change.new.blocks,
-                    time: finished.run.duration,
+                    cpu: run_details::cpu_time(finished),
                     opcodes: run_details::opcode_changes(finished, change),
                     partner: partners[usize::from(moved_in > 0)].clone().filter(|_| moved_in != 0),
                     callees: run_details::callees_in(finished, change.function),
@@ -367,7 +354,8 @@ impl Function {
             id,
             size: self.size,
             moved_in: self.moved_in,
-            time: self.time,
+            cpu: self.cpu,
+            wall: self.wall,
             growth_by_pass: self.growth_by_pass,
             inherited: self.inherited,
             callees: Callee::named(self.callees, names),

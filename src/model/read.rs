@@ -13,7 +13,6 @@ use super::function::{Detail, Fate, FunctionSummary};
 use super::lto;
 use super::module_reader::ModuleReader;
 use super::summary::{Summary, SummaryBuilder};
-use super::time::build::BuildTime;
 use crate::recording::{Module, Recording};
 use crate::support::demangle;
 
@@ -84,7 +83,8 @@ pub fn model<'a>(
     let points = (all_points / links.len().max(1)).clamp(least, most);
     let wanted = query.as_ref().map(|query| (query.detail, query.top));
     let programs = if query.is_some() { Programs::read(recording)? } else { None };
-    let mut builder = SummaryBuilder::new(&links, wanted.map_or(0, |(_, top)| top), programs);
+    let mut builder =
+        SummaryBuilder::new(recording, &links, wanted.map_or(0, |(_, top)| top), programs);
     let mut counters = Counters::default();
     recording.for_each_module(
         |module| {
@@ -122,5 +122,5 @@ pub fn model<'a>(
         },
     )?;
     let is_complete = recording.is_complete()?;
-    Ok((query.map(|_| builder.finish(is_complete, BuildTime::of(recording))), counters))
+    Ok((query.map(|_| builder.finish(is_complete)), counters))
 }

@@ -16,11 +16,13 @@ use super::function::{Fate, FunctionSummary};
 use super::generics::{Generic, Generics};
 use super::growth::Name;
 use super::lto::{self, LtoLink};
-use super::module::{ModuleSummary, SlowRun};
+use super::module::ModuleSummary;
 use super::module_reader::ModuleStats;
 use super::time::build::BuildTime;
+use super::time::runs::{self, Cost, MachineRuns, SlowRun};
 use super::top::TopList;
 use super::totals::{PassTotals, Size};
+use crate::recording::Recording;
 
 pub struct Summary<'a> {
     /// The main one first.
@@ -28,6 +30,10 @@ pub struct Summary<'a> {
     pub is_complete: bool,
     pub programs: Option<Programs<'a>>,
     pub time: Option<BuildTime<'a>>,
+    /// The top few of all units.
+    pub slowest: Vec<SlowRun>,
+    /// The sampled passes, the slowest first.
+    pub machine_passes: Vec<(&'a str, Cost)>,
 }
 
 /// The modules that count one kind of instruction.
@@ -47,8 +53,8 @@ pub struct IrKindSummary<'a> {
     pub functions: Vec<FunctionSummary<'a>>,
     pub arrivals: Vec<FunctionSummary<'a>>,
     pub generics: Vec<Generic>,
-    /// The top few.
-    pub slowest: Vec<SlowRun<'a>>,
+    /// The top few. Those of the main unit include the sampled machine passes.
+    pub slowest: Vec<SlowRun>,
     /// False if the source left out runs that changed nothing.
     pub has_every_run: bool,
 }
@@ -66,6 +72,8 @@ impl IrKindSummary<'_> {
 
 /// Takes the modules in their order. Those of one LTO group wait for one another.
 pub struct SummaryBuilder<'a> {
+    recording: &'a Recording,
+    machine_runs: MachineRuns,
     top: usize,
     /// By group: how many of its modules are still to come.
     missing: Vec<usize>,
@@ -76,10 +84,17 @@ pub struct SummaryBuilder<'a> {
 }
 
 impl<'a> SummaryBuilder<'a> {
-    pub fn new(links: &[LtoLink], top: usize, programs: Option<Programs<'a>>) -> Self {
+    pub fn new(
+        recording: &'a Recording,
+        links: &[LtoLink],
+        top: usize,
+        programs: Option<Programs<'a>>,
+    ) -> Self {
         let mut missing = vec![0; links.len()];
         links.iter().for_each(|link| missing[link.group] += 1);
         Self {
+            recording,
+            machine_runs: MachineRuns::new(recording),
             top,
             missing,
             waiting: HashMap::new(),
@@ -90,6 +105,7 @@ impl<'a> SummaryBuilder<'a> {
 
     /// Returns the functions whose statistics are now final.
     pub fn add(&mut self, stats: ModuleStats<'a>, link: LtoLink) -> Vec<FunctionSummary<'a>> {
+        self.machine_runs.learn_inputs(&stats.functions);
         let unit = stats.summary.module.info.ir_kind();
         self.waiting.entry(link.group).or_default()[usize::from(link.continues)].push(stats);
         self.missing[link.group] -= 1;
@@ -114,7 +130,7 @@ impl<'a> SummaryBuilder<'a> {
         functions
     }
 
-    pub fn finish(self, is_complete: bool, time: Option<BuildTime<'a>>) -> Summary<'a> {
+    pub fn finish(self, is_complete: bool) -> Summary<'a> {
         let mut units: Vec<_> =
             self.sums.into_iter().map(|(name, sums)| sums.finish(name)).collect();
         // Machine code and the like are further parts of a compile whose main module has no part.
@@ -123,7 +139,18 @@ impl<'a> SummaryBuilder<'a> {
                 unit.modules.iter().all(|summary| summary.module.info.get(fact::PART).is_some());
             (is_extra, Reverse(unit.size.start))
         });
-        Summary { units, is_complete, time, programs: self.join.map(Join::finish) }
+        if let Some(main) = units.first_mut() {
+            let timed = std::mem::take(&mut main.slowest);
+            main.slowest = runs::slowest([timed, self.machine_runs.finish()].concat(), self.top);
+        }
+        Summary {
+            slowest: runs::slowest(units.iter().flat_map(|unit| unit.slowest.clone()), self.top),
+            machine_passes: runs::machine_passes(self.recording),
+            time: BuildTime::read(self.recording),
+            programs: self.join.map(Join::finish),
+            units,
+            is_complete,
+        }
     }
 }
 
@@ -153,7 +180,7 @@ struct Sums<'a> {
     functions: TopList<FunctionSummary<'a>>,
     arrivals: TopList<FunctionSummary<'a>>,
     generics: Generics,
-    slowest: TopList<SlowRun<'a>>,
+    slowest: TopList<SlowRun>,
     has_every_run: bool,
 }
 
@@ -212,7 +239,9 @@ impl<'a> Sums<'a> {
         for stats in modules {
             stats.passes.iter().for_each(|(pass, totals)| self.passes.add(pass, totals));
             stats.stages.iter().for_each(|(stage, totals)| self.stages.add(stage, totals));
-            stats.slowest.into_iter().for_each(|run| self.slowest.offer(run.time, || run));
+            for run in stats.slowest {
+                self.slowest.offer(run.cost.cpu(), || run);
+            }
             self.has_every_run &= stats.has_every_run;
             size.add(stats.summary.size);
             functions.extend(stats.functions);

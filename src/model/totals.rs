@@ -39,7 +39,9 @@ pub struct PassTotals {
     /// Runs that changed no count of blocks, instructions or opcodes.
     pub idle_runs: u64,
     pub flow: Flow,
-    pub time: Option<u64>,
+    /// Wall time, which only the released fields called `duration` still give.
+    pub wall: Option<u64>,
+    pub cpu: Option<u64>,
     /// The scaffolding that they removed, less that of their own which others removed.
     pub undone: i64,
 }
@@ -61,6 +63,7 @@ impl PassTotals {
         self.flow.added = self.flow.added.saturating_add(other.flow.added);
         self.flow.removed = self.flow.removed.saturating_add(other.flow.removed);
         self.flow.moved = self.flow.moved.saturating_add(other.flow.moved);
-        add_time(&mut self.time, other.time);
+        add_time(&mut self.wall, other.wall);
+        add_time(&mut self.cpu, other.cpu);
     }
 }

@@ -133,6 +133,7 @@ pub fn record(build: &Build) -> Result<Recorded> {
         start,
         wall: wall.saturating_sub(reports.preparing.0),
         cpu: clock::usage_of_children().0.saturating_sub(cpu_before + reports.preparing.1),
+        cores: thread::available_parallelism().ok().map(|cores| cores.get() as u64),
         is_nested: std::env::var_os(variables::SESSION).is_some(),
         processes: timing::processes(&reports, &session, &collector.interrupted, was_stopped),
     };

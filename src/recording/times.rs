@@ -16,6 +16,8 @@ pub struct Times {
     pub wall: u64,
     /// Of all that the command started.
     pub cpu: u64,
+    /// How many cores it was allowed to use.
+    pub cores: Option<u64>,
     /// It ran inside another recorded build, whose time includes its own.
     pub is_nested: bool,
     pub processes: Vec<Process>,

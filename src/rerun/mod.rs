@@ -15,6 +15,7 @@ pub mod edits;
 pub mod excerpt;
 pub mod experiment;
 mod given_settings;
+pub mod inside;
 pub mod plan;
 pub mod rebuild;
 pub mod relink;

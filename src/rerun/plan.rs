@@ -10,7 +10,7 @@ use passdelta::engine::module_info::fact;
 use super::task::{PLAIN, Task, TaskId};
 use crate::artifacts::regions::Region;
 use crate::compilers::dialect::Dialect;
-use crate::recording::graph::{BuildGraph, CommandId, Edges, Input, OutputId, Role};
+use crate::recording::graph::{BuildCommand, BuildGraph, CommandId, Edges, Input, OutputId, Role};
 use crate::recording::secret::Secret;
 use crate::recording::{Recording, STOPPED_AT_OVERFLOW};
 
@@ -34,6 +34,15 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// For all the artifacts of a recording.
     pub fn for_build(recording: &'a Recording, secret: &Secret) -> Result<Self> {
+        Self::for_build_and(recording, secret, |_| false)
+    }
+
+    /// The same with further commands, which no artifact may need.
+    pub fn for_build_and(
+        recording: &'a Recording,
+        secret: &Secret,
+        is_wanted: fn(&BuildCommand) -> bool,
+    ) -> Result<Self> {
         let graph = recording.graph()?;
         ensure!(
             !graph.commands.is_empty(),
@@ -65,7 +74,8 @@ impl<'a> Plan<'a> {
             !products.is_empty(),
             "no recorded command made a program, library or object that has bytes"
         );
-        let roots: Vec<_> = products.iter().map(|product| product.output.command).collect();
+        let mut roots: Vec<_> = products.iter().map(|product| product.output.command).collect();
+        roots.extend(graph.command_ids().filter(|&command| is_wanted(&graph[command])));
         let mut plan = Self { products, ..Self::leading_to(graph, &roots, secret)? };
         let modules = recording.modules().iter();
         let modules: HashMap<_, _> =

@@ -61,6 +61,7 @@ pub struct Variation {
 /// One run of a task.
 pub struct Ran {
     pub cpu: u64,
+    pub wall: u64,
     pub stderr: String,
     /// Those of its link, if it has any.
     pub regions: Vec<Region>,
@@ -109,6 +110,14 @@ impl TaskFailed {
     pub fn new(task: TaskId, message: String) -> Self {
         Self { task, message, missing: BTreeSet::new() }
     }
+}
+
+/// The line of a failed command's messages that says most.
+pub fn first_error(message: &str) -> String {
+    let mut lines = message.lines().skip(1);
+    let is_error = |line: &&str| line.contains("error") || line.contains("unrecognized");
+    let line = lines.clone().find(is_error).or(lines.next());
+    line.unwrap_or(message).trim().to_owned()
 }
 
 /// Which tasks run for one variation.
@@ -254,7 +263,7 @@ impl<'a> Rebuilder<'a> {
         let Selection { keys, changed, mut unfollowed } = self.select(variation, wanted)?;
         let sources = self.store(&variation.sources).map_err(in_temporary_folder)?;
         let tasks = keys.keys().copied().collect();
-        let ran = schedule::run_all(plan, &tasks, |task, needs| {
+        let ran = schedule::run_all(plan, &tasks, schedule::cores(), |task, needs| {
             if let Some(ran) = lock(&self.known).get(&keys[&task]) {
                 return Ok(Arc::clone(ran));
             }
@@ -279,6 +288,16 @@ impl<'a> Rebuilder<'a> {
             }
         }
         Ok(Built { plan, ran, unfollowed })
+    }
+
+    /// Runs one task, and none that use its outputs. `inputs` is a build that has what it reads.
+    pub fn run_alone(&self, id: TaskId, variation: &Variation, inputs: &Built) -> Result<Ran> {
+        self.run(id, variation, &BTreeMap::new(), &inputs.ran)
+    }
+
+    /// Makes the next build run all of its tasks, so that it can be timed.
+    pub fn forget_runs(&self) {
+        lock(&self.known).clear();
     }
 
     /// Writes each text once, since a precompiled header checks the time of its sources.
@@ -440,7 +459,14 @@ impl<'a> Rebuilder<'a> {
         let regions =
             fs::read(regions_file).ok().and_then(|text| serde_json::from_slice(&text).ok());
         let regions = regions.unwrap_or_default();
-        let ran = Ran { cpu: finished.cpu, stderr: finished.stderr, regions, outputs, undeclared };
+        let ran = Ran {
+            cpu: finished.cpu,
+            wall: finished.wall,
+            stderr: finished.stderr,
+            regions,
+            outputs,
+            undeclared,
+        };
         for output in graph.outputs_of(task.command) {
             // With other flags, some may not be written.
             let _ = fs::rename(overlay.copy_of(graph.written_path(output)), ran.output(output));

@@ -52,6 +52,7 @@ pub struct Request<'a> {
 pub struct Finished {
     pub status: ExitStatus,
     pub cpu: u64,
+    pub wall: u64,
     /// Without colours.
     pub stderr: String,
 }
@@ -183,6 +184,7 @@ impl Runner {
         let errors = overlay.folder().join("stderr");
         (request.adjust)(command.stderr(File::create(&errors)?))?;
 
+        let start = clock::now();
         let (started, events) = mpsc::channel();
         let (ended, has_timed_out) = thread::scope(|scope| {
             let writable = &writable;
@@ -192,6 +194,7 @@ impl Runner {
             let late = events.recv().ok().filter(is_late).inspect(|&group| kill(group));
             (waiter.join().expect("waiting does not panic"), late.is_some())
         });
+        let wall = clock::now() - start;
         let (status, cpu) = ended.with_context(|| format!("cannot run {program}"))?;
         ensure!(!lock(&self.running).is_interrupted, Interrupted);
         if has_timed_out {
@@ -203,7 +206,7 @@ impl Runner {
         if !status.success() && self.has_run_out_of_room(&stderr) {
             return Err(no_room());
         }
-        Ok(Finished { status, cpu, stderr })
+        Ok(Finished { status, cpu, wall, stderr })
     }
 
     /// A compiler removes its half-written output, so the room may be back by now.

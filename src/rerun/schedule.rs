@@ -1,4 +1,4 @@
-//! Runs tasks on all cores, each after those that it needs.
+//! Runs tasks side by side, each after those that it needs.
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 use std::sync::{Condvar, Mutex};
@@ -32,6 +32,7 @@ struct Progress<T> {
 pub fn run_all<T: Clone + Send>(
     plan: &Plan,
     tasks: &BTreeSet<TaskId>,
+    cores: usize,
     run: impl Fn(TaskId, &BTreeMap<TaskId, T>) -> Result<T> + Sync,
 ) -> Result<BTreeMap<TaskId, T>> {
     let needs = |task: TaskId| &plan.needs(task) & tasks;
@@ -77,7 +78,7 @@ pub fn run_all<T: Clone + Send>(
         }
     };
     thread::scope(|scope| {
-        for _ in 0..cores().min(tasks.len()) {
+        for _ in 0..cores.min(tasks.len()) {
             scope.spawn(work);
         }
     });

@@ -151,7 +151,7 @@ fn overview(History { size, growth_by_pass, .. }: &History) -> String {
 
 fn table(history: &History, names: &Names) -> String {
     let mut table =
-        TextTable::new(&[">number", "pass", ">size", ">change", "", ">blocks", ">time", "opcodes"])
+        TextTable::new(&[">number", "pass", ">size", ">change", "", ">blocks", ">CPU", "opcodes"])
             .uncut();
     let peak = history.size.peak.max(1);
     let mut stage = None;
@@ -166,7 +166,7 @@ fn table(history: &History, names: &Names) -> String {
             if entry.is_baseline { String::new() } else { change(entry.growth) },
             "█".repeat((BAR_CHARS * entry.instructions).div_ceil(peak) as usize),
             count(entry.blocks),
-            entry.run.duration.map(message::duration).unwrap_or_default(),
+            entry.cpu.map(message::duration).unwrap_or_default(),
             entry.opcodes.clone(),
         ]);
         let moved = entry.moved.as_ref().map(|moved| move_note(moved, names));

@@ -3,7 +3,8 @@
 use crate::compilers::arguments::{Arguments, Syntax};
 use crate::compilers::dialect::{ColdMarking, Dialect, Directive};
 use crate::compilers::response_file::ResponseFiles;
-use crate::compilers::setting::Setting;
+use crate::compilers::setting::{Risk, Setting};
+use crate::compilers::time_setting::{Reach, TimeSetting, Topic};
 use crate::compilers::work::Work;
 use crate::compilers::{compiler, source};
 use crate::recording::times::Phase;
@@ -59,6 +60,21 @@ static DIALECT: Dialect = Dialect {
         Setting::NO_UNWIND_TABLES,
         Setting::NO_ASSERTIONS,
     ],
+    time_settings: &[
+        TimeSetting::new(Topic::Lto, "-flto=auto", |arguments| {
+            arguments.is_turned_on("-flto", "-fno-lto") && arguments.value("-flto").is_none()
+        })
+        .with_risk(Risk::None)
+        .only_for(Reach::Links),
+        TimeSetting::NO_LTO,
+        TimeSetting::O2,
+        TimeSetting::O1,
+        TimeSetting::G1,
+        TimeSetting::G0,
+        TimeSetting::LLD,
+        TimeSetting::MOLD,
+    ],
+    timers: Some(&super::time_report::TIMERS),
     remarks: Some(&super::remarks::REMARKS),
     pass_dumps: Some(&super::remarks::DUMPS),
     ..Dialect::like_gcc(&SYNTAX)

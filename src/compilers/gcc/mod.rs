@@ -3,6 +3,7 @@
 mod driver;
 mod observe;
 mod remarks;
+mod time_report;
 mod toolchain;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! How clang's and rustc's commands run again, and what can be tried in them.
 
-use super::{remarks, rustc, tool};
+use super::{remarks, rustc, self_profile, time_settings, time_trace, tool};
 use crate::compilers::arguments::{Arguments, is_listed};
 use crate::compilers::dialect::{ColdMarking, Dialect, Directive, FlagChange};
 use crate::compilers::setting::{Risk, Setting, has_linker_option, rank_of_level};
@@ -57,6 +57,8 @@ pub const CLANG: Dialect = Dialect {
         Setting::NO_UNWIND_TABLES,
         Setting::NO_ASSERTIONS,
     ],
+    time_settings: time_settings::CLANG,
+    timers: Some(&time_trace::TIMERS),
     remarks: Some(&remarks::CLANG),
     ..Dialect::like_gcc(&tool::CLANG)
 };
@@ -115,6 +117,8 @@ pub const RUSTC: Dialect = Dialect {
             removed: "",
         }
     },
+    time_settings: time_settings::RUSTC,
+    timers: Some(&self_profile::TIMERS),
     remarks: Some(&remarks::RUSTC),
     ..Dialect::plain(&tool::RUSTC)
 };

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::recording::Recording;
-use crate::recording::times::{Process, Times};
+use crate::recording::times::{Phase, Process, Times};
 
 pub const PHASES: [(&str, &str); 4] = [
     ("front_end", "front end"),
@@ -14,16 +14,38 @@ pub const PHASES: [(&str, &str); 4] = [
     ("link", "link"),
 ];
 
-/// A compiler or linker that the build started, with those that it started in turn.
+/// Processes may be nested this deep. Only a damaged recording has more, in a circle.
+const MOST_DEPTH: usize = 16;
+
+/// A compiler or linker that the build started, with those that it started in turn. A command with
+/// several sources is one of these for each source, and one more for the rest of its time.
 pub struct Compile<'a> {
+    pub name: String,
+    pub cpu: u64,
     pub process: &'a Process,
+    /// The process of the command that the build gave.
+    pub command: u64,
     /// In the order of [`PHASES`]. `None` where it could not be told apart from the others.
     pub phases: [Option<u64>; 4],
+    /// What the optimizer and code generation took inside a linker.
+    pub in_linker: u64,
 }
+
+/// A phase, or one of the two rests that make the phases add up to the build.
+pub struct Part {
+    /// Its name in JSON.
+    pub key: &'static str,
+    pub title: &'static str,
+    pub cpu: u64,
+}
+
+type Children<'a> = HashMap<u64, Vec<&'a Process>>;
 
 pub struct BuildTime<'a> {
     pub cpu: u64,
     pub wall: u64,
+    /// How many the build could use. Recordings before format 3 do not say.
+    pub cores: Option<u64>,
     /// When the first run began.
     pub start: u64,
     /// The slowest first.
@@ -31,18 +53,14 @@ pub struct BuildTime<'a> {
 }
 
 /// Parts are cut to what is left of the whole, which a coarser clock has measured.
-fn phases(
-    process: &Process,
-    children: &HashMap<u64, Vec<&Process>>,
-    depth: usize,
-) -> [Option<u64>; 4] {
+fn phases(process: &Process, children: &Children, depth: usize) -> [Option<u64>; 4] {
     let (mut left, mut sums) = (process.cpu, [Some(0); 4]);
     let mut take = |sum: &mut Option<u64>, part: Option<u64>| {
         let part = part.map(|part| part.min(left));
         left -= part.unwrap_or(0);
         *sum = sum.zip(part).map(|(sum, part)| sum + part);
     };
-    for child in children.get(&process.id).into_iter().flatten().filter(|_| depth < 16) {
+    for child in children.get(&process.id).into_iter().flatten().filter(|_| depth < MOST_DEPTH) {
         sums.iter_mut().zip(phases(child, children, depth + 1)).for_each(|(sum, at)| take(sum, at));
     }
     take(&mut sums[1], process.optimizer);
@@ -52,9 +70,43 @@ fn phases(
     sums
 }
 
+fn in_linker(process: &Process, children: &Children, depth: usize) -> u64 {
+    if process.phase == Phase::Link {
+        let [_, optimizer, code_generation, _] = phases(process, children, depth);
+        return optimizer.unwrap_or(0) + code_generation.unwrap_or(0);
+    }
+    let below = children[&process.id].iter().filter(|_| depth < MOST_DEPTH);
+    below.map(|child| in_linker(child, children, depth + 1)).sum()
+}
+
+fn compiles_of<'a>(command: &'a Process, children: &Children<'a>) -> Vec<Compile<'a>> {
+    let whole = |process: &'a Process| Compile {
+        name: process.name.clone(),
+        cpu: process.cpu,
+        process,
+        command: command.id,
+        phases: phases(process, children, 0),
+        in_linker: in_linker(process, children, 0),
+    };
+    let below = &children[&command.id];
+    let sources = below.iter().filter(|child| child.phase == Phase::FrontEnd).count();
+    let only_drives =
+        [command.optimizer, command.code_generation].iter().flatten().all(|&cpu| cpu == 0);
+    if sources < 2 || !only_drives {
+        return vec![whole(command)];
+    }
+    let mut compiles: Vec<_> = below.iter().copied().map(whole).collect();
+    let cpu = compiles.iter().fold(command.cpu, |left, compile| left.saturating_sub(compile.cpu));
+    let mut phases = [Some(0); 4];
+    phases[command.phase as usize] = Some(cpu);
+    let name = format!("{} (driver)", command.name);
+    compiles.push(Compile { name, cpu, phases, in_linker: 0, ..whole(command) });
+    compiles
+}
+
 impl<'a> BuildTime<'a> {
     /// `None` if no build was timed.
-    pub fn of(recording: &'a Recording) -> Option<Self> {
+    pub fn read(recording: &'a Recording) -> Option<Self> {
         let all = recording.times();
         let end = |run: &Times| run.start.saturating_add(run.wall);
         let is_inside = |run: &&Times| {
@@ -80,16 +132,17 @@ impl<'a> BuildTime<'a> {
                 .unwrap_or(&mut outermost)
                 .push(process);
         }
-        let compile = |process| Compile { process, phases: phases(process, &children, 0) };
-        let mut compiles: Vec<_> = outermost.into_iter().map(compile).collect();
-        compiles.sort_by_key(|compile| (Reverse(compile.process.cpu), &compile.process.name));
+        let compiles = outermost.into_iter().flat_map(|command| compiles_of(command, &children));
+        let mut compiles: Vec<_> = compiles.collect();
+        compiles.sort_by_key(|compile| (Reverse(compile.cpu), &compile.process.name));
         let sum = |times: &mut dyn Iterator<Item = u64>| times.fold(0, u64::saturating_add);
         let cpu = sum(&mut runs.iter().map(|run| run.cpu));
-        let cpu = cpu.max(sum(&mut compiles.iter().map(|compile| compile.process.cpu)));
-        Some(Self { cpu, wall, start, compiles })
+        let cpu = cpu.max(sum(&mut compiles.iter().map(|compile| compile.cpu)));
+        let cores = runs.iter().filter_map(|run| run.cores).max();
+        Some(Self { cpu, wall, cores, start, compiles })
     }
 
-    fn sum(&self, part: impl Fn(&Compile) -> u64) -> u64 {
+    pub fn sum(&self, part: impl Fn(&Compile) -> u64) -> u64 {
         self.compiles.iter().map(part).fold(0, u64::saturating_add)
     }
 
@@ -99,76 +152,32 @@ impl<'a> BuildTime<'a> {
 
     /// In compilers whose phases were not measured.
     pub fn unsplit(&self) -> u64 {
-        self.sum(|compile| compile.process.cpu - compile.phases.iter().flatten().sum::<u64>())
+        self.sum(|compile| compile.cpu - compile.phases.iter().flatten().sum::<u64>())
     }
 
     /// Outside compilers and linkers.
     pub fn rest(&self) -> u64 {
-        self.cpu - self.sum(|compile| compile.process.cpu)
+        self.cpu - self.sum(|compile| compile.cpu)
     }
 
-    /// Every part of the whole, with its name in JSON and in text.
-    pub fn parts(&self) -> Vec<(&'static str, &'static str, u64)> {
+    /// Every part of the whole.
+    pub fn parts(&self) -> Vec<Part> {
+        let phases = PHASES.iter().enumerate();
         let phases =
-            PHASES.iter().enumerate().map(|(at, &(key, title))| (key, title, self.phase(at)));
-        let others =
-            [("unsplit", "not split", self.unsplit()), ("rest", "other programs", self.rest())];
-        phases.chain(others).collect()
+            phases.map(|(index, &(key, title))| Part { key, title, cpu: self.phase(index) });
+        let unsplit = Part { key: "unsplit", title: "not split", cpu: self.unsplit() };
+        phases
+            .chain([unsplit, Part { key: "rest", title: "other programs", cpu: self.rest() }])
+            .collect()
     }
-}
 
-/// CPU time differs by a fifth from run to run, and more for a short compile.
-pub fn is_beyond_noise(old: u64, new: u64) -> bool {
-    old.abs_diff(new) > (old.min(new) / 3).max(250_000_000)
-}
+    /// In percent of the build's CPU time.
+    pub fn share(&self, cpu: u64) -> f64 {
+        100.0 * cpu as f64 / self.cpu.max(1) as f64
+    }
 
-#[derive(serde::Serialize)]
-pub struct TimeChange {
-    pub name: String,
-    pub old: u64,
-    pub new: u64,
-}
-
-#[derive(serde::Serialize)]
-pub struct TimeComparison {
-    pub total: TimeChange,
-    /// Only those beyond noise, the largest change first.
-    pub phases: Vec<TimeChange>,
-    pub compiles: Vec<TimeChange>,
-}
-
-impl TimeComparison {
-    pub fn of(sides: [&BuildTime; 2]) -> Self {
-        let changes = |times: &dyn Fn(&BuildTime) -> Vec<(String, u64)>| {
-            let mut sums: HashMap<String, [u64; 2]> = HashMap::new();
-            for (side, build) in sides.iter().enumerate() {
-                times(build)
-                    .into_iter()
-                    .for_each(|(name, cpu)| sums.entry(name).or_default()[side] += cpu);
-            }
-            let all = sums.into_iter().map(|(name, [old, new])| TimeChange { name, old, new });
-            let mut changes: Vec<_> = all.filter(|at| is_beyond_noise(at.old, at.new)).collect();
-            changes.sort_by_key(|at| (Reverse(at.old.abs_diff(at.new)), at.name.clone()));
-            changes
-        };
-        // The two builds may have been in different folders.
-        let file_name = |name: &str| name.rsplit('/').next().unwrap_or(name).to_owned();
-        Self {
-            total: TimeChange {
-                name: "the build".to_owned(),
-                old: sides[0].cpu,
-                new: sides[1].cpu,
-            },
-            phases: changes(&|build| {
-                build.parts().iter().map(|&(_, title, cpu)| (title.to_owned(), cpu)).collect()
-            }),
-            compiles: changes(&|build| {
-                build
-                    .compiles
-                    .iter()
-                    .map(|at| (file_name(&at.process.name), at.process.cpu))
-                    .collect()
-            }),
-        }
+    /// How many cores the build left unused, on average.
+    pub fn idle_cores(&self) -> Option<f64> {
+        Some((self.cores? as f64 - self.cpu as f64 / self.wall.max(1) as f64).max(0.0))
     }
 }

@@ -6,18 +6,17 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use super::build_tool::BuildTool;
 use super::candidates::EditKind;
 use super::edit_rounds::EditSearch;
 use super::findings::{Advice, EditCounts, Profile, Refusal};
 use super::lab::{Expectation, Lab, Manner, attempt};
 use super::options::AdviceOptions;
 use super::progress::{Progress, Stage};
-use super::promise::{self, BuildTool};
 use super::setting_search::{self, Levers};
-use super::{candidates, cold_code, goal, own_files};
+use super::{candidates, cold_code, goal, own_files, promise};
 use crate::model::lookup;
 use crate::recording::secret::Secret;
-use crate::rerun::cargo_run::Cargo;
 use crate::rerun::edits::macros::Macros;
 use crate::rerun::edits::sources::Sources;
 use crate::rerun::rebuild::Rebuilder;
@@ -157,11 +156,7 @@ fn end_of_edits(lab: &Lab, levers: &Levers, tool: &BuildTool) -> Instant {
 }
 
 pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> Result<Advice> {
-    let tool = match Cargo::find(rebuilder.plan, secret) {
-        _ if !Cargo::has_built(rebuilder.plan) => BuildTool::Other,
-        Ok(cargo) => BuildTool::Cargo(cargo),
-        Err(reason) => BuildTool::CargoOutOfReach(reason),
-    };
+    let tool = BuildTool::find(rebuilder.plan, secret);
     let lab = &Lab::open(rebuilder, options)?;
     let levers = Levers::find(lab);
     let stage = Stage {

@@ -21,6 +21,9 @@ pub enum Refusal {
     /// With one of the symbols.
     ChangesExports(String),
     NoSmaller,
+    NoFaster,
+    /// With the bytes by which it is over the goal or a region.
+    TooLarge(u64),
     RunFailed(String),
     TooSlow(Slowdown),
 }

@@ -13,7 +13,7 @@ use crate::record::progress::StatusLine;
 use crate::rerun::benchmark::command::{Benchmark, RunFailed};
 use crate::rerun::benchmark::speed::Slowdown;
 use crate::rerun::edits::sources::Texts;
-use crate::rerun::rebuild::{Built, Rebuilder, TaskFailed, Variation};
+use crate::rerun::rebuild::{Built, Rebuilder, TaskFailed, Variation, first_error};
 use crate::rerun::settings::{self, Chosen};
 use crate::rerun::sizes::{self, Sizes};
 use crate::rerun::task::TaskId;
@@ -79,14 +79,6 @@ pub struct Lab<'a> {
     longest: Mutex<Duration>,
     status: Mutex<Option<StatusLine>>,
     pub unfollowed: Mutex<BTreeSet<String>>,
-}
-
-/// The line of a failed command's messages that says most.
-pub fn first_error(message: &str) -> String {
-    let mut lines = message.lines().skip(1);
-    let is_error = |line: &&str| line.contains("error") || line.contains("unrecognized");
-    let line = lines.clone().find(is_error).or(lines.next());
-    line.unwrap_or(message).trim().to_owned()
 }
 
 /// An error that says something about a change becomes a refusal of it.
@@ -222,14 +214,17 @@ impl<'a> Lab<'a> {
 
     /// A real build that is still the same library.
     pub fn try_build(&self, settings: &[Chosen], sources: Texts) -> Attempt<Trial<'a>> {
+        let built = attempt(self.build(settings, sources, Manner::Real))?;
+        Ok(built.and_then(|trial| self.check_same_library(&trial).map(|()| trial)))
+    }
+
+    pub fn check_same_library(&self, trial: &Trial) -> Result<(), Refusal> {
         let exports = &self.unchanged.sizes.exports.strong;
-        Ok(attempt(self.build(settings, sources, Manner::Real))?.and_then(|trial| {
-            match exports.symmetric_difference(&trial.sizes.exports.strong).next() {
-                _ if trial.sizes.awaits_lto => Err(Refusal::NoCode),
-                Some(symbol) => Err(Refusal::ChangesExports(symbol.clone())),
-                None => Ok(trial),
-            }
-        }))
+        match exports.symmetric_difference(&trial.sizes.exports.strong).next() {
+            _ if trial.sizes.awaits_lto => Err(Refusal::NoCode),
+            Some(symbol) => Err(Refusal::ChangesExports(symbol.clone())),
+            None => Ok(()),
+        }
     }
 
     /// Against the unchanged build. `None` without a benchmark.

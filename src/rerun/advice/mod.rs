@@ -4,10 +4,12 @@
 //! inlining and loops. Each change is judged by a build in the [`lab`], on top of those before it.
 
 pub mod adviser;
+mod build_tool;
 pub mod candidates;
 mod cold_code;
 mod edit_rounds;
 mod edit_search;
+pub mod faster;
 pub mod findings;
 mod goal;
 pub mod lab;

@@ -1,10 +1,8 @@
 //! Turns the changes that were taken into a patch and flags, and builds with exactly those.
 
-use std::fs;
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 
+use super::build_tool::BuildTool;
 use super::findings::Promise;
 use super::lab::{Lab, Manner};
 use super::progress::Progress;
@@ -15,20 +13,6 @@ use crate::rerun::edits::sources;
 use crate::rerun::settings::Chosen;
 use crate::rerun::sizes::Sizes;
 use crate::support::mutex::lock;
-
-/// How the build's settings are made.
-pub enum BuildTool {
-    Cargo(Cargo),
-    /// cargo made the build, and this is why it cannot run again.
-    CargoOutOfReach(&'static str),
-    Other,
-}
-
-/// The Cargo.toml with the profiles, if a patch can reach it.
-fn manifest(lab: &Lab, tool: &BuildTool) -> Result<Option<PathBuf>> {
-    let BuildTool::Cargo(cargo) = tool else { return Ok(None) };
-    Ok(Some(cargo.manifest(lab.rebuilder)?).filter(|path| path.starts_with(&lab.options.root)))
-}
 
 /// The bytes of `estimate`, which came from flags for rustc, put right by cargo itself.
 fn by_cargo(lab: &Lab, cargo: &Cargo, change: &CargoChange, estimate: Sizes) -> Result<Sizes> {
@@ -46,7 +30,7 @@ pub fn make(lab: &Lab, progress: &Progress, tool: &BuildTool) -> Result<Promise>
     let (stage, chosen) = (&progress.stage, progress.stage.chosen());
     let is_line =
         |chosen: &Chosen| chosen.setting.is_in_profile() && !matches!(tool, BuildTool::Other);
-    let manifest = if chosen.iter().any(is_line) { manifest(lab, tool)? } else { None };
+    let manifest = if chosen.iter().any(is_line) { tool.manifest(lab)? } else { None };
     let (in_patch, by_hand): (Vec<_>, Vec<_>) = chosen.iter().cloned().partition(|chosen| {
         let is_sure = chosen.setting.risk == Risk::None || lab.benchmark.is_some();
         manifest.is_some() && is_line(chosen) && is_sure
@@ -75,12 +59,7 @@ pub fn make(lab: &Lab, progress: &Progress, tool: &BuildTool) -> Result<Promise>
     match tool {
         BuildTool::Cargo(cargo) if chosen.iter().any(is_line) => {
             if let Some(manifest) = manifest.filter(|_| !in_manifest.is_empty()) {
-                let text = cargo_run::with_profile_lines(
-                    &fs::read_to_string(&manifest)?,
-                    &cargo.profile(),
-                    &in_manifest,
-                )?;
-                texts.insert(manifest, text.into());
+                texts.insert(manifest.path.clone(), manifest.with_lines(&in_manifest)?);
                 patched = by_cargo(
                     lab,
                     cargo,

@@ -13,6 +13,11 @@ use crate::rerun::plan::Plan;
 use crate::rerun::settings::Chosen;
 use crate::views::regions;
 
+pub fn speed(found: Slowdown) -> Value {
+    let Slowdown { low, high, pairs, meter, .. } = found;
+    json!({ "low": low, "high": high, "pairs": pairs, "meter": phrases::meter(meter), "is_noise": found.is_noise() })
+}
+
 fn plan_fields(advice: &Advice, plan: &Plan) -> Value {
     let setting = |TakenSetting { chosen, saving }: &TakenSetting| {
         json!({
@@ -21,10 +26,6 @@ fn plan_fields(advice: &Advice, plan: &Plan) -> Value {
             "in_patch": advice.promise.in_manifest.contains(&chosen.title()),
             "requires": chosen.setting.requirement,
         })
-    };
-    let speed = |found: Slowdown| {
-        let Slowdown { low, high, pairs, meter, .. } = found;
-        json!({ "low": low, "high": high, "pairs": pairs, "meter": phrases::meter(meter), "is_noise": found.is_noise() })
     };
     json!({
         "flags": advice.promise.flags,

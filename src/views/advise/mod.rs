@@ -1,8 +1,9 @@
-//! `advise`: edits and settings that make the program smaller, each with its measured saving.
+//! `advise`: edits and settings that make the program smaller or its build faster, each with its measured saving.
 
 mod json;
 mod phrases;
 mod text;
+mod time;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,11 +18,13 @@ use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::Key;
 use crate::model::function::Detail;
 use crate::model::read::{self, SummaryQuery};
+use crate::model::time::build::BuildTime;
 use crate::native::cache::Cache;
 use crate::recording::Recording;
 use crate::recording::secret::Secret;
-use crate::rerun::advice::adviser;
+use crate::recording::times::Phase;
 use crate::rerun::advice::options::AdviceOptions;
+use crate::rerun::advice::{adviser, faster};
 use crate::rerun::consent;
 use crate::rerun::plan::Plan;
 use crate::rerun::rebuild::Rebuilder;
@@ -33,7 +36,14 @@ const CUTS: usize = 3;
 const LARGE_CRATE_DIVISOR: u64 = 200;
 const SOURCE_ENDINGS: &str = "c cc cpp cxx h hh hpp hxx rs s S toml ld mk cmake";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    Size,
+    Time,
+}
+
 pub struct Options {
+    pub aim: Aim,
     pub budget: Option<Duration>,
     pub bench: Option<String>,
     /// In percent.
@@ -83,11 +93,20 @@ fn cuts(programs: &Programs, plan: &Plan) -> Vec<NamedKeeper> {
     all
 }
 
+/// Inlining is worth a look if the optimizer and code generation take a fifth of the build.
+fn passes_matter(build: &BuildTime) -> bool {
+    let phases = [Phase::Optimizer, Phase::CodeGeneration].map(|phase| build.phase(phase as usize));
+    phases.iter().sum::<u64>() >= build.cpu / 5
+}
+
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let file = options.patch.as_deref().map(OutputFile::check).transpose()?;
     let cache = Cache::open()?;
     let secret = Secret::load(cache.folder())?;
-    let plan = Plan::for_build(recording, &secret)?;
+    let plan = match options.aim {
+        Aim::Size => Plan::for_build(recording, &secret)?,
+        Aim::Time => Plan::for_build_and(recording, &secret, |command| command.is_build_tool)?,
+    };
     if let Some(path) = &options.patch {
         check_is_no_source(path, &plan)?;
     }
@@ -109,11 +128,27 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         growers: growers.map(|(pass, _)| pass.to_string()).collect(),
         large_crates: programs.map(large_crates).unwrap_or_default(),
     };
-    let advice = adviser::find(&Rebuilder::new(&plan, &cache, options.timeout)?, &secret, &asked)?;
-    unfollowed::warn(&advice.unfollowed);
-    if let Some(file) = file {
-        file.write(OverwritePolicy::Replace, |file| Ok(file.write_all(&advice.promise.patch)?))?;
+    let rebuilder = Rebuilder::new(&plan, &cache, options.timeout)?;
+    let write_patch = |patch: &[u8]| match file {
+        Some(file) => file.write(OverwritePolicy::Replace, |file| Ok(file.write_all(patch)?)),
+        None => Ok(()),
+    };
+    let top = options.top.unwrap_or(TOP);
+    if options.aim == Aim::Time {
+        let tries_functions = summary.time.as_ref().is_none_or(passes_matter);
+        let advice = faster::search::find(&rebuilder, &secret, &asked, tries_functions)?;
+        unfollowed::warn(&advice.unfollowed);
+        write_patch(&advice.patch)?;
+        let text = if options.json {
+            format!("{:#}\n", time::json(&advice, &asked))
+        } else {
+            time::text(&advice, &asked, options.patch.as_deref(), top)
+        };
+        return Ok(out.write_all(text.as_bytes())?);
     }
+    let advice = adviser::find(&rebuilder, &secret, &asked)?;
+    unfollowed::warn(&advice.unfollowed);
+    write_patch(&advice.promise.patch)?;
     let cuts = programs.map(|programs| cuts(programs, &plan)).unwrap_or_default();
     let text = if options.json {
         format!("{:#}\n", json::advice(&advice, &asked, &plan, retained::keepers_as_json(cuts)))
@@ -122,7 +157,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
             advice: &advice,
             asked: &asked,
             patch_file: options.patch.as_deref(),
-            top: options.top.unwrap_or(TOP),
+            top,
             cuts: &cuts,
         };
         regions::changes_text(&regions::of_rerun(&plan, &advice.before, &advice.promise.planned))

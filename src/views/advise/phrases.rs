@@ -6,6 +6,7 @@ use crate::rerun::advice::candidates::Candidate;
 use crate::rerun::advice::findings::Refusal;
 use crate::rerun::benchmark::speed::{Meter, Slowdown};
 use crate::support::demangle;
+use crate::support::figures::counted;
 
 pub fn file_of(candidate: &Candidate, root: &Path) -> String {
     let file = &candidate.edit.file;
@@ -43,6 +44,8 @@ pub fn refusal(refusal: &Refusal, limit: f64) -> String {
             format!("it changes what is exported, such as {}", demangle::short(symbol))
         }
         Refusal::NoSmaller => "no smaller".into(),
+        Refusal::NoFaster => "no faster, beyond noise".into(),
+        Refusal::TooLarge(excess) => format!("it is {} too large", counted(*excess, "byte")),
         Refusal::RunFailed(how) => format!("the benchmark failed: {how}"),
         Refusal::TooSlow(found) if found.low > limit => format!("too slow: {}", slowdown(found)),
         Refusal::TooSlow(found) => format!("not shown to be within {limit}%: {}", slowdown(found)),

@@ -28,12 +28,12 @@ pub struct Page<'p> {
     pub cuts: &'p [NamedKeeper],
 }
 
-fn old_and_new(old: u64, new: u64) -> String {
+pub fn old_and_new(old: u64, new: u64) -> String {
     format!("{} → {} ({})", count(old), count(new), figures::growth(old, new))
 }
 
 /// clang warns of a flag that a command has no use for, so compiles and links get a line each.
-fn flags_to_add(flags: &[&str]) -> String {
+pub fn flags_to_add(flags: &[&str]) -> String {
     let line = |commands: &str, words: Vec<&str>| {
         if words.is_empty() {
             String::new()

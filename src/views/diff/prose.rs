@@ -9,7 +9,7 @@ use crate::model::comparison::{Comparison, FunctionDiff, FunctionStatus, UnitDif
 use crate::model::contribution::Contribution;
 use crate::model::gate::{Gate, Gates};
 use crate::model::memory::comparison::MemoryComparison;
-use crate::model::time::build::{TimeChange, TimeComparison, is_beyond_noise};
+use crate::model::time::comparison::{TimeChange, TimeComparison, is_beyond_noise};
 use crate::rerun::confirm::Confirmation;
 use crate::support::figures::{self, change, count};
 use crate::support::message::{duration, printable};

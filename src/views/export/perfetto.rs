@@ -36,7 +36,7 @@ pub fn write(recording: &Recording, options: &RowOptions, out: &mut File) -> Res
     recording.require_every_change()?;
     let mut events = Events { out: BufWriter::new(out), separator: "" };
     write!(events.out, "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[")?;
-    let build = BuildTime::of(recording);
+    let build = BuildTime::read(recording);
     if let Some(build) = &build {
         write_compiles(build, 1 + TRACKS.len() * recording.modules().len(), &mut events)?;
     }
@@ -85,16 +85,16 @@ fn write_compiles(build: &BuildTime, id: usize, events: &mut Events) -> io::Resu
     let mut compiles: Vec<_> = build.compiles.iter().collect();
     compiles.sort_by_key(|compile| compile.process.start);
     let mut ends: Vec<u64> = Vec::new();
-    for Compile { process, phases } in compiles {
+    for Compile { name, cpu, process, phases, .. } in compiles {
         let lane = ends.iter().position(|&end| end <= process.start).unwrap_or(ends.len());
         ends.resize(ends.len().max(lane + 1), 0);
         ends[lane] = process.start.saturating_add(process.wall);
-        let mut args = json!({ "cpu": process.cpu, "peak_memory": process.peak_memory });
+        let mut args = json!({ "cpu": cpu, "peak_memory": process.peak_memory });
         PHASES.iter().zip(phases).for_each(|((key, _), cpu)| args[key] = json!(cpu));
         events.add(&json!({
             "ph": "X",
             "cat": "compile",
-            "name": process.name,
+            "name": name,
             "pid": id,
             "tid": id + lane,
             "ts": microseconds(process.start.saturating_sub(build.start)),

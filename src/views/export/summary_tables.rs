@@ -33,6 +33,8 @@ const PASS_TOTALS: [Column; 7] = [
 const BLAME: [Column; 3] =
     [("blamed_pass", Text), ("blamed_net", Integer), ("blamed_runs", Integer)];
 const FATE: [Column; 2] = [("fate", Text), ("bytes", Integer)];
+/// It comes last in each table, so that the released columns keep their places.
+const CPU: [Column; 1] = [("cpu", Integer)];
 const UNIT: [Column; 1] = [("unit", Text)];
 
 fn size(size: Size) -> Vec<Cell> {
@@ -45,7 +47,7 @@ fn totals_cells(unit: &IrKindSummary, totals: &PassTotals) -> Vec<Cell> {
         integer(totals.flow.removed),
         Cell::Integer(totals.net()),
         integer(totals.flow.moved),
-        measured(totals.time),
+        measured(totals.wall),
         integer(totals.runs),
         measured(unit.idle_runs(totals)),
     ]
@@ -74,6 +76,7 @@ fn function_columns(has_bytes: bool) -> Vec<Column> {
         &details,
         &UNIT,
         if has_bytes { &FATE } else { &[] },
+        &CPU,
     ]
     .concat()
 }
@@ -90,13 +93,14 @@ fn function(summary: &FunctionSummary, has_bytes: bool) -> Vec<Cell> {
         vec![integer(summary.moved_in)],
         blame(summary.growth_by_pass.most_added()),
         vec![summary.origin().map_or(Cell::Empty, |origin| text(&origin.pass))],
-        vec![callees, measured(summary.time), text(&summary.symbol), text(&module.label)],
+        vec![callees, measured(summary.wall), text(&summary.symbol), text(&module.label)],
         vec![text(module.info.ir_kind().0)],
         match summary.fate {
             _ if !has_bytes => Vec::new(),
             Some(fate) => vec![text(fate.name()), integer(fate.bytes())],
             None => vec![Cell::Empty; FATE.len()],
         },
+        vec![measured(summary.cpu)],
     ]
     .concat()
 }
@@ -137,16 +141,18 @@ fn add_summary<'a>(
     let mut add = |name, columns: &[&[Column]]| book.add_table(name, &columns.concat());
     let totals = add(
         "totals",
-        &[&UNIT, &SIZE, &PASS_TOTALS, &[("modules", Integer), ("complete", Integer)]],
+        &[&UNIT, &SIZE, &PASS_TOTALS, &[("modules", Integer), ("complete", Integer)], &CPU],
     )?;
-    let passes = add("passes", &[&[("pass", Text)], &PASS_TOTALS, &UNIT])?;
-    let stages = add("stages", &[&[("stage", Text)], &PASS_TOTALS, &UNIT])?;
+    let passes = add("passes", &[&[("pass", Text)], &PASS_TOTALS, &UNIT, &CPU])?;
+    let stages = add("stages", &[&[("stage", Text)], &PASS_TOTALS, &UNIT, &CPU])?;
     let top_functions = add("top_functions", &[&function_columns(has_bytes)])?;
     let functions = add("functions", &[&function_columns(has_bytes)])?;
     let generics =
         add("generics", &[&[("name", Text), ("instances", Integer)], &SIZE, &BLAME, &UNIT])?;
-    let modules =
-        add("modules", &[&[("module", Text)], &SIZE, &PASS_TOTALS, &[("final", Integer)], &UNIT])?;
+    let modules = add(
+        "modules",
+        &[&[("module", Text)], &SIZE, &PASS_TOTALS, &[("final", Integer)], &UNIT, &CPU],
+    )?;
 
     let is_selected = |summary: &FunctionSummary| filter.selects(&summary.symbol, &summary.name);
     let on_function = &mut |summary: FunctionSummary<'a>| match is_selected(&summary) {
@@ -159,13 +165,17 @@ fn add_summary<'a>(
     for unit in summary.iter().flat_map(|summary| &summary.units) {
         let mut add = |table, cells: &[Vec<Cell>]| book.add_row(table, &cells.concat());
         let name = || vec![text(unit.name.0)];
+        let cpu = |totals: &PassTotals| vec![measured(totals.cpu)];
         let counts = vec![integer(unit.modules.len() as u64), integer(is_complete.into())];
-        add(totals, &[name(), size(unit.size), totals_cells(unit, &unit.totals), counts])?;
+        add(
+            totals,
+            &[name(), size(unit.size), totals_cells(unit, &unit.totals), counts, cpu(&unit.totals)],
+        )?;
         let totals_by_name: [(_, &[(Name, PassTotals)]); 2] =
             [(passes, &unit.passes), (stages, &unit.stages)];
         for (table, totals_by_name) in totals_by_name {
             for (row_name, sums) in totals_by_name {
-                add(table, &[vec![text(row_name)], totals_cells(unit, sums), name()])?;
+                add(table, &[vec![text(row_name)], totals_cells(unit, sums), name(), cpu(sums)])?;
             }
         }
         for summary in unit.functions.iter().filter(|summary| is_selected(summary)) {
@@ -187,6 +197,7 @@ fn add_summary<'a>(
                 totals_cells(unit, &of_module.totals),
                 vec![is_final],
                 name(),
+                cpu(&of_module.totals),
             ];
             add(modules, &cells)?;
         }

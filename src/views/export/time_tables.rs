@@ -11,13 +11,14 @@ use crate::views::time;
 const TOP: usize = 1000;
 const TEXTS: [&str; 5] = ["name", "pass", "function", "module", "phase"];
 /// Each table, with the list in the JSON that it is from, and its fields.
-const TABLES: [(&str, &str, &str); 6] = [
+const TABLES: [(&str, &str, &str); 7] = [
     ("time_by_phase", "phases", "phase cpu"),
     (
         "compiles",
         "compiles",
         "name cpu front_end optimizer code_generation link wall start peak_memory",
     ),
+    ("critical_path", "critical_steps", "name wall"),
     ("time_by_pass", "passes", "pass cpu samples"),
     ("time_by_function", "functions", "name instances instructions cpu sampled_cpu"),
     ("time_by_generic", "generics", "name instances instructions cpu sampled_cpu"),
@@ -29,6 +30,7 @@ pub fn add(book: &mut dyn Book, recording: &Recording) -> Result<()> {
     let phases = time["phases"].as_object().into_iter().flatten();
     time["phases"] =
         phases.map(|(phase, cpu)| serde_json::json!({ "phase": phase, "cpu": cpu })).collect();
+    time["critical_steps"] = time["critical_path"]["steps"].take();
     for (name, list, fields) in TABLES {
         let kind = |field| if TEXTS.contains(&field) { Kind::Text } else { Kind::Integer };
         let columns: Vec<_> = fields.split(' ').map(|field| (field, kind(field))).collect();

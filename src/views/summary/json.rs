@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::model::function::FunctionSummary;
 use crate::model::generics::Generic;
 use crate::model::growth::Name;
-use crate::model::module::SlowRun;
 use crate::model::summary::{IrKindSummary, Summary};
+use crate::model::time::runs::SlowRun;
 use crate::model::totals::PassTotals;
 use crate::views::{byte_tables, phrases, regions, retained, time};
 
@@ -15,6 +15,7 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
     let mut fields = json!({
         "complete": summary.is_complete,
         "units": summary.units.iter().map(|summary| unit(summary, top)).collect::<Value>(),
+        "slowest_runs": summary.slowest.iter().map(slow_run).collect::<Value>(),
     });
     if let Some(programs) = &summary.programs {
         fields["bytes"] = byte_tables::as_json(programs, top);
@@ -22,7 +23,7 @@ pub fn summary(summary: &Summary, top: usize) -> Value {
         fields["bytes"]["references"] = retained::keepers_as_json(retained::keepers(programs, top));
     }
     if let Some(build) = &summary.time {
-        fields["time"] = time::totals_as_json(Some(build));
+        fields["time"] = time::json::totals(Some(build));
     }
     fields
 }
@@ -62,7 +63,8 @@ fn totals(unit: &IrKindSummary, totals: &PassTotals) -> Value {
         "removed": totals.flow.removed,
         "net": totals.net(),
         "moved": totals.flow.moved,
-        "duration": totals.time,
+        "duration": totals.wall,
+        "cpu": totals.cpu,
         "runs": totals.runs,
         "unchanged_runs": unit.idle_runs(totals),
     })
@@ -78,7 +80,8 @@ pub fn function(summary: &FunctionSummary) -> Value {
         "end": summary.size.end,
         "change": summary.size.growth(),
         "moved_in": summary.moved_in,
-        "duration": summary.time,
+        "duration": summary.wall,
+        "cpu": summary.cpu,
         "blame": summary.growth_by_pass.most_added(),
         "moved_code_grown_by": summary.origin(),
         "inlined_callees": summary.callees.iter().take(phrases::CALLEES_NAMED).collect::<Vec<_>>(),
@@ -90,7 +93,7 @@ pub fn function(summary: &FunctionSummary) -> Value {
     fields
 }
 
-fn generic(generic: &Generic) -> Value {
+pub fn generic(generic: &Generic) -> Value {
     json!({
         "name": generic.name,
         "instances": generic.instances,
@@ -101,14 +104,16 @@ fn generic(generic: &Generic) -> Value {
     })
 }
 
-fn slow_run(run: &SlowRun) -> Value {
+pub fn slow_run(run: &SlowRun) -> Value {
     json!({
         "pass": *run.pass,
         "pass_number": run.number,
-        "module": run.module.label,
+        "module": run.module,
         "function": run.functions.first(),
         "functions": run.functions,
-        "duration": run.time,
+        "duration": run.wall.unwrap_or(run.cost.cpu()),
+        "cpu": run.cost.cpu(),
+        "samples": run.cost.sampled().map(|_| run.cost.samples),
         "instructions": run.instructions,
         "grown_by": run.grown_by,
     })

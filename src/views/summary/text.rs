@@ -40,7 +40,7 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
     if !summary.is_complete {
         parts.push("The recording is incomplete: these are the passes that finished.\n".to_owned());
     }
-    parts.extend(summary.time.as_ref().map(time::headline));
+    parts.extend(summary.time.as_ref().map(time::text::headline));
     parts.extend(
         summary.programs.iter().flat_map(|programs| bytes(programs, top.unwrap_or(BYTE_LINES))),
     );
@@ -58,9 +58,10 @@ pub fn summary(summary: &Summary, top: Option<usize>) -> String {
             functions(unit, summary.programs.as_ref(), lines.functions),
             arrivals(unit, top.unwrap_or(1)),
             generics(unit, lines.others),
-            slowest(unit, lines.others),
         ]);
     }
+    let usual = if summary.programs.is_some() { AFTER_BYTES } else { MAIN_UNIT };
+    parts.push(slowest(summary, top.unwrap_or(usual.others)));
     parts.retain(|part| !part.is_empty());
     let regions = summary.programs.as_ref().map(|programs| regions::text(programs.recording));
     regions.unwrap_or_default() + &parts.join("\n")
@@ -89,7 +90,7 @@ fn headline(unit: &IrKindSummary) -> String {
     text.extend(peak_pass.map(|pass| format!(" (after {})", printable(pass, NAME_CHARS))));
     text += &format!(", end {} ({})\n", count(size.end), figures::growth(size.start, size.end));
     text += &format!("  {}", counted(totals.runs, "pass run"));
-    text.extend(totals.time.map(|time| format!(" in {}", message::duration(time))));
+    text.extend(totals.cpu.map(|cpu| format!(" in {} of CPU", message::duration(cpu))));
     text += &match idle_share(unit, totals) {
         _ if !unit.has_every_run => {
             "; this input leaves out runs that changed nothing\n".to_owned()
@@ -169,7 +170,7 @@ fn notable(totals_by_name: &[(Name, PassTotals)], lines: usize, all_time: u64) -
     };
     choose(lines.div_ceil(2), &|totals| totals.lasting().max(0) as u64);
     choose(lines - lines / 4, &changed);
-    choose(lines, &|totals| totals.time.filter(|&time| time >= all_time / SLOW_PART).unwrap_or(0));
+    choose(lines, &|totals| totals.cpu.filter(|&time| time >= all_time / SLOW_PART).unwrap_or(0));
     choose(lines, &changed);
     chosen
 }
@@ -191,7 +192,7 @@ fn totals_by_name(
         ">net",
         ">lasting",
         ">moved",
-        ">time",
+        ">CPU",
         ">runs",
         ">no change",
     ]);
@@ -204,12 +205,12 @@ fn totals_by_name(
             change(totals.net()),
             if has_undone { change(totals.lasting()) } else { String::new() },
             count_if_any(totals.flow.moved),
-            totals.time.map(message::duration).unwrap_or_default(),
+            totals.cpu.map(message::duration).unwrap_or_default(),
             count_if_any(totals.runs),
             idle_share(unit, totals).unwrap_or_default(),
         ]);
     };
-    let chosen = notable(totals_by_name, lines, unit.totals.time.unwrap_or(0));
+    let chosen = notable(totals_by_name, lines, unit.totals.cpu.unwrap_or(0));
     let mut rest = PassTotals::default();
     for (at, (name, totals)) in totals_by_name.iter().enumerate() {
         if chosen.contains(&at) { add_row(name, totals) } else { rest.add(totals) }
@@ -301,16 +302,12 @@ fn generics(unit: &IrKindSummary, lines: usize) -> String {
     table.text()
 }
 
-fn slowest(unit: &IrKindSummary, lines: usize) -> String {
-    let mut table = TextTable::new(&["Slowest run", ">time", "on", ">size", "grown to that by"]);
-    for run in unit.slowest.iter().take(lines) {
-        table.row([
-            run.pass.to_string(),
-            message::duration(run.time),
-            phrases::unit(&run.functions, &run.module.label),
-            count(run.instructions),
-            blame(run.grown_by.as_ref()),
-        ]);
+fn slowest(summary: &Summary, lines: usize) -> String {
+    let mut text = time::text::slowest_runs(&summary.slowest[..lines.min(summary.slowest.len())]);
+    if let Some((pass, cost)) = summary.machine_passes.first() {
+        let (pass, cpu) = (printable(pass, NAME_CHARS), time::text::cost(*cost));
+        text +=
+            &format!("The slowest machine pass is {pass}, with {cpu} in all (~ marks samples).\n");
     }
-    table.text()
+    text
 }

@@ -10,6 +10,9 @@ use crate::session::protocol::BuildNode;
 pub const PUBLIC_VARIABLES: &str =
     "OUT_DIR CARGO_BIN_NAME CARGO_CRATE_NAME CARGO_MANIFEST_DIR CARGO_MANIFEST_PATH CARGO_PKG_*";
 
+/// How the name of a build script's compile ends.
+pub(super) const BUILD_SCRIPT: &str = "(build script)";
+
 /// What the `cc` crate compiles to try out a compiler, with a number in front.
 const CC_TRIALS: &str = "flag_check* detect_compiler_family*";
 
@@ -50,7 +53,7 @@ pub fn crate_node(rustc: &Arguments, extra_filename: &str) -> Option<BuildNode> 
 pub fn compile_name(crate_name: &str, rustc: &Arguments) -> String {
     match env::var("CARGO_PKG_NAME") {
         Ok(package) if crate_name.starts_with("build_script_") => {
-            format!("{package} (build script)")
+            format!("{package} {BUILD_SCRIPT}")
         }
         Ok(_) if rustc.has("--test") => format!("{crate_name} (test)"),
         Ok(_) if env::var_os("CARGO_BIN_NAME").is_some() => format!("{crate_name} (bin)"),

@@ -8,6 +8,7 @@
 mod environment;
 mod host_tools;
 mod in_graph;
+mod order;
 mod published;
 mod stand_in;
 mod start;
@@ -20,6 +21,7 @@ pub use environment::{
 };
 pub use host_tools::host_only_jobs;
 pub use in_graph::{add_units, is_in_use, recorded_units};
+pub use order::{is_used_at_once, waits_for_build_scripts};
 pub use published::{EXECUTABLE, find_published};
 pub use stand_in::{StandIn, folder_alias};
 pub use start::Start;

@@ -171,7 +171,7 @@ fn module(summary: &ModuleSummary, texts: &mut Texts) -> Value {
         "peak": summary.size.peak,
         "end": summary.size.end,
         "change": summary.size.growth(),
-        "duration": summary.totals.time,
+        "duration": summary.totals.cpu,
         "runs": summary.totals.runs,
         "curve": texts.points(&summary.curve),
     })

@@ -43,7 +43,7 @@ impl Texts {
                 ];
                 let used =
                     texts.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
-                fields.extend([json!(point.moved_in), json!(details.blocks), json!(details.time)]);
+                fields.extend([json!(point.moved_in), json!(details.blocks), json!(details.cpu)]);
                 fields.extend(texts[..used].iter().map(|text| json!(self.number(text))));
             }
             Value::from(fields)
@@ -61,7 +61,7 @@ impl Texts {
                 at.flow.removed,
                 at.lasting(),
                 at.flow.moved,
-                at.time,
+                at.cpu,
                 at.runs,
                 idle_runs
             ])

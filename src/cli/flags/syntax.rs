@@ -1,4 +1,4 @@
-//! The command line. No other file knows clap.
+//! The flags and subcommands, as clap parses them and prints them in `--help`.
 
 use std::ffi::OsString;
 use std::fs;
@@ -6,26 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use passdelta::StatsFlags;
-use passdelta::engine::capture::Capture;
-use passdelta::engine::module_info::Route;
-use passdelta::engine::rows::NameFilter;
-use passdelta::engine::tables::Topic;
 
-use super::inputs::{RecordOptions, Request};
-use super::main_job::MainJob;
-use crate::model::bytes::rows::Key;
 use crate::model::gate::Limit;
-use crate::rerun::confirm::ConfirmOptions;
-use crate::rerun::excerpt::RunOptions;
-use crate::rerun::experiment::Change;
-use crate::rerun::relink::RelinkOptions;
-use crate::session::settings::Settings;
 use crate::support::programs;
-use crate::views::{
-    advise, counters, diff, explain, export, show, size, summary, time, try_change, why,
-};
 
 const RECORDING: &str = "Recording";
 
@@ -42,77 +27,77 @@ const RECORDING: &str = "Recording";
     override_usage = "passdelta [FLAGS] -- COMMAND...\n       passdelta [FLAGS] INPUT...\n       passdelta SUBCOMMAND ...",
     after_help = "Example:\n  passdelta --stats-modules --stats-functions --stats-output-file stats.csv -- cargo build --release"
 )]
-struct Cli {
+pub struct Cli {
     #[command(subcommand)]
-    subcommand: Option<Subcommands>,
+    pub subcommand: Option<Subcommands>,
     /// A recording, a source file, a program, a saved LLVM or MIR dump, Swift's CSV, or - for standard input
     #[arg(value_name = "INPUT", required_unless_present = "command", conflicts_with = "command")]
-    inputs: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
     /// A compiler or a whole build to run
     #[arg(last = true, value_name = "COMMAND")]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
     #[command(flatten)]
-    stats: StatsFlags,
+    pub stats: StatsFlags,
     /// Also write each function's bytes in the program
     #[arg(long, conflicts_with = "swift_compat", help_heading = "Rows")]
-    stats_bytes: bool,
+    pub stats_bytes: bool,
     /// Keep the recording in this folder
     #[arg(long, value_name = "DIR", help_heading = RECORDING)]
-    record: Option<PathBuf>,
+    pub record: Option<PathBuf>,
     /// Add to that recording and print nothing: for a wrapper that a build calls as its compiler
     #[arg(long, requires_all = ["record", "command"], conflicts_with = "stats_output_file",
         help_heading = RECORDING)]
-    append: bool,
+    pub append: bool,
     /// Run an incremental build, keep the traces of what it leaves alone, and print what changed
     #[arg(long, requires_all = ["record", "command"], conflicts_with_all = ["append", "binary"], help_heading = RECORDING)]
-    update: bool,
+    pub update: bool,
     /// Recount everything after every pass, and fail on any difference from the cache
     #[arg(long, help_heading = RECORDING)]
-    verify: bool,
+    pub verify: bool,
     #[command(flatten)]
-    recording: RecordFlags,
+    pub recording: RecordFlags,
 }
 
 /// Flags that matter when a compiler is run.
 #[derive(Args, Default)]
 #[command(about = None, long_about = None)]
-struct RecordFlags {
+pub struct RecordFlags {
     /// How to observe an LLVM compiler [default: the probe if it can be built]
     #[arg(long, help_heading = RECORDING)]
-    route: Option<RouteName>,
+    pub route: Option<RouteName>,
     /// Treat this executable as an LLVM tool, whatever its name
     #[arg(long, value_name = "PATH", value_parser = executable, help_heading = RECORDING)]
-    compiler: Vec<PathBuf>,
+    pub compiler: Vec<PathBuf>,
     /// Measure this program, library or object [default: all that the build linked or left]
     #[arg(long, value_name = "FILE", help_heading = RECORDING)]
-    binary: Vec<PathBuf>,
+    pub binary: Vec<PathBuf>,
     /// Also record LLVM's machine passes
     #[arg(long, help_heading = RECORDING)]
-    backend: bool,
+    pub backend: bool,
     /// Also record rustc's MIR passes
     #[arg(long, help_heading = RECORDING)]
-    mir: bool,
+    pub mir: bool,
     /// Measure each loop pass alone, however many loops a function has
     #[arg(long, help_heading = RECORDING)]
-    no_merge_loop_passes: bool,
+    pub no_merge_loop_passes: bool,
     /// Do not interrupt compilers with a timer's signal; machine passes then have no times
     #[arg(long, help_heading = RECORDING)]
-    no_sampling: bool,
-    /// Stop the build after this long, keep what was recorded, and name the running pass. For try,
-    /// advise and explain, the limit for each command that runs again
+    pub no_sampling: bool,
+    /// Stop the build after this long, keep what was recorded, and name the running pass. Where a
+    /// subcommand builds again, the limit for each command
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true,
         help_heading = RECORDING)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum RouteName {
+pub enum RouteName {
     Probe,
     Dump,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum TableName {
+pub enum TableName {
     Passes,
     Attributes,
     Inlining,
@@ -121,7 +106,7 @@ enum TableName {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum KeyName {
+pub enum KeyName {
     Symbol,
     Section,
     Crate,
@@ -134,48 +119,54 @@ enum KeyName {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FigureName {
+pub enum FigureName {
     Bytes,
     Ram,
     Stack,
     File,
 }
 
-#[derive(Args)]
-struct Input {
-    /// A recording, a source file, a program, a saved dump or Swift's CSV
-    input: PathBuf,
-    #[command(flatten)]
-    recording: RecordFlags,
+#[derive(Clone, Copy, ValueEnum)]
+pub enum AimName {
+    Size,
+    Time,
 }
 
 #[derive(Args)]
-struct Function {
+pub struct Input {
+    /// A recording, a source file, a program, a saved dump or Swift's CSV
+    pub input: PathBuf,
+    #[command(flatten)]
+    pub recording: RecordFlags,
+}
+
+#[derive(Args)]
+pub struct Function {
     /// Its symbol, its demangled name, or a part of either
-    function: String,
+    pub function: String,
     /// Look only in modules whose name contains this text
     #[arg(long, value_name = "TEXT")]
-    module: Option<String>,
+    pub module: Option<String>,
 }
 
 #[derive(Args)]
-struct RerunFlags {
+pub struct RerunFlags {
     /// Run the build without asking, even if the recording was made elsewhere
     #[arg(long)]
-    yes: bool,
+    pub yes: bool,
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// List this many lines in each table
     #[arg(long, value_name = "N")]
-    top: Option<usize>,
+    pub top: Option<usize>,
 }
 
 #[derive(Clone)]
-struct Words(Vec<String>);
+pub struct Words(pub Vec<String>);
 
 #[derive(Subcommand)]
-enum Subcommands {
+pub enum Subcommands {
     /// Which passes and functions grew, shrank and took the time
     Summary {
         #[command(flatten)]
@@ -223,12 +214,11 @@ enum Subcommands {
     Time {
         #[command(flatten)]
         input: Input,
-        /// Print JSON
+        /// Run the slowest compiles again with their own timers, to name headers, templates and items
         #[arg(long)]
-        json: bool,
-        /// List this many lines in each table
-        #[arg(long, value_name = "N")]
-        top: Option<usize>,
+        inside: bool,
+        #[command(flatten)]
+        answer: RerunFlags,
     },
     /// One function, pass by pass, and the bytes of what was inlined into it
     Show {
@@ -288,10 +278,13 @@ enum Subcommands {
         #[command(flatten)]
         answer: RerunFlags,
     },
-    /// Find a patch and settings that make the program smaller, by building it again
+    /// Find a patch and settings that make the program smaller or its build faster, by building it again
     Advise {
         #[command(flatten)]
         input: Input,
+        /// What to cut: the program's size, or the build's time
+        #[arg(long = "for", value_name = "AIM", default_value = "size")]
+        aim: AimName,
         /// Search for about this long [default: as long as 30 builds, and at least a minute]
         #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
         budget: Option<Duration>,
@@ -417,306 +410,5 @@ fn byte_limit(text: &str) -> Result<Limit, &'static str> {
             .parse()
             .map(Limit::Bytes)
             .or(Err("give a percentage such as 2%, or a whole number of bytes")),
-    }
-}
-
-pub enum Action {
-    MainJob(Box<MainJob>),
-    View(Request, Box<View>),
-    Diff { old: Box<Request>, new: Box<Request>, options: diff::Options },
-    Doctor,
-    Completions(Vec<u8>),
-}
-
-pub enum View {
-    Summary(summary::Options),
-    Size(size::Options),
-    Why(why::Options),
-    Time(time::Options),
-    Try(try_change::Options),
-    Advise(advise::Options),
-    Show(show::Options),
-    Explain(explain::Options),
-    Counters(counters::Options),
-    Export(export::Options),
-}
-
-/// Exits after `--help` or wrong usage.
-pub fn parse() -> Action {
-    let cli = Cli::parse();
-    if let Some(subcommand) = cli.subcommand {
-        if let Subcommands::Counters { stats, .. } | Subcommands::Export { stats, .. } = &subcommand
-            && stats.output_file().is_some()
-        {
-            let advice =
-                "--stats-output-file is for rows; redirect `counters`, or give `export` -o";
-            Cli::command().error(clap::error::ErrorKind::ArgumentConflict, advice).exit();
-        }
-        return subcommand.action();
-    }
-    let rows = cli.stats.row_options();
-    let mut captures = cli.stats.captures();
-    captures.extend(cli.verify.then_some(Capture::Verify));
-    let mut options = cli.recording.options(&captures, &rows.filter);
-    options.settings.is_one_command = cli.append;
-    Action::MainJob(Box::new(MainJob {
-        command: cli.command,
-        inputs: cli.inputs,
-        options,
-        rows,
-        with_bytes: cli.stats_bytes,
-        output: cli.stats.output_file().map(PathBuf::from),
-        record: cli.record,
-        append: cli.append,
-        update: cli.update,
-        verify: cli.verify,
-    }))
-}
-
-impl RecordFlags {
-    fn route(&self) -> Option<Route> {
-        self.route.map(|name| match name {
-            RouteName::Probe => Route::Probe,
-            RouteName::Dump => Route::Dump,
-        })
-    }
-
-    fn options(&self, captures: &[Capture], filter: &NameFilter) -> RecordOptions {
-        let settings = Settings {
-            route: self.route(),
-            compilers: self.compiler.clone(),
-            captures: captures
-                .iter()
-                .copied()
-                .chain(self.backend.then_some(Capture::Backend))
-                .collect(),
-            no_merge_loop_passes: self.no_merge_loop_passes,
-            no_sampling: self.no_sampling,
-            mir: self.mir,
-            is_one_command: false,
-            is_rerun: false,
-            only_function: filter.exact.clone(),
-            only_functions: filter.substring.clone(),
-            only_functions_regex: filter.regex.as_ref().map(ToString::to_string),
-        };
-        let needs_debug_info = settings.wants(Capture::Variables);
-        RecordOptions {
-            settings,
-            timeout: self.timeout,
-            binaries: self.binary.clone(),
-            needs_debug_info,
-        }
-    }
-
-    fn request(&self, path: PathBuf, captures: &[Capture]) -> Request {
-        Request { path, options: self.options(captures, &NameFilter::default()) }
-    }
-}
-
-impl Input {
-    fn view(self, captures: &[Capture], view: View) -> Action {
-        Action::View(self.recording.request(self.input, captures), Box::new(view))
-    }
-}
-
-impl TableName {
-    fn topic(self) -> Topic {
-        match self {
-            Self::Passes => Topic::Passes,
-            Self::Attributes => Topic::Attributes,
-            Self::Inlining => Topic::Inlining,
-            Self::Constants => Topic::Constants,
-            Self::Variables => Topic::Variables,
-        }
-    }
-}
-
-impl KeyName {
-    fn by(self) -> size::By {
-        size::By::Recorded(match self {
-            Self::Symbol => Key::Symbol,
-            Self::Section => Key::Section,
-            Self::Crate => Key::Crate,
-            Self::File => Key::File,
-            Self::Generic => Key::Generic,
-            Self::Source => return size::By::Source,
-            Self::Inlined => return size::By::InlinedFunction,
-            Self::Line => return size::By::Line,
-            Self::Retained => return size::By::Retained,
-        })
-    }
-}
-
-impl Subcommands {
-    fn action(self) -> Action {
-        match self {
-            Self::Summary { input, json, top } => {
-                input.view(&[], View::Summary(summary::Options { json, top }))
-            }
-            Self::Time { input, json, top } => {
-                input.view(&[], View::Time(time::Options { json, top }))
-            }
-            Self::Why { input, name, answer: RerunFlags { yes, json, top } } => {
-                let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: yes };
-                input.view(&[], View::Why(why::Options { name, json, top, relink }))
-            }
-            Self::Size { input, of, by, from, only, top, csv } => {
-                let relink = RelinkOptions { timeout: input.recording.timeout, has_agreed: false };
-                let (figure, usual_key) = match of {
-                    FigureName::Bytes => (size::Figure::Bytes, KeyName::Symbol),
-                    FigureName::Ram => (size::Figure::Ram, KeyName::Symbol),
-                    FigureName::Stack => (size::Figure::Stack, KeyName::Symbol),
-                    FigureName::File => (size::Figure::File, KeyName::Section),
-                };
-                let by = by.unwrap_or(usual_key);
-                let options = size::Options { figure, by: by.by(), top, csv, only, from, relink };
-                if let Some(conflict) = options.conflict() {
-                    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
-                }
-                let mut request = input.recording.request(input.input, &[]);
-                request.options.needs_debug_info =
-                    matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
-                Action::View(request, Box::new(View::Size(options)))
-            }
-            Self::Show { input, function: Function { function, module } } => {
-                input.view(&[], View::Show(show::Options { function, module }))
-            }
-            Self::Explain {
-                input,
-                function,
-                pass_number,
-                pass,
-                full,
-                save_function,
-                save_before,
-                yes,
-            } => {
-                let Function { function, module } = function;
-                let RecordOptions { settings, timeout, .. } =
-                    input.recording.options(&[], &NameFilter::default());
-                let run = RunOptions { settings, timeout, has_agreed: yes };
-                let (extracts, save_before) =
-                    (save_function.is_some(), save_before.or(save_function));
-                let options = explain::Options {
-                    function,
-                    module,
-                    pass_number,
-                    pass,
-                    full,
-                    extracts,
-                    save_before,
-                    run,
-                };
-                input.view(&[], View::Explain(options))
-            }
-            Self::Try {
-                input,
-                skip,
-                noinline,
-                without,
-                each_pass,
-                flags,
-                setting,
-                answer: RerunFlags { yes, json, top },
-            } => {
-                let change = Change {
-                    skip,
-                    noinline,
-                    without,
-                    flags: flags.into_iter().flat_map(|words| words.0).collect(),
-                    settings: setting,
-                };
-                let timeout = input.recording.timeout;
-                input.view(
-                    &[],
-                    View::Try(try_change::Options { change, each_pass, timeout, yes, json, top }),
-                )
-            }
-            Self::Advise {
-                input,
-                budget,
-                bench,
-                max_slowdown,
-                goal,
-                patch,
-                keep,
-                no_settings,
-                answer: RerunFlags { yes, json, top },
-            } => {
-                let (with_settings, timeout) = (!no_settings, input.recording.timeout);
-                input.view(
-                    &[],
-                    View::Advise(advise::Options {
-                        budget,
-                        bench,
-                        max_slowdown,
-                        goal,
-                        keep,
-                        patch,
-                        with_settings,
-                        timeout,
-                        yes,
-                        json,
-                        top,
-                    }),
-                )
-            }
-            Self::Counters { input, table, csv, stats } => {
-                let (table, rows) = (table.topic(), stats.row_options());
-                let options =
-                    counters::Options { table, csv, filter: rows.filter, raw_text: rows.raw_text };
-                input.view(table.capture().as_slice(), View::Counters(options))
-            }
-            Self::Export { input, output, stats } => {
-                let options = export::Options { file: output, rows: stats.row_options() };
-                input.view(&stats.captures(), View::Export(options))
-            }
-            Self::Diff {
-                old,
-                new,
-                json,
-                markdown,
-                html,
-                fail_on_growth,
-                fail_on_byte_growth,
-                fail_on_ram_growth,
-                fail_on_stack_growth,
-                fail_on_change,
-                confirm,
-                yes,
-                top,
-                recording,
-            } => {
-                let format = match (json, markdown) {
-                    (true, _) => diff::Format::Json,
-                    (_, true) => diff::Format::Markdown,
-                    _ => diff::Format::Text,
-                };
-                Action::Diff {
-                    old: recording.request(old, &[]).into(),
-                    new: recording.request(new, &[]).into(),
-                    options: diff::Options {
-                        format,
-                        html,
-                        fail_on_growth,
-                        fail_on_byte_growth,
-                        fail_on_ram_growth,
-                        fail_on_stack_growth,
-                        fail_on_change,
-                        confirm: confirm.then_some(ConfirmOptions {
-                            timeout: recording.timeout,
-                            has_agreed: yes,
-                        }),
-                        top,
-                    },
-                }
-            }
-            Self::Doctor => Action::Doctor,
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "passdelta", &mut script);
-                Action::Completions(script)
-            }
-        }
     }
 }
