@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-// The user sets these four. docs/flags.md describes them.
+// The user sets these four. docs/reference/flags.md describes them.
 
 pub const CACHE_DIR: &str = "PASSDELTA_CACHE_DIR";
 pub const CXX: &str = "PASSDELTA_CXX";

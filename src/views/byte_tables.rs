@@ -177,7 +177,7 @@ fn row_as_json(programs: &Programs, row: &Row) -> Value {
     fields
 }
 
-/// With the `top` crates or files, and as many functions. docs/bytes.md lists the fields.
+/// With the `top` crates or files, and as many functions. docs/reference/bytes.md lists the fields.
 pub fn as_json(programs: &Programs, top: usize) -> Value {
     let (key, mut fields) = (programs.natural_key(), bytes_as_json(programs.bytes()));
     let artifacts = programs.all.iter().map(|program| {

@@ -96,7 +96,7 @@ fn flags_in(text: &str) -> BTreeSet<String> {
 #[test]
 fn the_flag_reference_matches_the_help() {
     let sandbox = Sandbox::new();
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/flags.md");
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/flags.md");
     let page = std::fs::read_to_string(page).unwrap();
     let table_rows: Vec<Vec<_>> = page.lines().map(|line| line.split(" | ").collect()).collect();
     let documented: String =

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::function::LINKING;
 
-/// docs/diff.md gives the evidence for each.
+/// docs/reference/diff.md gives the evidence for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CauseKind {

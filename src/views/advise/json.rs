@@ -1,4 +1,4 @@
-//! The JSON of `advise`. docs/advice.md lists its fields.
+//! The JSON of `advise`. docs/reference/advice.md lists its fields.
 
 use serde_json::{Value, json};
 

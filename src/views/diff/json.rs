@@ -1,4 +1,4 @@
-//! A comparison as JSON. docs/diff.md lists the fields.
+//! A comparison as JSON. docs/reference/diff.md lists the fields.
 
 use passdelta::engine::module_info::IrKind;
 use serde_json::{Value, json};

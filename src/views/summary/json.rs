@@ -1,4 +1,4 @@
-//! The summary as JSON. docs/views.md lists the fields.
+//! The summary as JSON. docs/reference/views.md lists the fields.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! `why` as JSON. docs/why.md lists the fields.
+//! `why` as JSON. docs/reference/why.md lists the fields.
 
 use serde_json::{Value, json};
 
