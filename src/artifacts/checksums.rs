@@ -1,4 +1,4 @@
-//! Gives each symbol checksums, by which `diff` finds code of one size and other content.
+//! Gives each symbol checksums, by which `diff` finds code that changed but kept its size.
 
 use std::collections::HashMap;
 
@@ -30,7 +30,7 @@ fn imports(references: &References) -> HashMap<u32, u32> {
     sums
 }
 
-/// The same for what an object takes from others.
+/// For each symbol of an object, a checksum of the names that it takes from other objects.
 fn undefined_symbols(
     contents: &Contents,
     sections: &[ImageSection],
@@ -68,7 +68,8 @@ fn name_checksum(name: &str, offset: u64) -> u32 {
     checksum(format!("{} {offset}", demangle::short(name)).as_bytes())
 }
 
-/// `relocated` has the addresses that the linker has patched, in order, if those are known.
+/// Adds the checksums to `contents`. `relocated` has the addresses that the linker has patched, in
+/// order, if they are known.
 pub fn add(
     contents: &mut Contents,
     sections: &[ImageSection],
@@ -86,7 +87,7 @@ pub fn add(
     let mut all_data = flate2::Crc::new();
     for section in sections {
         by_name.entry(&section.section.name).or_default().push(section);
-        // The names of a program's imports are the only trace of them where its link was not seen.
+        // Where a program's link was not seen, `.dynstr` is the only sign of its imports.
         if section.section.kind != Kind::Code
             && (section_names::role(&section.section.name) == Role::Anonymous
                 || section.section.name == ".dynstr")

@@ -36,12 +36,12 @@ impl Bytes {
         self.0[kind as usize] += bytes;
     }
 
-    /// `text + data` of `llvm-size`.
+    /// The sum that `llvm-size` calls `text + data`.
     pub fn total(self) -> u64 {
         self.of(Kind::Code) + self.of(Kind::Rodata) + self.of(Kind::Data)
     }
 
-    /// `data + bss` of `llvm-size`.
+    /// The sum that `llvm-size` calls `data + bss`.
     pub fn ram(self) -> u64 {
         self.of(Kind::Data) + self.of(Kind::Bss)
     }
@@ -55,7 +55,8 @@ impl FromIterator<(Kind, u64)> for Bytes {
     }
 }
 
-/// A section of code that also holds data is several of these, with one name.
+/// A section of the artifact. A section of code that also holds data is cut into several of these,
+/// which share its name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Section {
     pub name: String,
@@ -74,20 +75,20 @@ impl Section {
 /// An object that went into the artifact.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Origin {
-    /// Empty if only its source is known.
+    /// The path of the object or its archive. Empty if only the object's source is known.
     pub path: String,
-    /// If `path` is an archive.
+    /// The object's name within the archive, if `path` is an archive.
     pub member: Option<String>,
     /// How many members of that name come before it in the archive.
     #[serde(default)]
     pub earlier_namesakes: u32,
     /// The source file or codegen unit that the object names.
     pub source: Option<String>,
-    /// It was there before the build.
+    /// The object was there before the build.
     pub is_prebuilt: bool,
-    /// Link-time optimization made it from many modules.
+    /// Link-time optimization made the object from many modules.
     pub is_merged: bool,
-    /// `ld -r` made it from many objects, of which some may be prebuilt.
+    /// `ld -r` made the object from many others, of which some may be prebuilt.
     #[serde(default)]
     pub is_partial_link: bool,
 }
@@ -97,15 +98,15 @@ pub struct Symbol {
     pub name: String,
     pub section: u32,
     pub address: u64,
-    /// Its size, less any part that a smaller symbol inside it has.
+    /// The symbol's size, less the bytes of any smaller symbol inside it.
     pub bytes: u64,
     pub origin: Option<u32>,
     /// Other names of the same bytes, such as those of folded functions.
     pub aliases: Box<[String]>,
-    /// Of its bytes as they are. Earlier recordings have none.
+    /// A checksum of the symbol's bytes as they are. Older recordings have none.
     #[serde(default)]
     pub checksum: Option<u32>,
-    /// The same without the bytes that hold addresses. `None` if it is not known which those are.
+    /// A checksum without the bytes that hold addresses. `None` if those bytes are not known.
     #[serde(default)]
     pub plain_checksum: Option<u32>,
 }
@@ -145,27 +146,30 @@ pub struct Share {
     pub bytes: u64,
 }
 
-/// What one function does to the stack. Its callees are among the same symbols.
+/// What one function does to the stack. It and its callees are indices into `Contents::symbols`.
 #[derive(Clone, Default, Deserialize)]
 pub struct Frame {
     pub symbol: u32,
-    /// How far it moves the stack pointer, with the return address that a call pushes on x86-64.
+    /// How far the function moves the stack pointer, including the return address that a call
+    /// pushes on x86-64.
     pub bytes: u64,
-    /// What it uses below the stack pointer.
+    /// How many bytes the function uses below the stack pointer.
     pub red_zone: u64,
     pub calls: Vec<u32>,
-    /// It jumps to these once its frame is gone.
+    /// The functions that it jumps to once its frame is gone.
     pub tail_calls: Vec<u32>,
-    /// Its calls of functions in other objects.
+    /// The names of the functions that it calls in other objects.
     pub named_calls: Vec<String>,
-    /// It also moves the stack pointer by an amount that only the running program knows.
+    /// The stack pointer also moves by an amount that only the running program knows.
     pub is_dynamic: bool,
     pub calls_pointer: bool,
-    /// It calls into a shared library or code without a symbol, or a part of it could not be read.
+    /// The function calls into a shared library or code without a symbol, or a part of it could not
+    /// be read.
     pub reaches_unknown_code: bool,
 }
 
-// As arrays, which serde reads into the same structs: there can be millions.
+// These structs are written as arrays, because there can be millions. serde reads the arrays back
+// into the same structs.
 impl Serialize for Frame {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         (
@@ -209,21 +213,21 @@ impl Serialize for Share {
 pub struct Contents {
     pub sections: Vec<Section>,
     pub origins: Vec<Origin>,
-    /// By section and address.
+    /// Sorted by section and address.
     pub symbols: Vec<Symbol>,
     pub shares: Vec<Share>,
-    /// Its functions have no names: it was stripped, and its link was not seen.
+    /// The functions have no names: the artifact was stripped, and its link was not seen.
     pub is_stripped: bool,
-    /// Of all its data, without the linker's tables and notes.
+    /// A checksum of all the artifact's data, without the linker's tables and notes.
     #[serde(default)]
     pub data_checksum: Option<u32>,
-    /// In the order of their symbols. `None` for code that passdelta cannot read, and in earlier
-    /// recordings.
+    /// The stack frames, in the order of their symbols. `None` for code that passdelta cannot read,
+    /// and in older recordings.
     #[serde(default)]
     pub frames: Option<Vec<Frame>>,
 }
 
-/// Sums of sizes stay far from overflow below this.
+/// The largest size that is accepted, so that sums of sizes stay far from overflow.
 pub const MAX_BYTES: u64 = 1 << 48;
 
 impl Contents {
@@ -235,7 +239,7 @@ impl Contents {
         self.sections[section as usize].kind
     }
 
-    /// The origins of functions that are neither prebuilt nor merged.
+    /// The objects with functions in this artifact that are neither prebuilt nor merged by LTO.
     pub fn new_objects(&self) -> Vec<Origin> {
         let code = self.symbols.iter().filter(|symbol| self.kind(symbol.section) == Kind::Code);
         let origins: BTreeSet<_> = code.filter_map(|symbol| symbol.origin).collect();
@@ -246,7 +250,7 @@ impl Contents {
             .collect()
     }
 
-    /// Whether some code that the build has compiled is outside its symbols.
+    /// Whether some code that the build has compiled belongs to no symbol.
     pub fn has_nameless_code(&self) -> bool {
         let is_code = |section: u32| self.kind(section) == Kind::Code;
         let symbols =
@@ -277,7 +281,7 @@ impl Contents {
             .then(|| after as u32 - 1)
     }
 
-    /// The positions of the symbols that start in this part of a section.
+    /// The indices of the symbols that start in this part of a section.
     pub fn symbols_in(&self, section: u32, range: std::ops::Range<u64>) -> std::ops::Range<usize> {
         let before = |address: u64| {
             self.symbols

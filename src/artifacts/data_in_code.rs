@@ -1,6 +1,6 @@
 //! Cuts a section of code where it holds data, as when a linker script puts tables into `.text`.
 //!
-//! The cuts keep the section's name and together have all its bytes. Each is of one kind.
+//! The cuts keep the section's name and together have all its bytes. Each cut is of one kind.
 
 use std::ops::Range;
 
@@ -11,13 +11,14 @@ use super::coverage::Coverage;
 use super::image::{Image, ImageSection, ImageSymbol};
 use super::part::Part;
 
-/// Addresses that something shows to be of one kind.
+/// A range of addresses whose bytes are all of one kind.
 struct Run {
     range: Range<u64>,
     kind: Kind,
 }
 
-/// Moves the image's symbols and the `parts` into the cuts. The `pools` of strings are evidence too.
+/// Cuts the image's sections, and moves its symbols and the `parts` into the cuts. The `pools` of
+/// strings only help to show where data is.
 pub fn cut(image: &mut Image, parts: &mut Vec<Part>, pools: &[Part]) {
     let evidence = evidence(image, parts, pools);
     if evidence.iter().all(Vec::is_empty) {
@@ -33,7 +34,7 @@ pub fn cut(image: &mut Image, parts: &mut Vec<Part>, pools: &[Part]) {
         }
         cuts_by_section.push(first..image.sections.len());
     }
-    // The cut that has this address, and those after it.
+    // The cut that holds this address, and the later cuts of the same section.
     let cuts_from = |section: u32, address: u64| {
         let all: &Range<usize> = &cuts_by_section[section as usize];
         let later = &image.sections[all.start + 1..all.end];
@@ -54,7 +55,7 @@ pub fn cut(image: &mut Image, parts: &mut Vec<Part>, pools: &[Part]) {
     }
 }
 
-/// For each section of code that has data: what is known of it, the surest first.
+/// For each section of code that holds data, the runs whose kind is known, the surest first.
 fn evidence(image: &Image, parts: &[Part], pools: &[Part]) -> Vec<Vec<Run>> {
     let symbols = |kind| image.symbols.iter().filter(move |symbol| symbol.kind == kind);
     let (code_parts, data_parts): (Vec<_>, Vec<_>) =
@@ -88,7 +89,8 @@ fn evidence(image: &Image, parts: &[Part], pools: &[Part]) -> Vec<Vec<Run>> {
     evidence
 }
 
-/// In order, and without gaps. What nothing explains stays code, unless it is only padding.
+/// Divides a section into runs, in order and without gaps. Bytes that no evidence covers stay code,
+/// unless they are only padding.
 fn runs(section: &ImageSection, evidence: Vec<Run>) -> Vec<Run> {
     let whole = section.section.range();
     let (mut free, mut known) = (Coverage::new(whole.clone()), Vec::new());

@@ -1,7 +1,8 @@
-//! Says in which section of an artifact an address from its debug info is.
+//! Finds the section of an artifact that an address from its debug info is in.
 //!
-//! An address alone does not always tell. Overlays share theirs, and linkers give what they have
-//! discarded the address 0 or 1, where firmware has real code. There, a symbol must agree.
+//! An address alone does not always tell. Overlays share their addresses, and linkers give what
+//! they have discarded the address 0 or 1, where firmware has real code. In those cases, a symbol
+//! must confirm the section.
 
 use std::ops::Range;
 
@@ -16,25 +17,25 @@ pub struct AddressMap<'c> {
     pub contents: &'c Contents,
     /// The sections by address.
     order: Vec<u32>,
-    /// For each of those, the highest end so far.
+    /// For each position in `order`, the highest end of any section up to there.
     reach: Vec<u64>,
 }
 
 /// The sections that an address may be in.
 pub enum Holders {
     Sure(u32),
-    /// Perhaps none.
+    /// The possible sections. There may be none.
     Doubtful(Vec<u32>),
 }
 
-/// A range of one section, by the artifact's addresses.
+/// A range within one section, in the artifact's addresses.
 #[derive(Clone)]
 pub struct Place {
     pub section: u32,
     pub range: Range<u64>,
 }
 
-/// The artifact's address for one of code in the image's debug info.
+/// Translates an address of code in the image's debug info to an address in the artifact.
 pub fn code_address(image: &Image, address: u64) -> u64 {
     // Assemblers leave the Thumb bit in the addresses of functions.
     (address & !u64::from(image.is_arm)).saturating_add(image.code_base())
@@ -43,7 +44,7 @@ pub fn code_address(image: &Image, address: u64) -> u64 {
 impl<'c> AddressMap<'c> {
     pub fn new(contents: &'c Contents) -> Self {
         let section = |index: u32| &contents.sections[index as usize];
-        // Zero-filled thread-local memory has the addresses of what follows it.
+        // Zero-filled thread-local memory shares its addresses with the section after it.
         let has_addresses = |&index: &u32| !section(index).name.starts_with(".tbss");
         let mut order: Vec<_> = (0..contents.sections.len() as u32).filter(has_addresses).collect();
         order.sort_by_key(|&index| section(index).address);
@@ -62,7 +63,7 @@ impl<'c> AddressMap<'c> {
             .filter(move |&index| section(index).range().contains(&address))
     }
 
-    /// `address` is as the debug info has it.
+    /// The code sections that may hold `address`, which is as the debug info gives it.
     pub fn code_holders(&self, image: &Image, address: u64) -> Holders {
         let all = self.sections_with(code_address(image, address));
         let code: Vec<_> =
@@ -123,7 +124,8 @@ impl<'c> AddressMap<'c> {
     }
 }
 
-/// `name` is a symbol, or what the source calls it: GCC gives no more for a static C++ function.
+/// Whether `symbol` has this name, which may be mangled or as in the source. For a static C++
+/// function, GCC gives only the latter.
 fn is_called(symbol: &Symbol, name: &str) -> bool {
     let plain = name.split('<').next().unwrap_or(name);
     let mangled = format!("{}{plain}", plain.len());

@@ -1,4 +1,4 @@
-//! Says by DWARF where functions are defined, and which call or have inlined which.
+//! Reads from DWARF where functions are defined, and which functions call or have inlined which.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,15 +15,15 @@ use super::image::Image;
 pub struct Definition {
     pub file: PathBuf,
     pub line: usize,
-    /// As the source has it, but perhaps with generic arguments.
+    /// The name as in the source, but perhaps with generic arguments.
     pub name: String,
 }
 
-/// What one function does with another.
+/// How often one function inlines and calls another.
 #[derive(Clone, Copy, Default)]
 pub struct Uses {
     pub copies: u64,
-    /// Of those copies, with what was inlined into them.
+    /// The size of the inlined copies, including what was inlined into them.
     pub bytes: u64,
     pub calls: u64,
 }
@@ -33,17 +33,18 @@ pub struct Uses {
 pub struct CallSite {
     pub file: PathBuf,
     pub line: usize,
-    /// Its symbol.
+    /// The callee's symbol.
     pub callee: String,
 }
 
-/// Functions go by their symbols, which static ones may share.
+/// The calls and inlined copies in a program. Functions are identified by their symbols, which
+/// static functions may share.
 #[derive(Default)]
 pub struct CallGraph {
     pub definitions: BTreeMap<Definition, BTreeSet<String>>,
-    /// By callee, and then by caller.
+    /// Keyed by callee, and then by caller.
     pub uses: BTreeMap<String, BTreeMap<String, Uses>>,
-    /// The bytes of the copies at each.
+    /// The total size of the inlined copies at each call site.
     pub inlined_calls: BTreeMap<CallSite, u64>,
 }
 
@@ -73,7 +74,8 @@ impl CallGraph {
         let at_zero = LazyCell::new(|| {
             Vec::from_iter(image.symbols.iter().filter(|symbol| symbol.address == 0))
         });
-        // The bodies so far, the open ones among them, and each call with the first that it can be in.
+        // `bodies` has every body so far, and `open` those around the current entry. `calls` has
+        // each call, with the first body that it can be in.
         let (mut bodies, mut open, mut calls) =
             (Vec::<Body>::new(), Vec::<(isize, usize)>::new(), Vec::new());
         let mut entries = unit.entries();
@@ -82,7 +84,7 @@ impl CallGraph {
             let is_copy = entry.tag() == gimli::DW_TAG_inlined_subroutine;
             if is_copy || entry.tag() == gimli::DW_TAG_subprogram {
                 let mut ranges = dwarf::ranges(unit, entry);
-                // Discarded code has these addresses, and so may the first function of a firmware.
+                // Discarded code is at address 0 or 1, but so may be a firmware's first function.
                 let is_first = || {
                     let name = dwarf::symbol_name(unit, entry.offset(), units);
                     at_zero.iter().any(|symbol| Some(&*symbol.name) == name.as_deref())

@@ -1,21 +1,22 @@
-//! Says by DWARF where a variable is in memory, and how large it is.
+//! Reads from DWARF where a variable is in memory, and how large it is.
 
 use gimli::{AttributeValue, Operation, UnitOffset, UnitRef};
 
 use super::dwarf::{self, Entry, MAX_REFERENCES, Reader, Units};
 use super::image::Image;
 
-/// wasm-ld writes this for a global that the module does not have, as without threads.
+/// wasm-ld writes this index for a global that the module lacks, as in a build without threads.
 const NO_GLOBAL: u32 = u32::MAX;
 
 pub enum Location {
-    /// Among the artifact's addresses.
+    /// An address in the artifact.
     Fixed(u64),
-    /// Each thread has a copy, so only its name leads to its bytes.
+    /// Each thread has a copy, so the variable's bytes can be found only by its name.
     ThreadLocal,
 }
 
-/// `None` for a variable on the stack or in a register, or one that was optimized away.
+/// Where a variable is in memory. `None` if it is on the stack or in a register, or was optimized
+/// away.
 pub fn location<'d>(
     image: &Image,
     unit: UnitRef<Reader<'d>>,
@@ -31,7 +32,7 @@ pub fn location<'d>(
         match operation {
             Operation::Address { address: value } => address = Some(value),
             Operation::AddressIndex { index } => address = Some(unit.address(index).ok()?),
-            // LLVM merges small globals into one.
+            // LLVM merges small globals into one, and gives each an offset.
             Operation::PlusConstant { value } | Operation::UnsignedConstant { value } => {
                 offset = offset.wrapping_add(value)
             }

@@ -1,4 +1,4 @@
-//! Finds the files that hold an ELF file's debug info in its place, where GDB looks for them.
+//! Finds the separate files that hold an ELF file's debug info, in the places where GDB looks.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -19,12 +19,12 @@ pub struct DebugFile {
 
 pub enum Search {
     Found(DebugFile),
-    /// It names this file, which is nowhere or is from another build.
+    /// The object names this file, which does not exist or is from another build.
     Missing(PathBuf),
     NoneIsNamed,
 }
 
-/// What `objcopy --only-keep-debug` made of the object `data` at `path`.
+/// Finds the file that `objcopy --only-keep-debug` made from the object `data` at `path`.
 pub fn separate(path: &Path, data: &[u8]) -> Search {
     let Ok(object) = object::File::parse(data) else { return Search::NoneIsNamed };
     if object.section_by_name(".debug_info").is_some() {
@@ -40,7 +40,7 @@ pub fn separate(path: &Path, data: &[u8]) -> Search {
     }
     let fits = |candidate: &[u8]| {
         let Ok(debug) = object::File::parse(candidate) else { return false };
-        // The program itself has its own id, and may have the debug file's name.
+        // The program itself has the same build id, and may even have the debug file's name.
         let has_more =
             debug.section_by_name(".debug_info").is_some() || debug.symbol_table().is_some();
         let is_of_this_build = match (id, debug.build_id().ok().flatten()) {
@@ -56,7 +56,7 @@ pub fn separate(path: &Path, data: &[u8]) -> Search {
     }
 }
 
-/// The file into which `dwz` has moved what this one has in common with others.
+/// Finds the file into which `dwz` has moved the debug info that this object shares with others.
 pub fn supplementary(path: &Path, data: &[u8]) -> Search {
     let link = object::File::parse(data).and_then(|object| object.gnu_debugaltlink());
     let Ok(Some((name, id))) = link else { return Search::NoneIsNamed };

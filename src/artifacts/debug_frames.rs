@@ -1,4 +1,4 @@
-//! Says by DWARF which calls were inlined into some functions, and which line each byte is from.
+//! Reads from DWARF which calls were inlined into some functions, and which line each byte is from.
 
 use std::collections::{HashMap, hash_map};
 
@@ -24,10 +24,10 @@ pub struct Line {
 pub struct Frame {
     /// The callee's symbol, or else its name.
     pub name: String,
-    /// Among its function's frames. It comes earlier.
+    /// The index of the enclosing frame, which comes earlier among the function's frames.
     pub parent: Option<usize>,
     pub call: Option<Line>,
-    /// Within its function's symbol.
+    /// The frame's addresses, clipped to its function's symbol.
     pub ranges: Vec<Range<u64>>,
 }
 
@@ -35,18 +35,18 @@ pub struct Frame {
 #[derive(Default)]
 pub struct Frames {
     pub frames: Vec<Frame>,
-    /// By address.
+    /// The line of each range of code, sorted by address.
     pub lines: Vec<(Range<u64>, Line)>,
 }
 
 impl Frames {
-    /// The line of this byte, and then those of the calls that lead to it, the innermost first.
+    /// The line of this byte, and then the lines of the inlined calls around it, innermost first.
     pub fn lines_at(&self, address: u64) -> impl Iterator<Item = &Line> {
         let holds = |frame: &Frame| frame.ranges.iter().any(|range| range.contains(&address));
         self.lines_in(address, self.frames.iter().rposition(holds))
     }
 
-    /// The same where the byte's innermost frame is known.
+    /// Like `lines_at`, for a caller that already knows the byte's innermost frame.
     pub fn lines_in(&self, address: u64, frame: Option<usize>) -> impl Iterator<Item = &Line> {
         let before = &self.lines[..self.lines.partition_point(|(range, _)| range.start <= address)];
         let own = before.last().filter(|(range, _)| range.contains(&address)).map(|(_, line)| line);
@@ -67,11 +67,13 @@ struct Walk<'c> {
 /// A function or inlined call whose entry has not ended yet.
 struct Open {
     depth: isize,
-    /// A function may have a cold part with a symbol of its own. This has its frame in each symbol.
+    /// Pairs of a symbol and this entry's frame in it. There can be several, since a function may
+    /// have a cold part with a symbol of its own.
     frames: Vec<(u32, usize)>,
 }
 
-/// `contents` are those of the file at `path`. A symbol without debug info is left out.
+/// Reads the frames of `symbols` from the file at `path`, which has these `contents`. A symbol
+/// without debug info is left out.
 pub fn read(
     path: &Path,
     contents: &Contents,
@@ -135,7 +137,7 @@ impl Walk<'_> {
                     let mut own: Vec<_> =
                         places.flat_map(|place| self.wanted_in(&place.range)).collect();
                     own.dedup();
-                    // Folded functions share a symbol, and the first describes it.
+                    // Folded functions share a symbol, and the first of them describes it.
                     own.retain(|symbol| !self.found.contains_key(symbol));
                     symbols.extend(&own);
                     own.into_iter().map(|symbol| (symbol, None)).collect()
@@ -177,7 +179,7 @@ impl Walk<'_> {
         self.line(unit, file, entry.attr_value(gimli::DW_AT_call_line)?.udata_value()?)
     }
 
-    /// `symbols` are those that this unit describes, in order.
+    /// Reads the lines of `symbols`, which are sorted and are the ones that this unit describes.
     fn read_lines(&mut self, image: &Image, unit: UnitRef<Reader>, symbols: &[u32]) -> Result<()> {
         let Some(program) = unit.line_program.clone().filter(|_| !symbols.is_empty()) else {
             return Ok(());
@@ -189,7 +191,7 @@ impl Walk<'_> {
                 continue;
             }
             let (start, end) = (sequence[0].address(), code_address(image, row.address()));
-            // Discarded code is at address 0 too, and real code there ends with a symbol.
+            // Discarded code is at address 0 too. Only real code there ends where a symbol ends.
             let is_real = match self.map.code_holders(image, start) {
                 Holders::Sure(_) => true,
                 Holders::Doubtful(sections) => {

@@ -1,4 +1,4 @@
-//! Says by DWARF which function or line each byte of code came from.
+//! Reads from DWARF which function or line each byte of code came from.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -23,20 +23,20 @@ pub enum Question {
 
 pub struct Span {
     pub place: Place,
-    /// Among the answers' names.
+    /// An index into `Answers::names`.
     pub name: u32,
-    /// The same for all spans of one copy of a function, or of one sequence of lines.
+    /// A number that all spans of one copy of a function, or of one sequence of lines, share.
     pub instance: u32,
 }
 
 #[derive(Default)]
 pub struct Answers {
     pub names: Vec<String>,
-    /// They do not overlap, and lie in code sections.
+    /// The spans do not overlap, and lie in code sections.
     pub spans: Vec<Span>,
 }
 
-/// `contents` are those of the file at `path`.
+/// Answers `question` for the code of the file at `path`, which has these `contents`.
 pub fn read(path: &Path, contents: &Contents, question: Question) -> Result<(Answers, Reading)> {
     let mut walk = Walk::new(contents);
     let reading = dwarf::for_each_unit(path, |image, unit, units| match question {
@@ -56,7 +56,7 @@ struct OpenFunction {
 
 /// One row of a table of lines.
 struct LineRow {
-    /// As the artifact has it.
+    /// The address in the artifact, which may differ from that in the debug info.
     address: u64,
     name: u32,
     line: u64,
@@ -66,24 +66,24 @@ struct LineRow {
 struct Possibility {
     doubt: Doubt,
     section: u32,
-    /// Among the doubtful sequences.
+    /// An index into `Walk::doubtful_sequences`.
     sequence: usize,
 }
 
 /// What speaks against a possibility. The fields are in the order of their weight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Doubt {
-    /// The sequence's unit describes no function that starts there.
+    /// The sequence's unit describes no function that starts at this address in this section.
     lacks_function: bool,
     ends_inside_symbol: bool,
-    /// Between that function's line and the sequence's first.
+    /// The distance between the function's line and the first line of the sequence.
     line_distance: u64,
 }
 
 /// The start of a function at a doubtful address.
 struct FunctionStart {
     address: u64,
-    /// `None` if it was discarded.
+    /// `None` if the function was discarded.
     section: Option<u32>,
     line: u64,
 }
@@ -93,7 +93,7 @@ struct Walk<'c> {
     answers: Answers,
     positions: HashMap<String, u32>,
     instances: u32,
-    /// For each section.
+    /// The bytes of each section that no span has claimed yet.
     free: Vec<Coverage>,
     /// The name of each function, by its unit's identity and its offset, while one unit is read.
     known: HashMap<(usize, UnitOffset), Option<u32>>,
@@ -125,7 +125,7 @@ impl<'c> Walk<'c> {
         })
     }
 
-    /// The first to claim a byte keeps it.
+    /// Gives `name` the bytes of a place that are still free. The first to claim a byte keeps it.
     fn claim(&mut self, Place { section, range }: Place, name: u32) {
         let instance = self.instances;
         self.free[section as usize].claim_parts(range, |range| {
@@ -140,7 +140,8 @@ impl<'c> Walk<'c> {
         units: Units<'_, 'd>,
     ) -> Result<()> {
         self.known.clear();
-        // The functions around the current entry. Each claims when it ends, so after those within.
+        // The functions around the current entry. Each claims its bytes when it ends, so the copies
+        // that were inlined into it claim theirs first.
         let mut open: Vec<OpenFunction> = Vec::new();
         let mut entries = unit.entries();
         loop {
@@ -271,7 +272,7 @@ impl<'c> Walk<'c> {
         self.instances += 1;
         let sections = &self.map.contents.sections;
         for pair in sequence.windows(2) {
-            // A table in the middle of assembly cuts its section.
+            // A table in the middle of assembly cuts a section, so go on to the next cut.
             while let [current, next, ..] = &sections[section as usize..]
                 && current.name == next.name
                 && current.range().end == next.address
@@ -340,7 +341,8 @@ impl<'c> Walk<'c> {
         self.doubtful_sequences.push(rows);
     }
 
-    /// Sequences of real code do not overlap, so one that needs claimed bytes is not there.
+    /// Places the doubtful sequences, the likeliest first. Sequences of real code do not overlap,
+    /// so a section is ruled out if the sequence's bytes there are already claimed.
     fn claim_doubtful_lines(&mut self) {
         self.possibilities.sort_by_key(|possibility| possibility.doubt);
         let mut sequences = std::mem::take(&mut self.doubtful_sequences);

@@ -1,4 +1,5 @@
-//! Loads DWARF sections. An object's get the addresses at which its sections were laid out.
+//! Loads DWARF sections. In an object, they are relocated to the addresses at which its sections
+//! were laid out.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -28,7 +29,8 @@ enum Container<'d> {
 pub struct Loader<'i, 'd> {
     image: &'i Image<'i>,
     container: Container<'d>,
-    /// In an object, where each section starts: its address, or its offset among its namesakes.
+    /// Where each section of an object starts: its address, or its offset among the sections of the
+    /// same name.
     starts: HashMap<SectionIndex, u64>,
 }
 
@@ -54,7 +56,7 @@ impl<'i, 'd> Loader<'i, 'd> {
         self.load_named(id, id.name())
     }
 
-    /// From a `.dwo` or `.dwp` file.
+    /// Loads a section of a `.dwo` or `.dwp` file.
     pub fn load_split(&self, id: SectionId) -> Result<Cow<'d, [u8]>> {
         id.dwo_name().map_or(Ok(Cow::default()), |name| self.load_named(id, name))
     }
@@ -66,7 +68,8 @@ impl<'i, 'd> Loader<'i, 'd> {
             }
             Container::Native(file) => file,
         };
-        // Location lists are large, and say nothing about code. A package's index points into them.
+        // Location lists are large and say nothing about code, so they are skipped. Split DWARF
+        // needs them all the same, because a package's index points into them.
         let is_needed =
             name.ends_with(".dwo") || !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
         let mut joined = Cow::default();
@@ -112,7 +115,8 @@ impl<'i, 'd> Loader<'i, 'd> {
     }
 }
 
-/// Formats spell a section's name in their own ways, which only the search for the first knows.
+/// All sections with this name. Formats spell names in their own ways, and only `section_by_name`
+/// knows how, so the first match gives the spelling for the rest.
 fn namesakes<'f, 'd>(
     file: &'f object::File<'d>,
     name: &str,

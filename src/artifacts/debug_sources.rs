@@ -1,4 +1,4 @@
-//! Says by DWARF which source file each function and variable is from.
+//! Reads from DWARF which source file each function and variable is from.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -22,7 +22,7 @@ pub enum Naming {
     CompiledFile,
 }
 
-/// A function or variable that has no symbol, as do all variables of a wasm module.
+/// A function or variable without a symbol. In a wasm module, no variable has one.
 pub struct Nameless {
     pub section: u32,
     pub bytes: u64,
@@ -31,7 +31,7 @@ pub struct Nameless {
 
 pub struct SourceFiles {
     pub names: Vec<String>,
-    /// For each symbol.
+    /// The file of each symbol, as an index into `names`.
     pub by_symbol: Vec<Option<u32>>,
     pub nameless: Vec<Nameless>,
 }
@@ -51,13 +51,14 @@ struct Walk<'c> {
     naming: Naming,
     found: SourceFiles,
     positions: HashMap<String, u32>,
-    /// By a unit's identity and a number in its table of files, while one unit is read.
+    /// Indices into `found.names`, keyed by a unit's identity and a number in its table of files.
+    /// Cleared for each unit.
     known_files: HashMap<(usize, u64), u32>,
-    /// For each section, the bytes that neither a symbol nor a definition has.
+    /// For each section, the bytes that belong to no symbol and no definition.
     free: Vec<Coverage>,
-    /// For each symbol, the file of its first line. Assembly and `-g1` may tell no more.
+    /// For each symbol, the file of its first line. Assembly and `-g1` may give nothing better.
     by_first_line: Vec<Option<u32>>,
-    /// The files of the thread-local variables with each name.
+    /// The files of the thread-local variables, by name.
     thread_locals: HashMap<String, Vec<u32>>,
 }
 
@@ -112,7 +113,7 @@ impl<'c> Walk<'c> {
                     .file_of_entry(unit, entry.offset(), units)
                     .or_else(|| self.file_of_calls(unit, entry.offset()))
             {
-                // The symbol of a wasm function starts earlier, with its length.
+                // A wasm function's symbol starts before its code, at its length.
                 match self.map.contents.symbol_at(place.section, place.range.start) {
                     Some(symbol) => _ = self.found.by_symbol[symbol as usize].get_or_insert(file),
                     None => self.add_nameless(place, file),
@@ -121,7 +122,7 @@ impl<'c> Walk<'c> {
         }
     }
 
-    /// `None` if it has no bytes or no file.
+    /// Notes the file of a variable. Returns `None` if the variable has no bytes or no file.
     fn variable<'d>(
         &mut self,
         image: &Image,
@@ -190,7 +191,7 @@ impl<'c> Walk<'c> {
     ) -> Option<u32> {
         let declared = || dwarf::inherited(unit, offset, units, gimli::DW_AT_decl_file);
         match self.naming {
-            // After GCC's LTO, only the declaration is in the unit of a source.
+            // After GCC's LTO, only the declaration is in a unit that names a source file.
             Naming::CompiledFile => {
                 self.compiled_file(unit).or_else(|| self.compiled_file(declared()?.0))
             }
@@ -201,7 +202,8 @@ impl<'c> Walk<'c> {
         }
     }
 
-    /// With `-g1` a function has no file, but the calls that were inlined into it have its own.
+    /// Finds a function's file from the calls that were inlined into it. With `-g1`, only those
+    /// calls name the file.
     fn file_of_calls(&mut self, unit: UnitRef<Reader>, function: UnitOffset) -> Option<u32> {
         let mut tree = unit.entries_tree(Some(function)).ok()?;
         let mut children = tree.root().ok()?.children();
@@ -247,7 +249,8 @@ impl<'c> Walk<'c> {
 
     fn finish(mut self) -> SourceFiles {
         let contents = self.map.contents;
-        // A name tells the file only if one variable and one symbol have it.
+        // A thread-local symbol gets a file only if no other symbol has its name, and all variables
+        // of that name are in one file.
         let mut namesakes: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, symbol) in contents.symbols.iter().enumerate() {
             let file = &mut self.found.by_symbol[index];
@@ -267,7 +270,8 @@ impl<'c> Walk<'c> {
     }
 }
 
-/// Sources reach one header by several paths. Only the disk can tell what `..` after a link means.
+/// Resolves `..`, since sources reach one header by several paths. Only the disk can tell what `..`
+/// means after a symbolic link.
 fn without_detours(path: PathBuf) -> PathBuf {
     if path.is_absolute() && path.components().any(|part| part == Component::ParentDir) {
         path.canonicalize().unwrap_or(path)

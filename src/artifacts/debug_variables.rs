@@ -1,4 +1,4 @@
-//! Says by DWARF which variables a debugger can show in each function.
+//! Reads from DWARF which variables a debugger can show in each function.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::dwarf::{self, inherited};
 
-/// By symbol: the name and line of each variable that has a location somewhere in that function.
+/// For each function's symbol, the name and line of each variable that has a location somewhere in
+/// that function.
 pub type Located = HashMap<String, HashSet<(String, u64)>>;
 
 pub fn read(path: &Path, located: &mut Located) -> Result<()> {

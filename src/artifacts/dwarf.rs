@@ -19,26 +19,26 @@ use super::{file, measure};
 pub type CompileUnit<'d> = gimli::Unit<Reader<'d>>;
 pub type Entry<'d> = gimli::DebuggingInformationEntry<Reader<'d>>;
 
-/// How many declarations lie between a function and its name at most.
+/// The most declarations that are followed from a function's entry to its name.
 pub const MAX_REFERENCES: usize = 16;
 
 /// The units that an entry can refer to.
 #[derive(Clone, Copy)]
 pub struct Units<'u, 'd> {
     own: &'u [CompileUnit<'d>],
-    /// Those in the file that `dwz` has made.
+    /// The units in the supplementary file that `dwz` has made.
     supplementary: &'u [CompileUnit<'d>],
 }
 
-/// What reading an artifact has shown, beside its debug info.
+/// What reading an artifact has shown, besides its debug info.
 pub struct Reading {
     pub code_hash: String,
-    /// The files that should have some of that, and are not there or are from another build.
+    /// The files that should hold some of the debug info, but are missing or from another build.
     pub missing_files: Vec<PathBuf>,
 }
 
-/// Gives each compile unit with its object, whichever file it is kept in. Of a split unit whose
-/// file is missing, that is the skeleton.
+/// Calls `visit` with each compile unit and its image, whichever file the unit is kept in. If the
+/// file of a split unit is missing, `visit` gets the skeleton unit.
 pub(super) fn for_each_unit(
     path: &Path,
     mut visit: impl for<'d> FnMut(&Image, UnitRef<Reader<'d>>, Units<'_, 'd>) -> Result<()>,
@@ -130,12 +130,14 @@ fn all_units<'d>(dwarf: &Dwarf<Reader<'d>>) -> Result<Vec<CompileUnit<'d>>> {
     Ok(units)
 }
 
-/// Tells apart the units that one visit can reach. Their offsets do not, since files differ.
+/// A number that tells apart the units that one visit can reach. Offsets would not, since the units
+/// may be in different files.
 pub fn identity(unit: UnitRef<Reader>) -> usize {
     std::ptr::from_ref(unit.unit).addr()
 }
 
-/// The addresses of a function, as far as they can be read: discarded code may end past the highest.
+/// The addresses of a function, as far as they can be read. A range of discarded code may run past
+/// the highest address, which ends the list.
 pub fn ranges<'d>(unit: UnitRef<Reader<'d>>, entry: &Entry<'d>) -> Vec<Range<u64>> {
     let mut listed = unit.die_ranges(entry).unwrap_or_default();
     let all = std::iter::from_fn(|| listed.next().ok()?).map(|range| range.begin..range.end);
@@ -217,7 +219,7 @@ pub fn file_path<'d>(
     let mut path = PathBuf::new();
     path.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
     if let Some(file) = file {
-        // The first directory is that of the compile again, which a unit from `dwz` may lack.
+        // Directory 0 repeats the unit's own directory, which a unit from `dwz` may lack.
         let is_new = file.directory_index() != 0 || unit.comp_dir.is_none();
         let directory = file.directory(header).filter(|_| is_new);
         for part in directory.into_iter().chain([file.path_name()]) {

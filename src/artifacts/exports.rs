@@ -11,13 +11,13 @@ use super::file;
 #[derive(Clone, Default)]
 pub struct Exports {
     pub strong: BTreeSet<String>,
-    /// Those of a shared library. Each user of such a C++ function has a copy of its own.
+    /// The weak symbols of a shared library. Each user of such a C++ function has its own copy.
     pub weak: BTreeSet<String>,
     pub imported: BTreeSet<String>,
 }
 
 impl Exports {
-    /// A format that is not read adds none.
+    /// Adds the symbols of a file. A file in an unknown format adds none.
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
         // Only rustc links an rlib, and it names its symbols afresh each time.
         let is_wanted = |member: &str| !member.ends_with(".rcgu.o");
@@ -46,7 +46,7 @@ impl Exports {
         })
     }
 
-    /// The names that only one of the two exports.
+    /// The names that only one of `self` and `other` exports.
     pub fn differences<'e>(&'e self, other: &'e Self) -> impl Iterator<Item = &'e String> {
         self.strong
             .symmetric_difference(&other.strong)

@@ -28,7 +28,8 @@ struct SmallFile {
     modified: SystemTime,
 }
 
-/// A link has thousands of small inputs, and mapping one costs more than reading it.
+/// Reads a file if it is small. A link has thousands of small inputs, and mapping such a file costs
+/// more than reading it.
 fn read_if_small(path: &Path) -> Option<SmallFile> {
     let file = path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 16)?;
     let mut data = vec![0; file.len() as usize];
@@ -43,7 +44,7 @@ pub struct ReadAhead(HashMap<OsString, SmallFile>);
 impl ReadAhead {
     const MAX_BYTES: usize = 16 << 20;
 
-    /// The paths are real ones.
+    /// Reads the small files among `paths`, which must be real paths, up to `MAX_BYTES` in all.
     pub fn of(paths: &[PathBuf]) -> Self {
         let mut bytes = 0;
         let files = paths.iter().filter_map(|path| Some((path.into(), read_if_small(path)?)));
@@ -58,8 +59,8 @@ impl ReadAhead {
         Some(self.0.get(path.as_os_str())?.modified)
     }
 
-    /// Gives `visit` the file itself, or for each `wanted` name in an archive all the members that
-    /// have it, in their order.
+    /// Calls `visit` with the file itself or, for an archive, once for each `wanted` name with all
+    /// the members of that name, in order.
     pub fn for_each_name(
         &self,
         path: &Path,
@@ -86,7 +87,7 @@ fn visit_names(
     mut wanted: impl FnMut(&str) -> bool,
     mut visit: impl FnMut(Option<&str>, &[&[u8]]),
 ) -> Result<()> {
-    // The members of a thin archive are named by their paths, which differ.
+    // The members of a thin archive are named by their paths, so no two share a name.
     if !data.starts_with(&object::archive::MAGIC) {
         return visit_objects(path, data, wanted, |name, object| {
             visit(name, &[object]);
@@ -131,9 +132,9 @@ pub fn holds_object_code(path: &Path) -> bool {
         && is_object_code(&start)
 }
 
-/// Whether a file is LLVM's bitcode, or an archive with some.
+/// Whether a file is LLVM bitcode, or an archive that contains some.
 pub fn holds_bitcode(path: &Path) -> bool {
-    // Darwin's has a wrapper.
+    // On Darwin, bitcode has a wrapper with its own magic number.
     let is_bitcode =
         |data: &[u8]| data.starts_with(BITCODE) || data.starts_with(b"\xde\xc0\x17\x0b");
     let mut found = false;
@@ -148,7 +149,7 @@ pub fn holds_bitcode(path: &Path) -> bool {
     found
 }
 
-/// The names in an archive, as far as it can be read. Any other file has none.
+/// The names of an archive's members, as far as it can be read. Any other file has none.
 pub fn member_names(path: &Path) -> HashSet<String> {
     let mut names = HashSet::new();
     let note = |name: &str| {

@@ -1,4 +1,4 @@
-//! What the bytes of an artifact's file are, whether or not they are loaded.
+//! Divides an artifact's whole file by the purpose of its bytes, whether or not they are loaded.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -47,12 +47,12 @@ fn kind_of(name: &str, is_loaded: bool) -> PartKind {
     }
 }
 
-/// An object may have a section for each function. `.text.f` counts as `.text`.
+/// Shortens `.text.f` to `.text`, since an object may have a section for each function.
 fn family(name: &str) -> &str {
     name.match_indices('.').nth(1).map_or(name, |(dot, _)| &name[..dot])
 }
 
-/// They add up to the file's length.
+/// The parts of the file at `path`. Their sizes add up to the file's length.
 pub fn read(path: &Path) -> Result<Vec<FilePart>> {
     let mut sizes: BTreeMap<(PartKind, String), u64> = BTreeMap::new();
     let mut rest = path.metadata()?.len();

@@ -20,7 +20,7 @@ pub const FIRST_ADDRESS: u64 = 0x1000;
 #[derive(Clone)]
 pub struct ImageSection<'d> {
     pub section: Section,
-    /// In its file.
+    /// The section's index in its file.
     pub index: SectionIndex,
     pub data: &'d [u8],
     pub alignment: u64,
@@ -29,7 +29,7 @@ pub struct ImageSection<'d> {
 }
 
 impl<'d> ImageSection<'d> {
-    /// Empty if the file does not have all of these addresses.
+    /// The bytes at these addresses. Empty if the file does not have all of them.
     pub fn bytes(&self, range: Range<u64>) -> &'d [u8] {
         let offset = |address: u64| address.wrapping_sub(self.section.address) as usize;
         self.data.get(offset(range.start)..offset(range.end)).unwrap_or_default()
@@ -45,7 +45,7 @@ pub struct ImageSymbol<'d> {
     /// Only ELF is trusted to tell functions from data.
     pub kind: SymbolKind,
     pub is_local: bool,
-    /// Among the image's sources. Only local symbols have one.
+    /// An index into the image's `sources`. Only local symbols have one.
     pub source: Option<u32>,
 }
 
@@ -53,20 +53,20 @@ pub struct ImageSymbol<'d> {
 pub struct Image<'d> {
     pub sections: Vec<ImageSection<'d>>,
     pub symbols: Vec<ImageSymbol<'d>>,
-    /// The names of the source files that its symbol table lists.
+    /// The names of the source files that the symbol table lists.
     pub sources: Vec<String>,
     pub is_linked: bool,
     pub is_64: bool,
     pub is_big_endian: bool,
     /// The lowest bit of a function's address says whether it is Thumb code.
     pub is_arm: bool,
-    /// It has GCC's intermediate code, and no machine code.
+    /// The object has GCC's intermediate code, and no machine code.
     pub is_slim_lto: bool,
-    /// Only for WebAssembly.
+    /// Present only for WebAssembly.
     pub wasm_memory: Option<Memory>,
 }
 
-/// The rule is that of `llvm-size`. `None` for a section that is not loaded.
+/// Classifies a section as `llvm-size` does. Returns `None` for a section that is not loaded.
 fn kind_of(section: &object::Section) -> Option<Kind> {
     if let SectionFlags::Elf { sh_type, sh_flags } = section.flags() {
         let has = |flag| sh_flags.contains(flag);
@@ -92,8 +92,8 @@ fn kind_of(section: &object::Section) -> Option<Kind> {
     }
 }
 
-/// For each section that is loaded: its position among those, and its address. An object's are
-/// laid out from `base`.
+/// Returns each loaded section's position among the loaded sections, and its address. An object's
+/// sections are laid out from `base`.
 pub fn lay_out(file: &object::File, mut base: u64) -> HashMap<SectionIndex, (u32, u64)> {
     let loaded = file.sections().filter(|section| kind_of(section).is_some());
     let place = |(position, section): (usize, object::Section)| {
@@ -105,7 +105,7 @@ pub fn lay_out(file: &object::File, mut base: u64) -> HashMap<SectionIndex, (u32
 }
 
 impl<'d> Image<'d> {
-    /// An object's sections are laid out from `base`.
+    /// Parses an object or a program. An object's sections are laid out from `base`.
     pub fn parse(data: &'d [u8], base: u64) -> Result<Self> {
         let file = object::File::parse(data)?;
         ensure!(file.sections().next().is_some(), "it has no section headers");
@@ -173,7 +173,7 @@ impl<'d> Image<'d> {
                 _ => {}
             }
             if file.format() == BinaryFormat::MachO {
-                // Its labels are no functions, and its compilers put `_` before each name.
+                // Mach-O puts `_` before each name from the source. Other names are mere labels.
                 let Some(plain) = name.strip_prefix('_') else { continue };
                 name = plain.to_owned().into();
             }
@@ -195,7 +195,7 @@ impl<'d> Image<'d> {
         Ok(())
     }
 
-    /// Only ELF says where a symbol ends.
+    /// Ends each symbol where the next starts, since only ELF says where a symbol ends.
     fn size_symbols_by_the_next(&mut self) {
         self.symbols.sort_by_key(|symbol| (symbol.section, symbol.address));
         let mut next = None;
@@ -210,13 +210,14 @@ impl<'d> Image<'d> {
         }
     }
 
-    /// What to add to the addresses of code in its debug info. Wasm's count from the first section.
+    /// What to add to the addresses of code in the debug info. In wasm, those addresses count from
+    /// the start of the code section.
     pub fn code_base(&self) -> u64 {
         if self.wasm_memory.is_some() { self.sections[0].section.address } else { 0 }
     }
 
-    /// Takes the symbol table of the file that has this one's debug info. That file has the same
-    /// sections, but without their bytes.
+    /// Takes the symbol table of this image's separate debug file, which has the same sections but
+    /// not their bytes.
     pub fn take_symbols_from(&mut self, debug_file: &[u8]) -> Result<()> {
         let full = Image::parse(debug_file, 0)?;
         let position = |wanted: &ImageSection| {
@@ -243,7 +244,7 @@ impl<'d> Image<'d> {
         by_section
     }
 
-    /// The number of `size` bytes at the start of `data`.
+    /// Reads a number that is `size` bytes long from the start of `data`.
     pub fn word(&self, data: &[u8], size: usize) -> u64 {
         let shift_in = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
         match self.is_big_endian {

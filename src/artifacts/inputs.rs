@@ -25,13 +25,13 @@ use crate::support::real_paths::RealPaths;
 /// A link that has just ended. Its inputs are still there.
 pub struct Link<'l> {
     pub map: &'l str,
-    /// The files on its command line.
+    /// The files on the link's command line.
     pub inputs: &'l [PathBuf],
-    /// Some of those files.
+    /// The inputs that have already been read.
     pub read_ahead: &'l ReadAhead,
-    /// Inputs that are older were not built by this build.
+    /// An input that is older than this was not built by this build.
     pub build_start: SystemTime,
-    /// Holds the inputs that the linker itself has made and deleted, under their file names.
+    /// A folder with the inputs that the linker itself made and deleted, under their file names.
     pub rescued: &'l Path,
     pub options: &'l LinkOptions,
 }
@@ -39,14 +39,14 @@ pub struct Link<'l> {
 /// An object that went into the output.
 struct Input<'d> {
     data: &'d [u8],
-    /// Empty if it was not read.
+    /// Empty if the object was not parsed.
     image: Image<'d>,
     origin: u32,
-    /// Among all parts.
+    /// The object's parts, as indices into `Inputs::parts`.
     parts: Vec<usize>,
 }
 
-/// A part, and the section of its object that it is. Both are positions.
+/// The index of a part, and that of the section in its object that the part came from.
 struct Pair {
     part: usize,
     section: usize,
@@ -59,7 +59,7 @@ pub struct Inputs<'m> {
     /// The parts with pooled strings and constants, whose origins a map does not know.
     pub pooled_parts: Vec<Part<'m>>,
     pub pool: Pool,
-    /// Only if they were asked for.
+    /// The symbols of the inputs. Empty unless they were asked for.
     pub symbols: Vec<ImageSymbol<'static>>,
     /// The relocations of all inputs. `None` if some input could not be read.
     pub collected: Option<Collected>,
@@ -174,7 +174,8 @@ impl<'m> Inputs<'m> {
         }
     }
 
-    /// Reads the files of the map. Returns those that have no file, as LLVM's LTO leaves none.
+    /// Reads the objects that the map names. Returns the origins that could not be read, such as
+    /// those of LLVM's LTO, which leaves no files.
     fn read_objects(
         &mut self,
         link: &Link,
@@ -206,7 +207,7 @@ impl<'m> Inputs<'m> {
                 for input in
                     self.find_linked(origin, &parts_by_origin[origin as usize], objects, output)
                 {
-                    // The map of a wasm module has all that its objects could tell.
+                    // For wasm, the map already says all that the objects could.
                     if input.image.wasm_memory.is_some() || input.image.sections.is_empty() {
                         unread.insert(input.origin);
                         continue;
@@ -233,8 +234,8 @@ impl<'m> Inputs<'m> {
         unread
     }
 
-    /// Of the `objects` that all have this origin's name, those that the `parts` are from. Each
-    /// gets an origin of its own.
+    /// An archive can have several `objects` with this origin's name. Returns the ones that the
+    /// `parts` came from, and gives each an origin of its own.
     fn find_linked<'d>(
         &mut self,
         origin: u32,
@@ -312,7 +313,7 @@ impl<'m> Inputs<'m> {
         }
     }
 
-    /// Finds the section of an object that each of its parts is.
+    /// Finds, for each part of an object, the section that it came from.
     fn pair_sections(&self, input: &Input) -> Vec<Pair> {
         let (object, mut pairs) = (&input.image, Vec::new());
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -405,13 +406,13 @@ impl<'m> Inputs<'m> {
         let is_code = |part: &Part| part.kind == Kind::Code;
         let parts = || self.parts.iter().filter(|part| origins.contains(&part.origin));
         let name = |part: &Part<'m>| {
-            // A function's part of a wasm module is called as the function is.
+            // In a wasm module, a function's part has the function's own name.
             let is_bare = is_code(part) && !part.name.starts_with('.');
             section_names::symbol(part.name).or(is_bare.then_some(part.name))
         };
         let functions: HashSet<_> = parts().filter(|part| is_code(part)).filter_map(name).collect();
         self.symbols.extend(parts().filter_map(|part| {
-            // A function's tables are in sections of its name.
+            // A function's tables are in sections named after it, and are not symbols.
             let name = name(part).filter(|name| is_code(part) || !functions.contains(name))?;
             let Part { section, address, size, .. } = *part;
             let name = name.to_owned().into();
@@ -421,7 +422,7 @@ impl<'m> Inputs<'m> {
     }
 }
 
-/// Gives the data symbols of merged objects to the inputs that defined them.
+/// Attributes each data symbol of an object that LTO merged to the input that defined it.
 pub fn trace_data(link: &Link, contents: &mut Contents) {
     let is_wanted = |at: &usize| {
         let symbol = &contents.symbols[*at];

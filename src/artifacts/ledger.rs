@@ -1,4 +1,4 @@
-//! Hands out the bytes of one image, each to the first that claims it.
+//! Hands out the bytes of one image, each byte to the first owner that claims it.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -18,9 +18,9 @@ pub struct Extent {
 pub struct Ledger {
     pub contents: Contents,
     free: Vec<Coverage>,
-    /// By section and address.
+    /// Sorted by section and address.
     pub extents: Vec<Extent>,
-    /// The sections that have bytes in the file, by address. Zero-filled ones may overlap them.
+    /// The sections that have bytes in the file, by address. Zero-filled sections may overlap them.
     by_address: Vec<u32>,
 }
 
@@ -37,7 +37,8 @@ impl Ledger {
         Self { contents, free, extents: Vec::new(), by_address }
     }
 
-    /// Comes first, and once. Of the symbols at one address, the most public names the bytes.
+    /// Must be called once, before any other claim. Where several symbols share an address, the
+    /// most public of them names the bytes.
     pub fn add_symbols(
         &mut self,
         mut found: Vec<ImageSymbol>,
@@ -94,7 +95,8 @@ impl Ledger {
         before.last().map_or(Owner::Nobody, |&section| self.owner_in(section, address))
     }
 
-    /// Gives each gap that is shorter than the section's alignment to what needed it: the next.
+    /// Gives each gap that is shorter than the section's alignment to the owner of the bytes after
+    /// it, which needed the padding.
     pub fn share_padding(&mut self, section: u32, alignment: u64) {
         for gap in self.gaps(section) {
             let (length, owner) = (gap.end - gap.start, self.owner_in(section, gap.end));

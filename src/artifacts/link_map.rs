@@ -9,19 +9,19 @@ pub struct Placement<'m> {
     pub output: &'m str,
     pub address: u64,
     pub size: u64,
-    /// Among the map's files.
+    /// An index into `LinkMap::files`.
     pub file: u32,
     pub name: &'m str,
-    /// The lines after its own, as far as that of the next input section.
+    /// The lines of the map between this placement's line and that of the next input section.
     pub listing: &'m str,
 }
 
 #[derive(Default)]
 pub struct LinkMap<'m> {
-    /// As the linker writes them, such as `libc.a(printf.o)`.
+    /// The inputs as the linker spells them, such as `libc.a(printf.o)`.
     pub files: Vec<&'m str>,
     pub placements: Vec<Placement<'m>>,
-    /// GNU ld or gold wrote it.
+    /// GNU ld or gold wrote the map.
     pub is_from_gnu: bool,
     positions: HashMap<&'m str, u32>,
     /// The listing of the last placement still runs to the end of the map.
@@ -34,7 +34,7 @@ fn word(text: &str) -> (&str, &str) {
     text.split_at(text.find(' ').unwrap_or(text.len()))
 }
 
-/// Each line, and all that follows it.
+/// Each line of `text`, paired with all the text after that line.
 fn lines(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || {
         let line = text.split_inclusive('\n').next()?;
@@ -43,7 +43,8 @@ fn lines(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The symbols in a placement's listing, which linkers demangle, and some text that is no symbol.
+/// The symbols in a placement's listing, as the linker has demangled them. Some text that is not a
+/// symbol comes with them.
 pub fn listed_symbols(listing: &str) -> impl Iterator<Item = &str> {
     listing.lines().filter_map(|line| Some(line.rsplit_once("  ")?.1))
 }
@@ -65,7 +66,7 @@ impl<'m> LinkMap<'m> {
         map
     }
 
-    /// `listing` is all of the map after the placement's line.
+    /// Adds a placement. `listing` is all of the map after the placement's line.
     fn add(
         &mut self,
         output: &'m str,
@@ -91,7 +92,8 @@ impl<'m> LinkMap<'m> {
         self.is_listing_open = true;
     }
 
-    /// Columns of numbers, and then an output section, an input section or a symbol by indentation.
+    /// Reads a map whose lines start with columns of numbers. The indentation of the rest says
+    /// whether it is an output section, an input section or a symbol.
     fn read_table(
         &mut self,
         text: &'m str,
@@ -127,7 +129,8 @@ impl<'m> LinkMap<'m> {
         }
     }
 
-    /// GNU's form. Its headings are translated, and read as output sections that no file has.
+    /// Reads GNU's form of map. Its headings may be translated, so they are not recognized: they
+    /// pass for output sections that the file does not have.
     fn read_listing(&mut self, text: &'m str) {
         self.is_from_gnu = true;
         // A long name has a line of its own.
@@ -157,7 +160,8 @@ impl<'m> LinkMap<'m> {
     }
 }
 
-/// The archive and the member in `libc.a(printf.o)`. Either may have parentheses of its own.
+/// Splits a name such as `libc.a(printf.o)` into the archive and the member. Either may have
+/// parentheses of its own.
 pub fn split_member(file: &str) -> (&str, Option<&str>) {
     let inner = file.strip_suffix(')').unwrap_or_default();
     let mut splits = inner.match_indices('(').map(|(at, _)| (&inner[..at], &inner[at + 1..]));

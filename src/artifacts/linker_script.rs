@@ -14,7 +14,7 @@ const ROOM_STEP: u64 = 1 << 16;
 
 pub struct Script {
     pub path: PathBuf,
-    /// Without its comments.
+    /// The script without its comments.
     pub text: Vec<u8>,
 }
 
@@ -22,7 +22,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?s-u){text}")).expect("it is valid")
 }
 
-/// The scripts of these names, and all that they include. Each may be in one of the `folders`.
+/// Reads the scripts with these names, and all that they include. Each may be in one of the
+/// `folders`.
 pub fn read_all(names: &[PathBuf], folders: &[PathBuf]) -> Vec<Script> {
     let mut scripts = Vec::new();
     let mut open: Vec<_> = names.iter().rev().map(|name| (name.clone(), 0)).collect();
@@ -40,7 +41,7 @@ pub fn read_all(names: &[PathBuf], folders: &[PathBuf]) -> Vec<Script> {
     scripts
 }
 
-/// A pattern of file names such as `*/*.o` starts no comment.
+/// Removes comments. The `/*` in a pattern of file names such as `*/*.o` does not start one.
 fn without_comments(text: &[u8]) -> Vec<u8> {
     pattern(r"(^|[^*])/\*.*?\*/").replace_all(text, b"$1 ").into_owned()
 }
@@ -57,11 +58,12 @@ impl Script {
         pattern(r"\bMEMORY\s*\{").is_match(&self.text)
     }
 
-    /// Its text with room to spare in each region that is too small. `None` if it has no such region.
+    /// The script's text, with room to spare in each region that is too small. `None` if it defines
+    /// no such region.
     pub fn widened(&self, regions: &[Region]) -> Option<Vec<u8>> {
         let mut text = self.text.clone();
         for region in regions.iter().filter(|region| region.excess() > 0) {
-            // Scripts often assert that a heap and a stack fit after all else.
+            // Be generous, since scripts often assert that a heap and a stack fit after all else.
             let room = (region.used.min(u32::MAX.into())).next_multiple_of(ROOM_STEP);
             let name = regex::escape(&region.name);
             let up_to_length = pattern(&format!(

@@ -1,6 +1,6 @@
 //! Traces data back through link-time optimization, which makes one object of many.
 //!
-//! Functions need none of this, since the recording says which module had each.
+//! Functions need none of this, since the recording says which module each came from.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -12,7 +12,7 @@ use object::{Object, ObjectSection};
 use super::contents::Origin;
 use super::file::{self, BITCODE};
 
-/// A shorter name turns up in a string table by chance.
+/// A name that is shorter than this could turn up in a string table by chance.
 const SHORTEST_NAME: usize = 4;
 
 fn file_name(path: &Path) -> &str {
@@ -27,14 +27,16 @@ pub fn is_merged(origin: &Origin) -> bool {
         || matches!(origin.source.as_deref(), Some("ld-temp.o" | "<artificial>"))
 }
 
-/// After fat LTO, rustc links one codegen unit and leaves the standard library out.
+/// Whether the inputs show rustc's fat LTO, after which it links one codegen unit and leaves the
+/// standard library out.
 pub fn is_one_unit(inputs: &[PathBuf]) -> bool {
     let names = || inputs.iter().map(|input| file_name(input));
     (1..=2).contains(&names().filter(|name| name.ends_with(".rcgu.o")).count())
         && !names().any(|name| name.starts_with("libcore-") || name.starts_with("libstd-"))
 }
 
-/// The crates that may have gone into that unit lie beside it, and beside the rlibs that remain.
+/// The rlibs that may have gone into a fat LTO unit. They lie beside that unit's object, and beside
+/// the rlibs that are still linked.
 pub fn rlibs_beside(inputs: &[PathBuf]) -> Vec<PathBuf> {
     let is_rust =
         |input: &&PathBuf| [".rlib", ".rcgu.o"].iter().any(|end| file_name(input).ends_with(end));
@@ -44,7 +46,8 @@ pub fn rlibs_beside(inputs: &[PathBuf]) -> Vec<PathBuf> {
     entries.map(|entry| entry.path()).filter(|path| file_name(path).ends_with(".rlib")).collect()
 }
 
-/// For each name, the one input with intermediate code that has it. Names must be distinct.
+/// For each name, the input whose intermediate code has that name, or `None` unless exactly one
+/// does. The names must be distinct.
 pub fn sole_holders(names: &[&str], inputs: &[PathBuf]) -> Vec<Option<Origin>> {
     let Ok(searcher) = AhoCorasick::new(names) else { return vec![None; names.len()] };
     let positions: HashMap<_, _> = names.iter().copied().zip(0..).collect();

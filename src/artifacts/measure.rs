@@ -1,4 +1,4 @@
-//! From a file to its [`Contents`].
+//! Measures a file, which gives its [`Contents`].
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -23,17 +23,18 @@ use super::{checksums, data_in_code, frames, lto, section_names, tables, wasm};
 #[derive(Default)]
 pub struct Measured {
     pub contents: Contents,
-    /// Only for an ELF program whose link was seen, with all its inputs.
+    /// Present only for an ELF program whose link was seen, and whose inputs could all be read.
     pub references: Option<References>,
     pub code_hash: String,
-    /// It is a program or a shared library.
+    /// The file is a program or a shared library.
     pub is_linked: bool,
-    /// It is, or has, an object with only intermediate code, which gets bytes when it is linked.
+    /// The file is or holds an object with only intermediate code, which has no bytes until it is
+    /// linked.
     pub awaits_lto: bool,
 }
 
-/// Gives `visit` each object with machine code, and its member name. Returns the hash of that code
-/// and of the sections' sizes, and whether any object was left out.
+/// Calls `visit` with each object that has machine code, and its member name. Returns a hash of
+/// that code and of the sections' sizes, and whether any object was left out because it awaits LTO.
 pub(super) fn for_each_image(
     path: &Path,
     mut visit: impl FnMut(Option<&str>, &[u8], Image) -> Result<()>,
@@ -80,19 +81,20 @@ pub(super) fn for_each_image(
     Ok((hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect(), awaits_lto))
 }
 
-/// The same for a file whose symbols or debug info have been stripped since.
+/// A hash of a file's code, which stays the same when symbols or debug info are stripped.
 pub fn code_hash(path: &Path) -> Result<String> {
     Ok(for_each_image(path, |_, _, _| Ok(()))?.0)
 }
 
-/// Without its link, a program's bytes have the origins that its symbol table gives.
+/// Measures the file at `path`. Without its `link`, a program's bytes have only the origins that
+/// its symbol table gives.
 pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     let mut measured = Measured::default();
     let mut seen: HashMap<Option<String>, u32> = HashMap::new();
     let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
         measured.is_linked = image.is_linked;
         let sections = image.sections.clone();
-        // An object has no addresses in it yet.
+        // No addresses have been patched into an object yet.
         let mut relocated = (!image.is_linked).then(Vec::new);
         let mut contents = match link {
             _ if !image.is_linked => {
@@ -150,7 +152,7 @@ fn alone(path: &Path, data: &[u8], mut image: Image) -> Contents {
     if image.sources.is_empty()
         && let Search::Found(debug_file) = debug_files::separate(path, data)
     {
-        // If that file is damaged, the program is as stripped as without it.
+        // If the debug file is damaged, the program simply stays stripped.
         let _ = image.take_symbols_from(&debug_file.data);
     }
     attribute(image, Inputs::default(), None)
@@ -214,7 +216,7 @@ fn attribute(mut image: Image, mut inputs: Inputs, link: Option<&Link>) -> Conte
             origin.source.get_or_insert_with(|| image.sources[source as usize].clone());
         }
     }
-    // Where no map helps, a local symbol is from the source that is listed before it.
+    // Without a map, a local symbol comes from the source that the symbol table lists before it.
     let first_source = inputs.origins.len() as u32;
     let sources = image.sources.iter().filter(|_| extents.is_empty());
     inputs
@@ -258,7 +260,7 @@ fn give_tables_to_functions(parts: &[Part], ledger: &mut Ledger) {
     }
 }
 
-/// From the surest evidence to the weakest.
+/// Gives owners to the bytes that no symbol has, going from the surest evidence to the weakest.
 fn share_the_rest(image: &Image, inputs: &Inputs, ledger: &mut Ledger) {
     let sections = || (0..).zip(&image.sections);
     let roles: Vec<_> =
@@ -267,7 +269,7 @@ fn share_the_rest(image: &Image, inputs: &Inputs, ledger: &mut Ledger) {
         tables::share(image, ledger);
     }
     for (index, section) in sections() {
-        // GNU ld's map says that its own tables are from the first input.
+        // GNU ld's map wrongly says that the linker's own tables are from the first input.
         if image.is_linked && roles[index as usize] == Role::Linker {
             ledger.share(index, section.section.range(), Role::Linker, Owner::Nobody);
         } else if section.section.kind == Kind::Code {
@@ -292,7 +294,7 @@ fn share_the_rest(image: &Image, inputs: &Inputs, ledger: &mut Ledger) {
     }
 }
 
-/// Adds a member of an archive.
+/// Adds the contents of one more member to those of an archive.
 fn append(all: &mut Contents, mut more: Contents) {
     if all.sections.is_empty() {
         return *all = more;

@@ -1,4 +1,4 @@
-//! Finds again the strings and constants that a linker has pooled, by their content.
+//! Finds the origins of the strings and constants that a linker has pooled, by their content.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -18,7 +18,8 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// `origin` is asked with each piece's address.
+    /// Adds the pieces of a mergeable section. `origin` gives the origin of the piece at an
+    /// address.
     pub fn add(&mut self, section: &ImageSection, origin: impl Fn(u64) -> u32) {
         let mut address = section.section.address;
         let add = |piece: &[u8]| {
@@ -40,11 +41,11 @@ impl Pool {
         let aligned = CONSTANT_SIZES.into_iter().filter(|_| address.is_multiple_of(4));
         let known =
             |size| Some((size, *self.origins.get(&self.hasher.hash_one(data.get(..size)?))?));
-        // A constant may well start with a short string.
+        // Take the longest match, since a constant may well start with a short string.
         aligned.chain(string).filter_map(known).max()
     }
 
-    /// Shares what is still free of a section.
+    /// Gives the unclaimed bytes of a section to the origins of the pieces that they match.
     pub fn share(&self, index: u32, section: &ImageSection, ledger: &mut Ledger) {
         for gap in if self.origins.is_empty() { Vec::new() } else { ledger.gaps(index) } {
             let offset = |address| (address - section.section.address) as usize;
@@ -54,7 +55,7 @@ impl Pool {
             let (mut address, mut may_be_string, mut last) = (gap.start, true, None);
             while let [first, ..] = *data {
                 let found = self.find(data, address, may_be_string);
-                // Zeros after a piece align the next.
+                // Zeros after a piece are padding, and go to the same origin.
                 last = found.map(|(_, origin)| origin).or(last.filter(|_| first == 0));
                 let length = found.map_or(1, |(length, _)| length);
                 let end = address + length as u64;

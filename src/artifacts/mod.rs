@@ -1,8 +1,8 @@
-//! Reads programs, libraries and objects, and says whose each of their bytes is.
+//! Reads programs, libraries and objects, and says who owns each of their bytes.
 //!
 //! Every byte of an allocated section is claimed at most once: by a symbol, or by a share that
 //! names its purpose and its owner. What nothing claims is unattributed. So every way of grouping
-//! them adds up to the size of the file's sections.
+//! the bytes adds up to the size of the file's sections.
 
 mod checksums;
 pub mod contents;

@@ -1,7 +1,7 @@
-//! Tells apart the members of an archive that have one name, which a link's map does not.
+//! Tells apart the members of an archive that share a name, which a link's map does not do.
 //!
-//! CMake makes such archives from `x/util.c` and `y/util.c`. Each part that the map gives to that
-//! name is compared with the sections of those members.
+//! CMake makes such archives from `x/util.c` and `y/util.c`. Each part that the map gives to the
+//! shared name is compared with the sections of those members.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -11,7 +11,7 @@ use super::part::Part;
 use super::{link_map, section_names};
 use crate::support::demangle;
 
-/// A section of one member, which at most one part can be.
+/// A section of one member. It is matched with at most one part.
 struct Candidate<'i> {
     member: usize,
     size: u64,
@@ -20,7 +20,7 @@ struct Candidate<'i> {
     is_taken: bool,
 }
 
-/// The fields are in the order of their weight.
+/// How well a candidate matches a part. The fields are in the order of their weight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Likeness {
     listed_symbols: usize,
@@ -36,13 +36,14 @@ struct Linked<'l> {
     listed: HashSet<String>,
 }
 
-/// For each part, the position of its member among `members`, of which there is at least one.
+/// Returns, for each part, the index of the member that it came from. `members` must not be empty.
 pub fn assign(parts: &[&Part], members: &[&Image], output: &Image) -> Vec<usize> {
     let mut candidates = candidates_by_name(members);
     let mut assigned = vec![None; parts.len()];
     // The members that are known to be in the program, in the order of their parts.
     let mut link_order = Vec::new();
-    // The clear cases come first. The others follow the order that those have shown.
+    // The first round settles the clear cases. The second breaks ties by the link order that the
+    // first has shown.
     for may_break_ties in [false, true] {
         for (part, assigned) in parts.iter().zip(&mut assigned) {
             let names = [Some(part.name), section_names::symbol(part.name)];
@@ -61,7 +62,8 @@ pub fn assign(parts: &[&Part], members: &[&Image], output: &Image) -> Vec<usize>
             }
         }
     }
-    // What is left are single entries of unwind tables, which go to their functions anyway.
+    // The parts that are left are single entries of unwind tables, which are charged to their
+    // functions anyway.
     let first = link_order.first().copied().unwrap_or(0);
     assigned.into_iter().map(|member| member.unwrap_or(first)).collect()
 }
@@ -121,7 +123,7 @@ fn likeness(candidate: &Candidate, linked: &Linked) -> Likeness {
     }
 }
 
-/// Demanglers differ in where they put spaces.
+/// Lets names be compared although demanglers differ in where they put spaces.
 fn without_spaces(name: &str) -> String {
     name.replace(' ', "")
 }

@@ -11,9 +11,9 @@ pub struct Part<'m> {
     pub size: u64,
     pub origin: u32,
     pub name: &'m str,
-    /// That of the output's section, except for data in a section of code.
+    /// The kind of the output's section, unless the part is data in a section of code.
     pub kind: Kind,
-    /// What the map says about its symbols.
+    /// The lines of the link's map that list the part's symbols.
     pub listing: &'m str,
 }
 

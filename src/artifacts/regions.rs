@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// GNU ld and lld print their table of regions for this, also when the link fails.
+/// This option makes GNU ld and lld print their table of regions, even when the link fails.
 pub const OPTION: &str = "--print-memory-usage";
 const HEADING: &[u8] = b"Memory region         Used Size  Region Size  %age Used\n";
 
@@ -14,17 +14,18 @@ pub struct Region {
 }
 
 impl Region {
-    /// 0 if all fits.
+    /// By how many bytes the region overflows, or 0 if everything fits.
     pub fn excess(&self) -> u64 {
         self.used.saturating_sub(self.limit)
     }
 
-    /// In percent. `None` for a region without room.
+    /// How full the region is, in percent. `None` for a region without room.
     pub fn share(&self) -> Option<f64> {
         (self.limit > 0).then(|| 100.0 * self.used as f64 / self.limit as f64)
     }
 
-    /// From a line such as `FLASH: 5152 B 2 KB 251.56%`. A unit is used only where it is exact.
+    /// Parses a line such as `FLASH: 5152 B 2 KB 251.56%`. Linkers use a larger unit only where it
+    /// is exact.
     fn parse(line: &[u8]) -> Option<Self> {
         let (name, figures) = str::from_utf8(line).ok()?.rsplit_once(':')?;
         let mut words = figures.split_whitespace();

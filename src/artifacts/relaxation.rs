@@ -9,23 +9,24 @@ const OPCODE: u8 = 0x7f;
 const AUIPC: u8 = 0x17;
 /// The opcode and the destination register of `lui` and `auipc`.
 const OPCODE_AND_REGISTER: u16 = 0x0fff;
-/// The bits that tell `c.lui` and its destination register.
+/// The bits that identify `c.lui` and its destination register.
 const SHORT_LUI_MASK: u16 = 0xef83;
 const SHORT_LUI: u16 = 0x6001;
 const REGISTER: u16 = 0x0f80;
 
 struct Deletion {
-    /// Of the relocation, in the object's section.
+    /// The offset of the relocation in the object's section.
     offset: u64,
-    /// With all that was deleted before it.
+    /// The bytes that were deleted here and at all earlier offsets.
     total: u64,
 }
 
 pub struct Deletions(Vec<Deletion>);
 
 impl Deletions {
-    /// `linked` is what the section has become, at `address`. `None` for another architecture, or
-    /// if the deletions that are found do not explain the new size.
+    /// Compares a section of `object` with `linked`, the bytes that it has become at `address`.
+    /// Returns `None` for another architecture, or if the deletions that are found do not explain
+    /// the new size.
     pub fn find(object: &[u8], index: SectionIndex, linked: &[u8], address: u64) -> Option<Self> {
         let file = object::File::parse(object).ok()?;
         if !matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64) {
@@ -62,13 +63,15 @@ impl Deletions {
     }
 }
 
-/// The assembler has left as many bytes as the worst address would need.
+/// How much of the `reserved` padding at `start` the linker deletes. The assembler has left as many
+/// bytes as the worst address would need.
 fn unneeded_padding(reserved: u64, start: u64) -> Option<u64> {
     let alignment = (reserved + 1).checked_next_power_of_two()?;
     reserved.checked_sub(start.checked_next_multiple_of(alignment)? - start)
 }
 
-/// `old` and `new` start at the instruction that the relocation is about.
+/// How many bytes the linker deleted at one relocation. `old` and `new` both start at the relocated
+/// instruction.
 fn deleted_by(relocation: elf::RelocationType, old: &[u8], new: &[u8]) -> Option<u64> {
     let first_half = |code: &[u8]| Some(u16::from_le_bytes(*code.first_chunk()?));
     Some(match relocation {

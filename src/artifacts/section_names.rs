@@ -2,14 +2,15 @@
 
 use super::contents::{Kind, Role};
 
-/// What a linker cuts a section into, to keep one of each.
+/// The pieces that a linker cuts a mergeable section into, so as to keep one copy of each.
 #[derive(Clone, Copy)]
 pub enum Pieces {
     Strings,
     Constants(usize),
 }
 
-/// With `-ffunction-sections` and `-fdata-sections`, a dot and a symbol follow these. Longer first.
+/// With `-ffunction-sections` and `-fdata-sections`, a section's name is one of these prefixes, a
+/// dot and a symbol. Longer prefixes come first.
 const PREFIXES: &str = ".text.unlikely .text.startup .text.hot .text.exit .text.split .text \
     .data.rel.ro.local .data.rel.ro .data.rel.local .data.rel .data .rodata .bss .tdata .tbss \
     .sdata .sbss .srodata .lrodata .ldata .lbss .gcc_except_table .ARM.extab.text";
@@ -18,7 +19,8 @@ const UNWIND_TABLES: [&str; 7] =
 const LINKER_TABLES: &str = ".interp .dynsym .dynstr .dynamic .hash .gnu.hash .gnu.version \
     .gnu.version_r .gnu.version_d .got .plt .iplt .igot .rel .rela .relr .note .relro_padding";
 
-/// Whether `name` is `family`, or that with a dot and more.
+/// What follows `family` and a dot in `name`. Empty if the two are equal, and `None` if `name` is
+/// not of that family.
 fn rest_after<'n>(name: &'n str, family: &str) -> Option<&'n str> {
     name.strip_prefix(family)
         .and_then(|rest| rest.strip_prefix('.').or(rest.is_empty().then_some("")))
@@ -64,7 +66,7 @@ pub fn module_tag(name: &str) -> Option<&str> {
     is_hex(&tag.as_bytes()["anon.".len()..]).then_some(tag)
 }
 
-/// For a section such as `.rodata.str1.1` or `.rodata.cst16`.
+/// How a linker cuts a mergeable section, such as `.rodata.str1.1` or `.rodata.cst16`.
 pub fn pieces(section: &str) -> Option<Pieces> {
     let (rest, last) = section.rsplit_once('.')?;
     match last.strip_prefix("cst") {
@@ -91,7 +93,7 @@ pub fn is_unwind_index(section: &str) -> bool {
         || section == ".ARM"
 }
 
-/// `.rodata` for `.rodata..Lanon.1`, whose ending says nothing to a reader.
+/// Shortens a name such as `.rodata..Lanon.1` to `.rodata`, since the rest tells a reader nothing.
 pub fn without_anonymous_symbol(section: &str) -> &str {
     match symbol(section) {
         Some(name) if is_anonymous(name) => &section[..section.len() - name.len() - 1],

@@ -12,24 +12,24 @@ use super::debug_sections::{Loader, Reader, endian};
 use super::file;
 use super::image::Image;
 
-/// Where the rest of one object's units may be.
+/// The places where the split units of one object may be.
 pub struct SplitFiles<'s, 'd> {
     pub image: &'s Image<'s>,
-    /// The object itself, which holds them after `-gsplit-dwarf=single`.
+    /// The object itself, which holds the split units after `-gsplit-dwarf=single`.
     pub own_data: &'s [u8],
     pub own_path: &'s Path,
     pub packages: &'s [DwarfPackage<Reader<'d>>],
 }
 
-/// The file that a skeleton names.
+/// The path of the `.dwo` file that a skeleton names.
 pub fn named_path(skeleton: UnitRef<Reader>) -> PathBuf {
     let name = skeleton.dwo_name().ok().flatten().and_then(|name| skeleton.attr_string(name).ok());
     [skeleton.comp_dir, name].into_iter().flatten().map(|part| as_path(part.slice())).collect()
 }
 
 impl<'d> SplitFiles<'_, 'd> {
-    /// Gives `visit` the units of the file that has this one, and its position among them. Returns
-    /// whether any file has it.
+    /// Finds the file that has the split unit `id`, and calls `visit` with that file's units and
+    /// the position of the split unit among them. Returns whether any file has it.
     pub fn open(
         &self,
         skeleton: UnitRef<Reader<'d>>,
@@ -40,7 +40,7 @@ impl<'d> SplitFiles<'_, 'd> {
             usize,
         ) -> Result<()>,
     ) -> Result<bool> {
-        // Apart, these can be borrowed for as short a time as a `.dwo` file is open.
+        // Taken apart, the two can be borrowed for just as long as a `.dwo` file is open.
         let UnitRef { dwarf: parent, unit } = skeleton;
         for package in self.packages {
             if let Ok(Some(dwarf)) = package.find_cu(id, skeleton.dwarf)
@@ -69,7 +69,8 @@ impl<'d> SplitFiles<'_, 'd> {
     }
 }
 
-/// Gives the split unit what only its skeleton has, and visits it if it is there.
+/// Looks for the split unit `id` in `dwarf`, adds what only its skeleton has, and visits it.
+/// Returns whether the unit was there.
 fn complete<'e>(
     mut dwarf: Dwarf<Reader<'e>>,
     skeleton: UnitRef<Reader<'e>>,

@@ -1,4 +1,4 @@
-//! Gives each entry of a program's unwind and relocation tables to what it describes.
+//! Charges each entry of a program's unwind and relocation tables to the code or data it describes.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::debug_sections::endian;
 use super::image::{Image, ImageSection};
 use super::ledger::Ledger;
 
-/// `.eh_frame_hdr` has a header, and then two words for each function.
+/// The sizes of the header of `.eh_frame_hdr`, and of its entry for each function.
 const SEARCH_TABLE: (u64, u64) = (12, 8);
 
 /// One entry of a table.
@@ -17,9 +17,9 @@ pub struct Entry {
     pub section: u32,
     pub range: Range<u64>,
     pub role: Role,
-    /// The address that it describes or patches.
+    /// The address that the entry describes or patches.
     pub target: u64,
-    /// The address that a relocation writes there, if the entry itself holds that.
+    /// The address that a relocation writes at `target`, if the entry itself holds it.
     pub pointee: Option<u64>,
 }
 

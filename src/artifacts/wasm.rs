@@ -1,4 +1,4 @@
-//! WebAssembly. Its size is that of its code and data sections, as for `llvm-size`.
+//! Reads WebAssembly. A module's size is that of its code and data sections, as for `llvm-size`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -23,7 +23,7 @@ const HEADER_BYTES: usize = 8;
 const MODULE_SECTION: u8 = 1;
 const COMPONENT_SECTION: u8 = 4;
 
-/// Ranges are offsets in the file.
+/// The parts of a wasm module. Ranges are offsets in the file.
 #[derive(Default)]
 struct Module<'d> {
     code: Range<usize>,
@@ -33,13 +33,13 @@ struct Module<'d> {
     base_global: Option<u32>,
     start_function: Option<u32>,
     passive_addresses: HashMap<u32, u64>,
-    /// Each with the length that precedes it.
+    /// The function bodies, each including the length that precedes it.
     bodies: Vec<Range<usize>>,
-    /// Each with its address in memory, if that is known.
+    /// The data segments, each with its address in memory if that is known.
     segments: Vec<(Option<u64>, Range<usize>)>,
-    /// Each with whether it is local.
+    /// Each function's name, and whether the function is local.
     function_names: HashMap<u32, (&'d str, bool)>,
-    /// Name, segment, and range in that.
+    /// Each data symbol's name, its segment, and its range within the segment.
     data_symbols: Vec<(&'d str, u32, Range<usize>)>,
     is_object: bool,
 }
@@ -64,7 +64,7 @@ impl<'d> Module<'d> {
             Payload::StartSection { func, .. } => self.start_function = Some(func),
             Payload::CodeSectionStart { unchecked_range, size, .. } => {
                 self.code = offsets(unchecked_range);
-                // The first body starts after the count.
+                // The first body starts after the count of bodies.
                 self.bodies.push(0..self.code.end.saturating_sub(size as usize));
             }
             Payload::CodeSectionEntry(body) => {
@@ -135,8 +135,9 @@ impl<'d> Module<'d> {
     }
 }
 
-/// The code starts at `base`, and the data follows it. The `placements` of its link's map, if there
-/// are any, get such addresses, and stand in for its names, which the linker has demangled.
+/// Parses a module, with its code at the address `base` and its data after the code. Any
+/// `placements` from the link's map are moved to such addresses too. They then stand in for the
+/// module's own names, which the linker has demangled.
 pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> Result<Image<'d>> {
     let mut module = Module::default();
     for payload in Parser::new(0).parse_all(data) {
@@ -206,12 +207,12 @@ pub fn parse<'d>(data: &'d [u8], base: u64, placements: &mut Vec<Placement>) -> 
     })
 }
 
-/// Whether it is a component, which holds modules. That is what `wasm32-wasip2` makes.
+/// Whether the file is a component, which holds modules, as `wasm32-wasip2` makes.
 pub fn is_component(data: &[u8]) -> bool {
     Parser::is_component(data)
 }
 
-/// The modules in a component and in the components inside that.
+/// The modules in a component, including those of nested components.
 pub fn modules_in(component: &[u8]) -> Result<Vec<&[u8]>> {
     let (mut modules, mut unread) = (Vec::new(), vec![component]);
     while let Some(component) = unread.pop() {

@@ -1,5 +1,6 @@
-//! `ar r` builds on the archive that is there, so each update would add to that archive's history.
-//! Of that history, only the commands that gave it a member which it still has from them are needed.
+//! Shortens the history of archives. `ar r` builds on the archive that is there, so each update
+//! would add to that history. The only commands needed are those whose members the archive still
+//! has.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;

@@ -1,4 +1,5 @@
-//! A file keeps its past through a rename, a link or a copy.
+//! Folds renames, links and copies into the outputs that they came from, so that a file keeps its
+//! history.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,7 +18,8 @@ fn original(
     same.find_map(|file| by_stamp.get(&file.stamp()?).copied())
 }
 
-/// Takes out each command that did no more than that, and gives its file to the original.
+/// Removes each command that only renamed, linked or copied an output, and adds its file to the
+/// copies of that output.
 pub fn fold(graph: &mut BuildGraph) {
     let mut order: Vec<_> = graph.command_ids().collect();
     order.sort_by_key(|&id| (graph[id].kind == CommandKind::Other, graph[id].start));

@@ -1,7 +1,7 @@
 //! Decides which commands of several runs, the oldest first, describe the build as it is now.
 //!
-//! A command goes when a later run has replaced its result, or when nothing needs it any more.
-//! When in doubt it stays.
+//! A command is dropped when a later run has replaced its result, or when nothing needs it any
+//! more. In case of doubt, the command stays.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use crate::recording::parts::Dropped;
 
 /// What a trace says about its compile.
 pub struct TraceFiles {
-    /// The name of its module.
+    /// The name of the trace's module.
     pub name: String,
-    /// That name as a path.
+    /// The module's name as a path.
     pub source: PathBuf,
     pub object: PathBuf,
 }
@@ -26,7 +26,8 @@ pub struct TraceFiles {
 pub struct Current {
     pub graph: BuildGraph,
     pub dropped: Dropped,
-    /// When each command of the earlier recording started, which tells it from all others.
+    /// The start times of the earlier recording's commands, which tell them from all other
+    /// commands.
     earlier_starts: HashSet<u64>,
     /// The outputs that some command read in the earlier recording.
     were_read: HashSet<FileId>,
@@ -67,7 +68,8 @@ impl<'g> NewFiles<'g> {
 }
 
 impl Current {
-    /// `earlier` is the recording to update. It alone is checked against the disk.
+    /// `earlier` is the graph of the recording to update. Only its commands are checked against the
+    /// disk.
     pub fn new(
         earlier: Option<&BuildGraph>,
         runs: &[&BuildGraph],
@@ -115,8 +117,9 @@ impl Current {
         }
     }
 
-    /// Takes from an output the names that the new run has given to something else. Returns whether
-    /// that replaces the output. A rewrite in place, as by `strip` or `ar r`, builds on it instead.
+    /// Removes from an output the paths that the new run has given to something else. Returns
+    /// whether that replaces the output. A rewrite in place, as by `strip` or `ar r`, builds on the
+    /// output instead.
     fn give_up_names(&mut self, id: OutputId, run: &BuildGraph, new: &NewFiles) -> bool {
         let (graph, output) = (&self.graph, &self.graph[id]);
         let takes_over = |file: FileId| {
@@ -132,7 +135,7 @@ impl Current {
                     |writer| !rewrites(run, writer, path) || new.written.contains(path);
                 takes_over(main).map_or(new.written.contains(path) && !path.exists(), is_made_anew)
             }
-            // An object that the build has removed goes with the last command that read it.
+            // An object that the build has removed stays as long as a command that read it does.
             None => {
                 new.written.contains(graph.written_path(id))
                     && (output.artifact.is_some() || !self.was_read(id))
@@ -165,7 +168,8 @@ impl Current {
         self.remove(&removed);
     }
 
-    /// For `cc -c a.c b.c`, of which only some have been compiled again.
+    /// Drops single objects and their traces from a command such as `cc -c a.c b.c`, when only some
+    /// of its sources have been compiled again.
     fn remove_objects(&mut self, objects: &[OutputId], traces: &HashMap<&str, TraceFiles>) {
         for &object in objects.iter().rev() {
             let path = self.graph.written_path(object).to_owned();
@@ -180,7 +184,8 @@ impl Current {
     fn shorten_archive_histories(&mut self) {
         let is_earlier: Vec<_> = self.graph.command_ids().map(|id| self.is_earlier(id)).collect();
         let history = archive_history::shorten(&mut self.graph, |id| is_earlier[id.0]);
-        // What these did to the archive still counts, but a fresh build would not spend their time.
+        // What the kept commands did to the archive still counts, but a fresh build would not spend
+        // their time.
         self.dropped.processes.extend(history.kept.iter().map(|&id| self.graph[id].process));
         self.remove(&history.needless);
     }
@@ -196,7 +201,7 @@ impl Current {
             let is_library = file.has_ending("a") || file.has_ending("rlib");
             match output.role {
                 Role::Side => false,
-                // The build itself removed it, so its absence tells nothing.
+                // The build itself removed the file, so its absence tells nothing.
                 _ if output.left.is_empty() => is_last,
                 _ if output.left.iter().all(|&left| !graph[left].path.exists()) => false,
                 Role::Linked => true,
@@ -226,7 +231,7 @@ impl Current {
         self.remove(&unused);
     }
 
-    /// An earlier command whose result has been written again unobserved loses its traces.
+    /// Marks each earlier command whose result was written again unobserved, and drops its traces.
     fn mark_stale(&mut self) {
         for id in self.graph.command_ids() {
             let has_changed = |output: &Output| {

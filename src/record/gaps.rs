@@ -20,12 +20,12 @@ use crate::recording::graph::{CommandId, CommandKind};
 use crate::support::figures::count;
 
 const NAMED: usize = 5;
-/// What assemblers and linkers put where compilers name their source.
+/// The endings of the files that assemblers and linkers name where a compiler names its source.
 const NO_SOURCES: &str = "s S sx asm nasm o obj";
 /// A codegen unit is not named after a file, so any Rust source stands for it.
 const RUST_SOURCE: &str = ".rs";
 
-/// The name of the file that its compiler must have read. `None` if no compiler made it.
+/// The name of the source that an object's compiler must have read. `None` if no compiler made it.
 fn source_name(object: &Origin) -> Option<&OsStr> {
     let source = object.source.as_deref()?;
     if object.member.as_ref().unwrap_or(&object.path).ends_with(".rcgu.o") {
@@ -42,9 +42,9 @@ struct UnexplainedRead<'a> {
 
 struct Check<'a> {
     run: &'a RunGraph,
-    /// By the name of a file: the commands that read it, and in which no compiler was observed.
+    /// For each file name, the commands that read such a file and had no observed compiler.
     unobserved_readers: HashMap<&'a OsStr, Vec<CommandId>>,
-    /// By its name: each new file that nothing was seen to make.
+    /// The reads of new files that nothing was seen to make, by file name.
     unexplained: HashMap<&'a OsStr, Vec<UnexplainedRead<'a>>>,
 }
 
@@ -121,7 +121,8 @@ impl<'a> Check<'a> {
     }
 }
 
-/// Also marks the commands that are to blame, so that an update remembers the gap.
+/// Describes the objects that have no trace, if there are any. Also marks the commands that are to
+/// blame, so that an update remembers the gap.
 pub fn find(artifacts: &[NewObjects], run: &mut RunGraph, folder: &Path) -> Result<Option<String>> {
     if artifacts.iter().all(|artifact| artifact.objects.is_empty()) {
         return Ok(None);

@@ -20,16 +20,16 @@ use crate::support::{message, status};
 const NAMED: usize = 10;
 
 pub struct Merged {
-    /// The earlier recording first, if there is one.
+    /// The runs to merge. The earlier recording comes first, if there is one.
     runs: Vec<Parts>,
     is_update: bool,
     current: Current,
-    /// The results whose bytes no run has.
+    /// The results that no run has measured.
     unmeasured: BTreeSet<OutputId>,
-    /// Files of the build that no trace is known to be of.
+    /// The build's files that no trace is known to describe.
     untraced: BTreeSet<PathBuf>,
     gaps: Vec<String>,
-    /// The further runs of cargo.
+    /// The further runs of cargo, which compiled the units that it had found fresh.
     pub repeats: Vec<Recorded>,
 }
 
@@ -74,7 +74,8 @@ impl Merged {
         self.current = Current::new(earlier.first().copied(), later, &traces, cargo_builds);
     }
 
-    /// Nothing tells whether an earlier artifact that belongs to no command is up to date.
+    /// Drops the earlier artifacts that belong to no command, since nothing tells whether they are
+    /// up to date.
     fn drop_stray_artifacts(&mut self) {
         let Current { graph, dropped, .. } = &mut self.current;
         let owned: HashSet<_> =
@@ -122,7 +123,7 @@ impl Merged {
         Ok(())
     }
 
-    /// How many modules it has.
+    /// How many modules the merged recording has.
     pub fn modules(&self) -> usize {
         self.runs
             .iter()
@@ -143,7 +144,8 @@ impl Merged {
         earlier[0].take_changes(later, &self.current.dropped, aside)
     }
 
-    /// For a recording that is to describe the whole build, and not only what one command did.
+    /// Looks for code that was compiled without passdelta. This suits a recording that is to
+    /// describe the whole build, and not only what one command did.
     pub fn find_untraced(&mut self) -> Result<()> {
         self.untraced = untraced::find(&self.current.graph, &std::env::current_dir()?);
         Ok(())
@@ -163,7 +165,8 @@ impl Merged {
         Ok(())
     }
 
-    /// The earlier recording has been linked into `folder` already. Returns the gaps.
+    /// Writes the merged recording into `folder`, where the earlier recording must already be
+    /// linked. Returns the gaps.
     pub fn write(&mut self, folder: &Path) -> Result<Vec<String>> {
         let new = &self.runs[usize::from(self.is_update)..];
         for run in new {
@@ -197,7 +200,7 @@ impl Merged {
         }
         let mut run = RunWriter::new(folder);
         self.measure_new_results(&mut run, folder)?;
-        // This leaves out the files and environments of the commands that were dropped.
+        // Copying the graph leaves out the files and environments of the dropped commands.
         let mut graph = BuildGraph::default();
         graph.append(&self.current.graph);
         run.add_graph(&graph)?;

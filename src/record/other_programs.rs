@@ -1,7 +1,8 @@
 //! Explains the files that no recorded command made, from the log of all the other processes.
 //!
-//! Each such file that matters gets a command of [`CommandKind::Other`]. That reads whatever may
-//! have flowed into the file, through any number of processes, pipes and temporary files.
+//! Each such file that matters gets a command of [`CommandKind::Other`]. That command reads
+//! whatever may have flowed into the file, through any number of processes, pipes and temporary
+//! files.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
@@ -40,7 +41,7 @@ struct Change<'log> {
 struct Upstream<'log> {
     /// The reads of files that none of these processes wrote, by the files' lengths.
     reads: BTreeMap<u64, Vec<Event<'log>>>,
-    /// The outputs of recorded commands among those, and the pipes that such commands wrote into.
+    /// The reads of recorded commands' outputs, and of the pipes that such commands wrote into.
     code: Vec<CodeRead>,
 }
 
@@ -54,14 +55,14 @@ struct CodeRead {
 pub struct Outputs {
     pub files: HashSet<FileId>,
     pub by_stamp: HashMap<Stamp, Output>,
-    /// The outputs that stand for what they wrote into each pipe.
+    /// For each pipe, the outputs that stand for what recorded commands wrote into it.
     pub by_pipe: HashMap<u64, Vec<FileId>>,
 }
 
 pub struct OtherPrograms<'log> {
     outputs: &'log Outputs,
     processes: Vec<Process<'log>>,
-    /// By inode, in order of time.
+    /// The changes to each inode, in order of time.
     changes: HashMap<u64, Vec<Change<'log>>>,
     pipe_writers: HashMap<u64, Vec<ProcessId>>,
     upstreams: HashMap<ProcessId, Rc<Upstream<'log>>>,
@@ -118,7 +119,7 @@ impl<'log> OtherPrograms<'log> {
                 break;
             }
         }
-        // An inode is given out again as soon as its file is gone.
+        // An inode is reused as soon as its file is gone, so the changes may be another file's.
         if history.iter().all(|change| change.event.path != path) {
             history.clear();
         }
@@ -145,7 +146,7 @@ impl<'log> OtherPrograms<'log> {
         Rc::clone(self.upstreams.entry(process).or_insert(Rc::new(upstream)))
     }
 
-    /// Adds one read, and returns the other processes that wrote what was read.
+    /// Adds one read to `upstream`, and returns the other processes that wrote what was read.
     fn follow(&self, read: &Event<'log>, upstream: &mut Upstream<'log>) -> Vec<ProcessId> {
         let Event { time, stamp, .. } = *read;
         if read.is_pipe() {
@@ -175,7 +176,7 @@ impl<'log> OtherPrograms<'log> {
         code.into_iter().collect()
     }
 
-    /// The file among those read that `copy` has the same bytes as.
+    /// The file that was read upstream and has the same bytes as `copy`, if there is one.
     fn original(
         &self,
         copy: &File,
@@ -184,7 +185,7 @@ impl<'log> OtherPrograms<'log> {
     ) -> Option<FileId> {
         let content = copy.content?;
         let mut candidates = upstream.reads.get(&content.stamp.length)?.clone();
-        // Copying a whole folder reads many files of one length.
+        // Try files of the same name first, since copying a folder reads many files of one length.
         candidates.sort_by_key(|read| read.path.file_name() != copy.path.file_name());
         candidates.into_iter().find_map(|read| {
             if let Some(output) = self.outputs.by_stamp.get(&read.stamp) {
@@ -256,7 +257,7 @@ impl<'log> OtherPrograms<'log> {
         })
     }
 
-    /// The files that these processes left, and that may be code or a copy of an output.
+    /// The files that the unrecorded processes left, and that may be code or a copy of an output.
     fn left_files(&self, files: &mut CommandFiles) -> Vec<FileId> {
         let lengths: HashSet<_> = self.outputs.by_stamp.keys().map(|stamp| stamp.length).collect();
         let changes = self.changes.values().flatten();
@@ -270,7 +271,8 @@ impl<'log> OtherPrograms<'log> {
         paths.into_iter().filter_map(|path| files.file_as_it_is(path)).collect()
     }
 
-    /// One command for each of their files that a recorded command read, or that they left.
+    /// Makes a command for each file of the unrecorded processes that a recorded command read, or
+    /// that was left on disk.
     pub fn commands(&mut self, files: &mut CommandFiles) -> Vec<BuildCommand> {
         let read: BTreeMap<_, _> = std::mem::take(&mut files.first_reads).into_iter().collect();
         let mut left = self.left_files(files);

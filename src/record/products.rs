@@ -20,7 +20,7 @@ pub struct Products<'a> {
     pub session: &'a Path,
 }
 
-/// For the check for gaps: the objects in an artifact that are newer than the build's start.
+/// The objects in an artifact that are newer than the build's start. The check for gaps needs them.
 pub struct NewObjects {
     /// The command that made the artifact.
     pub command: CommandId,
@@ -29,7 +29,7 @@ pub struct NewObjects {
 
 struct Product {
     measurement: Measurement,
-    /// By which the user knows it.
+    /// The path by which the user knows the product.
     path: PathBuf,
     command: Option<CommandId>,
     /// The version of the file that was measured.
@@ -48,7 +48,8 @@ fn final_path(run: &RunGraph, output: OutputId) -> PathBuf {
 }
 
 impl Products<'_> {
-    /// Files that a stopped build left may be half-written, so then only its links count.
+    /// Adds the build's products to the recording. Files that a stopped build left may be
+    /// half-written, so then only its links count.
     pub fn keep(
         &self,
         run: &mut RunGraph,
@@ -104,7 +105,8 @@ impl Products<'_> {
         links.map(|(link, product)| self.as_it_is_now(link, product, run)).collect()
     }
 
-    /// The build may have changed a program since. If it only stripped it, the link knows more.
+    /// Measures a program again if the build has changed it since the link. If it was only
+    /// stripped, the link's measurement is kept, since that knows more.
     fn as_it_is_now(
         &self,
         link: &Linked,

@@ -18,14 +18,14 @@ use crate::session::protocol::{Ended, FolderAlias, GivenCommand, Linked};
 use crate::support::clock;
 
 pub struct RunGraph {
-    /// Its paths are the ones that the build used, until [`Self::finish`] applies the alias.
+    /// The graph has the paths that the build used, until [`Self::finish`] applies the alias.
     pub graph: BuildGraph,
     pub edges: Edges,
     /// The command that each timed process belongs to.
     owners: HashMap<u64, CommandId>,
     /// The commands in which a compiler was observed, even if that gave no trace.
     pub observed: HashSet<CommandId>,
-    /// When the build began, as a file's time.
+    /// When the build began, by the clock of file times.
     pub build_start: i64,
     /// False if the interposer could not log some process's files.
     pub are_logs_whole: bool,
@@ -57,7 +57,7 @@ fn group_by_command(ended: &[Ended]) -> Vec<Processes<'_>> {
 struct Builder {
     files: CommandFiles,
     outputs: Outputs,
-    /// The commands that took their source from a pipe.
+    /// The pipe that each command took its source from, if it did.
     input_pipes: HashMap<CommandId, u64>,
     are_logs_whole: bool,
 }
@@ -145,7 +145,8 @@ impl Builder {
         self.files.graph.commands.push(command);
     }
 
-    /// Such a link leaves no file. Its output is one that is gone, and that a rerun makes again.
+    /// Adds an output for each link that overflowed a memory region. Such a link leaves no file, so
+    /// the output counts as gone, and a rerun makes it again.
     fn add_overflowed_images(&mut self, links: &[Linked], owners: &HashMap<u64, CommandId>) {
         let graph = &mut self.files.graph;
         for link in links.iter().filter(|link| link.measurement.header.overflows()) {
@@ -200,7 +201,8 @@ fn add_published_links(graph: &mut BuildGraph) {
     }
 }
 
-/// Most commands share the build's standard output, which is no result of theirs.
+/// Removes each output to standard output that nothing read. Most commands just share the build's
+/// standard output, which is no result of theirs.
 fn remove_unread_streams(graph: &mut BuildGraph) {
     let read: HashSet<_> =
         graph.commands.iter().flat_map(|command| &command.reads).copied().collect();
@@ -216,7 +218,8 @@ fn remove_unread_streams(graph: &mut BuildGraph) {
     }
 }
 
-/// lld opens its earlier output in order to remove it in the background, and takes nothing from it.
+/// Forgets a linker's reads of its own output path. lld opens the earlier output only to remove it
+/// in the background, and takes nothing from it.
 fn forget_replaced_programs(graph: &mut BuildGraph) {
     for output in graph.output_ids().collect::<Vec<_>>() {
         if graph[output].role == Role::Linked {
@@ -275,7 +278,8 @@ impl RunGraph {
         builder.add_other_programs();
         let CommandFiles { mut graph, build_start, .. } = builder.files;
         mark_left(&mut graph);
-        // This takes out only commands that come after all the recorded ones, whose ids stay.
+        // Folding removes only commands that come after all the recorded ones, so the ids of the
+        // recorded commands stay valid.
         copies::fold(&mut graph);
         add_published_links(&mut graph);
         remove_unread_streams(&mut graph);
@@ -291,7 +295,7 @@ impl RunGraph {
         }
     }
 
-    /// What a timed process has written at this path.
+    /// The output that a timed process has written at this path.
     pub fn output_of(&self, process: u64, path: &Path) -> Option<OutputId> {
         let mut outputs = self.graph.outputs_of(*self.owners.get(&process)?);
         outputs.find(|&output| self.graph.written_path(output) == path)
@@ -318,7 +322,7 @@ impl RunGraph {
         for command in graph.command_ids() {
             if graph[command].kind == CommandKind::Other {
                 let mut sources = edges.sources(&graph, command);
-                // An earlier run may have made one of these.
+                // Keep the reads of object code, which an earlier run may have made.
                 sources.retain(|&file| !has_code_ending(&graph[file]));
                 graph[command].reads.retain(|file| sources.binary_search(file).is_err());
             }

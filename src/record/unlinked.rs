@@ -17,7 +17,8 @@ pub fn is_object_code(file: &File) -> bool {
     has_object_ending(file) || file::holds_object_code(&file.path)
 }
 
-/// Whether a tool such as `objcopy` made it from objects of this build, and not from a program.
+/// Whether a tool such as `objcopy` made the output from objects of this build, and not from a
+/// program.
 fn is_derived_from_objects(graph: &BuildGraph, edges: &Edges, output: OutputId) -> bool {
     let (mut seen, mut open) = (BTreeSet::from([output.command]), vec![output.command]);
     while let Some(command) = open.pop() {
@@ -34,8 +35,8 @@ fn is_derived_from_objects(graph: &BuildGraph, edges: &Edges, output: OutputId) 
     false
 }
 
-/// Whether its code went into something else that is object code. A crate does not go into the
-/// rlib of a crate that uses it.
+/// Whether the code of `taken` went into some other object code. A crate does not go into the rlib
+/// of a crate that uses it.
 pub fn is_taken_in(graph: &BuildGraph, edges: &Edges, taken: OutputId) -> bool {
     let is_rlib = graph[graph[taken].file].has_ending("rlib");
     let holds_it = |output: OutputId| {
@@ -63,7 +64,7 @@ fn is_damaged(graph: &BuildGraph, output: OutputId) -> bool {
     has_object_ending(file) && file.path.exists() && !graph.output_ids().any(is_left_there)
 }
 
-/// The outputs of one command that are such results, each in its last version.
+/// The outputs of one command that nothing took in, each in its last version.
 pub fn results_of(graph: &BuildGraph, edges: &Edges, id: CommandId) -> Vec<OutputId> {
     let command = &graph[id];
     // One compile may give the same code as a program or library of each kind.

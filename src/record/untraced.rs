@@ -16,9 +16,10 @@ fn rewritten(graph: &BuildGraph) -> impl Iterator<Item = &File> {
     results.map(|output| &graph[output.left.first().copied().unwrap_or(output.file)])
 }
 
-/// Object code that a command read and no command made. It is the build's own, and no prebuilt
-/// library, if it is an object beside the build's outputs, or if it was written in the build's
-/// folders after the oldest command that is still recorded. So a full build clears it.
+/// The build's own object code that a command read and no command made. A file counts as the
+/// build's own, and not as a prebuilt library, if it is an object beside the build's outputs, or if
+/// it was written in the build's folders after the oldest command that is still recorded. So a full
+/// build empties this list.
 fn never_seen_made<'g>(graph: &'g BuildGraph, project: &Path) -> Vec<&'g File> {
     let results = graph.output_ids().filter(|&output| graph[output].role != Role::Side);
     let files = results.flat_map(|output| graph[output].left.first().or(Some(&graph[output].file)));
@@ -50,7 +51,8 @@ fn never_seen_made<'g>(graph: &'g BuildGraph, project: &Path) -> Vec<&'g File> {
     found
 }
 
-/// `project` is the folder in which the build was started.
+/// The files that were compiled without passdelta. `project` is the folder in which the build was
+/// started.
 pub fn find(graph: &BuildGraph, project: &Path) -> BTreeSet<PathBuf> {
     let files = rewritten(graph).chain(never_seen_made(graph, project));
     files.map(|file| file.path.clone()).collect()

@@ -9,7 +9,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::folder::is_recording_file;
 
-/// A recording's files are compressed already, or else text that shrinks about tenfold.
+/// How many times its own size an archive may unpack to. A recording's files are compressed
+/// already, or else are text that shrinks about tenfold.
 const MAX_EXPANSION: u64 = 100;
 const ALWAYS_ALLOWED: u64 = 64 << 20;
 
@@ -21,7 +22,7 @@ pub enum Archive {
 }
 
 impl Archive {
-    /// By the first bytes of a file.
+    /// Recognizes an archive by the first bytes of its file.
     pub fn of(start: &[u8]) -> Option<Self> {
         let is_tar = |start: &[u8]| start.get(257..262) == Some(b"ustar");
         let mut unpacked = [0; 262];
@@ -34,7 +35,7 @@ impl Archive {
         }
     }
 
-    /// Takes only a recording's files, and nothing of their paths but the last part.
+    /// Unpacks only the files that belong to a recording, and uses only the last part of each path.
     pub fn unpack(self, mut stream: impl Read, folder: &Path) -> Result<()> {
         let mut packed = tempfile::tempfile_in(folder)?;
         let limit = io::copy(&mut stream, &mut packed)? * MAX_EXPANSION + ALWAYS_ALLOWED;

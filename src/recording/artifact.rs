@@ -27,19 +27,19 @@ pub const FORMAT: Format = Format { name: "bytes", version: 2 };
 pub struct Header {
     pub path: String,
     pub is_linked: bool,
-    /// The objects and libraries that went into it.
+    /// The objects and libraries that went into the artifact.
     pub inputs: Vec<String>,
-    /// Tells whether a file on disk is still this one.
+    /// A hash that tells whether a file on disk is still this artifact.
     pub code_hash: String,
-    /// Some or all of it has no machine code until it is linked.
+    /// Some or all of the artifact has no machine code until it is linked.
     pub awaits_lto: bool,
-    /// Why it has no bytes.
+    /// Why the artifact could not be measured.
     pub problem: Option<String>,
-    /// As for a trace.
+    /// The file's run and its number in that run, as in a trace's header.
     pub part_of: Option<String>,
-    /// Those of its linker script. If one is too small, the link failed and left no file.
+    /// The regions of its linker script. If one is too small, the link failed and left no file.
     pub regions: Vec<Region>,
-    /// Of its file. Earlier recordings have none.
+    /// What the bytes of the whole file are for. Older recordings have none.
     pub file_parts: Vec<FilePart>,
 }
 
@@ -53,13 +53,14 @@ impl Header {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     pub header: Header,
-    /// The objects that gave it code, and were not there before the build.
+    /// The objects that gave the artifact code, and were not there before the build.
     pub new_objects: Vec<Origin>,
     body: std::ffi::OsString,
 }
 
 impl Measurement {
-    /// A file that cannot be read gets a problem. An error is about `scratch`.
+    /// Measures the file at `path`. If it cannot be read, the header's `problem` says why. An error
+    /// means that `scratch` could not be written.
     pub fn take(path: &Path, link: Option<&Link>, scratch: &Path) -> io::Result<Self> {
         let (measured, problem) = match measure::file(path, link) {
             Ok(measured) => (measured, None),
@@ -85,7 +86,7 @@ impl Measurement {
         Ok(Self { header, new_objects: measured.contents.new_objects(), body: body.into() })
     }
 
-    /// Returns its file in the recording's `folder`.
+    /// Moves the measurement into the recording's `folder`, and returns its file there.
     pub(super) fn keep(&self, folder: &Path) -> io::Result<PathBuf> {
         let path = folder.join(trace_file_name(&self.header.path)).with_extension(FORMAT.name);
         let write = || {
@@ -99,7 +100,7 @@ impl Measurement {
 }
 
 pub struct Artifact {
-    /// Its file name, and as much of its path as makes that unique in the recording.
+    /// The file name, and as much of the path as makes the label unique in the recording.
     pub label: String,
     pub header: Header,
     /// The file on disk that the user named, if any.
@@ -108,7 +109,7 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    /// The inner error describes damage.
+    /// Reads an artifact's header. The inner error describes damage.
     pub(super) fn open(file: &Path) -> Result<Result<Self, String>> {
         let (header, file) = (FORMAT.read(file)?, file.to_owned());
         Ok(header.map(|header| Self { label: String::new(), header, chosen_path: None, file }))
@@ -118,7 +119,7 @@ impl Artifact {
         let read = || {
             let (_, mut text) = FORMAT.open(&self.file)?;
             text.skip_until(b'\n')?;
-            // Faster than parsing from the stream.
+            // Reading the whole line first is faster than parsing from the stream.
             let mut line = String::new();
             text.read_line(&mut line)?;
             let contents: Contents = serde_json::from_str(&line)?;
@@ -129,12 +130,12 @@ impl Artifact {
         read().with_context(|| format!("{} is damaged", self.file.display()))
     }
 
-    /// Whether a release that kept no references has recorded it.
+    /// Whether the artifact was recorded by a release that kept no references.
     pub fn predates_references(&self) -> bool {
         FORMAT.open(&self.file).is_ok_and(|(version, _)| version < 2)
     }
 
-    /// `None` if the recording has none. `contents` are its own.
+    /// Reads the references, if the recording has any. `contents` must be this artifact's own.
     pub fn references(&self, contents: &Contents) -> Result<Option<References>> {
         let read = || {
             let (_, mut text) = FORMAT.open(&self.file)?;
@@ -149,7 +150,7 @@ impl Artifact {
         read().with_context(|| format!("{} is damaged", self.file.display()))
     }
 
-    /// Where its debug info is.
+    /// Where to find the artifact's file, which has its debug info.
     pub fn path_on_disk(&self) -> &Path {
         self.chosen_path.as_deref().unwrap_or(Path::new(&self.header.path))
     }
@@ -172,7 +173,7 @@ pub(super) fn drop_linked_objects(artifacts: &mut Vec<Artifact>) -> HashSet<Stri
     unlinked
 }
 
-/// Programs come first.
+/// Sorts artifacts with the programs first, and gives each a unique label.
 pub(super) fn sort_and_label(artifacts: &mut [Artifact]) {
     let order = |Artifact { header, .. }: &Artifact| {
         (!header.is_linked, header.path.clone(), header.code_hash.clone())

@@ -52,7 +52,8 @@ fn remove_recording(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// What is not passdelta's stays.
+/// Moves the files that file managers left in `from` into `into`, since they are not passdelta's to
+/// delete.
 pub(super) fn move_litter(from: &Path, into: &Path) -> Result<()> {
     for file in list(from)?.litter {
         let to = into.join(file.strip_prefix(from)?);
@@ -62,7 +63,7 @@ pub(super) fn move_litter(from: &Path, into: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Into a folder that may have files of those names.
+/// Copies files into a folder. A file whose name is taken gets a number in front.
 pub fn copy_files(files: &[PathBuf], folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     for (index, file) in files.iter().enumerate() {
@@ -77,11 +78,11 @@ pub fn copy_files(files: &[PathBuf], folder: &Path) -> io::Result<()> {
 }
 
 impl Destination {
-    /// Creates missing parents, and nothing else.
+    /// Checks that a recording can go to `path`. This creates missing parents, and nothing else.
     pub fn check(path: &Path) -> Result<Self> {
         let check = || -> Result<Self> {
             holds_recording(path)?;
-            // The real path, since `.` and links cannot be replaced by renaming.
+            // Use the real path, since `.` and links cannot be replaced by renaming.
             let path = fs::canonicalize(path).unwrap_or(path.components().collect());
             fs::create_dir_all(output::parent(&path))?;
             tempfile::tempfile_in(output::parent(&path))?;
@@ -96,7 +97,7 @@ impl Destination {
         holds_recording(&self.0).is_ok_and(|holds| !holds)
     }
 
-    /// Copies a recording's files here. An earlier one is untouched unless the copy is whole.
+    /// Copies a recording's files here. An earlier recording is untouched unless the copy is whole.
     pub fn keep(&self, files: &[PathBuf], policy: OverwritePolicy) -> Result<()> {
         self.try_keep(files, policy)
             .with_context(|| format!("cannot keep the recording in {}", self.0.display()))

@@ -22,11 +22,11 @@ pub struct Listing {
     pub times: Vec<PathBuf>,
     pub graphs: Vec<PathBuf>,
     pub manifests: Vec<PathBuf>,
-    /// What file managers leave in every folder that they show.
+    /// The files that file managers leave in every folder that they show.
     pub litter: Vec<PathBuf>,
-    /// Something else that is no part of a recording, or a link to a folder.
+    /// Some other file that is no part of a recording, or a link to a folder.
     pub foreign_file: Option<PathBuf>,
-    /// Links can lead to one folder twice, or in a circle.
+    /// The folders seen so far, since links can lead to one folder twice, or in a circle.
     visited: HashSet<PathBuf>,
 }
 
@@ -34,7 +34,8 @@ fn name_of(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_encoded_bytes()
 }
 
-/// macOS leaves a `._NAME` beside each file that it archives.
+/// Whether a file manager left this file. macOS leaves a `._NAME` beside each file that it
+/// archives.
 fn is_litter(path: &Path) -> bool {
     let name = name_of(path);
     name.starts_with(b"._") || matches!(name, b".DS_Store" | b"Thumbs.db" | b"desktop.ini")
@@ -58,7 +59,7 @@ pub fn is_recording_file(path: &Path) -> bool {
     is_trace_file(path) || (has_ending.contains(&true) && !is_litter(path))
 }
 
-/// Whether its name ends in an id, as those do that passdelta gives.
+/// Whether the file's name ends in an id, as the names that passdelta makes up do.
 pub fn has_generated_name(path: &Path) -> bool {
     let stem = name_of(path).split(|&byte| byte == b'.').next().unwrap_or_default();
     let id = stem.rsplit(|&byte| byte == b'-').next().unwrap_or_default();
@@ -79,7 +80,7 @@ pub fn list(path: &Path) -> Result<Listing> {
 }
 
 impl Listing {
-    /// Manifests come last.
+    /// All files of the recording, with the manifests last.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [
             &self.traces,
@@ -133,7 +134,8 @@ impl Listing {
     }
 }
 
-/// At least one, since a full disk can leave the file empty.
+/// Reads why a run is incomplete. There is always a reason, even if a full disk left the file
+/// empty.
 pub fn read_reasons(marker: &Path) -> Result<Vec<String>> {
     let mut bytes = Vec::new();
     let read =

@@ -15,7 +15,7 @@ use passdelta::engine::trace::{TraceWriter, split_header, trace_file_name, write
 
 pub const PART: &str = "part";
 pub const DONE: &str = "done";
-/// On traces this is both faster and smaller than zstd's default.
+/// On traces, this level is both faster and smaller than zstd's default.
 const COMPRESSION_LEVEL: i32 = 1;
 
 /// Where the traces of one compile or one imported file go.

@@ -42,7 +42,8 @@ fn plain_label(module: &Module) -> String {
     }
 }
 
-/// Content orders the modules whose headers are alike, such as two `util.c` in one ThinLTO link.
+/// Sorts modules by their headers, and by content where those are alike, as for two `util.c` in one
+/// ThinLTO link.
 fn sort(modules: &mut Vec<Module>) -> Result<()> {
     modules.sort_by(|a, b| order(a).cmp(&order(b)));
     let groups = modules.chunk_by(|a, b| order(a) == order(b)).enumerate();
@@ -83,7 +84,8 @@ pub fn sort_and_label(modules: &mut Vec<Module>) -> Result<()> {
     Ok(())
 }
 
-/// By the part of their outputs' paths that differs, or else by number.
+/// Returns a suffix for each of several modules with one label: the part of its output's path that
+/// differs, or else a number.
 fn distinguish(namesakes: &[Module]) -> Vec<String> {
     let place = |module: &Module| {
         let part = |key| Path::new(module.info.get(key).unwrap_or_default()).to_owned();

@@ -20,7 +20,7 @@ use crate::support::figures::counted;
 
 /// The extension of a file whose lines say why modules may be missing.
 pub const INCOMPLETE: &str = "incomplete";
-/// The one gap with which a build can still be run again, as far as it got.
+/// The only gap that still lets a build be rerun, as far as it got.
 pub const STOPPED_AT_OVERFLOW: &str = "the build stopped at a link that overflowed";
 pub const FORMAT: Format = Format { name: "manifest", version: 1 };
 
@@ -44,7 +44,7 @@ pub fn file_name(run: &str) -> String {
     format!("run-{run}.{}", FORMAT.name)
 }
 
-/// Of a [`fact::PART_OF`].
+/// The id of the run in a [`fact::PART_OF`].
 pub fn run_of(part: &str) -> &str {
     part.split(' ').next().unwrap_or(part)
 }
@@ -55,7 +55,7 @@ impl Manifest {
         self.others.clear();
     }
 
-    /// Also without its gaps. `None` if nothing is left.
+    /// A copy of the manifest without these parts, and without its gaps. `None` if no part is left.
     pub fn without(&self, parts: &HashSet<&str>) -> Option<Self> {
         let mut rest = Self { gaps: Vec::new(), ..self.clone() };
         let lists = [&mut rest.traces, &mut rest.artifacts, &mut rest.others];
@@ -66,7 +66,7 @@ impl Manifest {
         (left != [0; 3]).then_some(rest)
     }
 
-    /// Says which of its files are not among `present`.
+    /// A message that names the run's files that are not among `present`, if there are any.
     pub fn missing(&self, present: &HashSet<&str>) -> Option<String> {
         let parts = self.traces.iter().chain(&self.artifacts).chain(&self.others);
         let mut missing =
@@ -93,7 +93,7 @@ pub struct WrittenTrace {
 
 impl RunWriter {
     pub fn new(folder: &Path) -> Self {
-        // The end of a file's name is random.
+        // Borrow the random id that ends every generated file name.
         let run = trace_file_name("").trim_start_matches('-').replace(".trace", "");
         Self {
             folder: folder.to_owned(),
@@ -107,7 +107,7 @@ impl RunWriter {
         format!("{} {}", self.manifest.run, self.parts)
     }
 
-    /// `None` if the trace stops within its header.
+    /// Compresses a trace into the folder. Returns `None` if the trace stops within its header.
     pub fn add_trace(
         &mut self,
         trace: impl BufRead,
@@ -146,7 +146,7 @@ impl RunWriter {
         graph::write(graph, part, &self.own_file(&graph::FORMAT))
     }
 
-    /// As its header has it.
+    /// The trace's name as a part of this run, as its header has it.
     pub fn part_of(&self, trace: &WrittenTrace) -> String {
         format!("{} {}", self.manifest.run, trace.number)
     }
@@ -159,7 +159,7 @@ impl RunWriter {
         !self.manifest.artifacts.is_empty()
     }
 
-    /// Returns the manifest's path.
+    /// Writes the manifest, and returns its path.
     pub fn finish(mut self, gaps: &[String]) -> io::Result<PathBuf> {
         let path = self.own_file(&FORMAT);
         self.manifest.gaps = gaps.iter().map(|gap| gap.replace('\n', " ")).collect();

@@ -49,18 +49,19 @@ pub fn modules_in(folder: &Path) -> Result<Vec<Module>> {
 #[derive(Default)]
 pub struct Recording {
     modules: Vec<Module>,
-    /// In a comparison of what an update changed: the rest, which only name the sources of bytes.
+    /// When comparing what an update changed, the modules that it left alone. They serve only to
+    /// name the sources of bytes.
     unchanged: Arc<[Module]>,
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
     graph_files: Vec<PathBuf>,
-    /// Which parts of their runs those files are.
+    /// The names of the `graph_files` as parts of their runs.
     graph_parts: Vec<String>,
     /// Why modules may be missing.
     gaps: Vec<String>,
     files: Vec<PathBuf>,
-    /// Keeps temporary traces in place.
+    /// The temporary folders that hold traces, kept here so that they are not removed yet.
     scratch: Vec<Scratch>,
 }
 
@@ -84,7 +85,8 @@ impl Recording {
         Ok(recording)
     }
 
-    /// Puts these in place of its artifacts. Each is one of them, or else a file to measure now.
+    /// Replaces the recording's artifacts by `binaries`. Each is either a recorded artifact, or a
+    /// file to measure now.
     pub fn choose(&mut self, binaries: &[PathBuf]) -> Result<()> {
         let (mut stored, mut seen) = (std::mem::take(&mut self.artifacts), HashSet::new());
         for binary in binaries {
@@ -186,7 +188,8 @@ impl Recording {
         Ok(read.ok().map(|manifest| self.manifests.push_mut(manifest)))
     }
 
-    /// Finds what is missing, and gives modules the facts that they share.
+    /// Finds the files that the manifests list but that are missing, and gives modules the facts
+    /// that they share.
     fn apply_manifests(&mut self) {
         let of_modules = self.modules.iter().filter_map(|module| module.info.get(fact::PART_OF));
         let of_artifacts = self.artifacts.iter().filter_map(|at| at.header.part_of.as_deref());
@@ -225,22 +228,22 @@ impl Recording {
         &self.modules
     }
 
-    /// All whose code may be in its artifacts.
+    /// All modules whose code may be in the recording's artifacts.
     pub fn source_modules(&self) -> impl Iterator<Item = &Module> + Clone {
         self.modules.iter().chain(&*self.unchanged)
     }
 
-    /// Some may have a problem instead of bytes.
+    /// Some artifacts may have a `problem` instead of bytes.
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts
     }
 
-    /// Of each run that was timed.
+    /// The times of each run that was timed.
     pub fn times(&self) -> &[times::Times] {
         &self.times
     }
 
-    /// The commands of all its runs.
+    /// One graph with the commands of all the recording's runs.
     pub fn graph(&self) -> Result<BuildGraph> {
         let mut graphs = self.graph_files.iter().map(|file| graph::read(file));
         let mut whole = graphs.next().transpose()?.unwrap_or_default();
@@ -251,7 +254,8 @@ impl Recording {
         Ok(whole)
     }
 
-    /// Version 1 of the graph's format does not say which output an artifact has the bytes of.
+    /// Matches artifacts to outputs by path, since version 1 of the graph's format does not say
+    /// which output an artifact was measured from.
     fn attach_artifacts_by_path(&self, graph: &mut BuildGraph) {
         let mut outputs: Vec<_> = graph.output_ids().collect();
         let attached: HashSet<_> =
@@ -274,7 +278,7 @@ impl Recording {
         }
     }
 
-    /// For a view that has nothing to say of a program alone.
+    /// Fails if the recording has only artifacts. Views that need passes call this.
     pub fn require_modules(&self) -> Result<()> {
         if self.modules.is_empty() {
             bail!(
@@ -294,7 +298,7 @@ impl Recording {
         &self.gaps
     }
 
-    /// Whether any of it is removed when passdelta ends.
+    /// Whether any of the traces will be removed when passdelta ends.
     pub fn has_temporary_files(&self) -> bool {
         self.modules.iter().any(|module| self.is_temporary(module))
     }
@@ -304,7 +308,8 @@ impl Recording {
         self.scratch.iter().any(|folder| module.path.starts_with(folder.path()))
     }
 
-    /// Whether nothing is missing, cut off or damaged. Replays the modules that are not yet.
+    /// Whether nothing is missing, cut off or damaged. Replays the modules that have not been
+    /// replayed yet.
     pub fn is_complete(&self) -> Result<bool> {
         for module in &self.modules {
             if *module.outcome()? != Outcome::Finished {

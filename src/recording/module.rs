@@ -28,16 +28,17 @@ pub enum Outcome {
 
 #[derive(Clone)]
 pub struct Module {
-    /// Unique in the recording, and the same from run to run.
+    /// A name that is unique in the recording, and the same from run to run.
     pub label: String,
-    /// Among the recording's modules.
+    /// The module's index in its recording.
     pub position: usize,
-    /// Without the command line and environment, which are large: see [`Module::whole_info`].
+    /// The header's facts, without the command line and environment, which are large: see
+    /// [`Module::whole_info`].
     pub info: ModuleInfo,
-    /// The recording has its object, or an archive of it, and nothing linked that.
+    /// The recording has the module's object, or an archive with it, and nothing linked that file.
     pub is_left_unlinked: bool,
     pub(super) command_hash: u64,
-    /// The facts that its manifest holds for it.
+    /// The facts that the manifest holds on the module's behalf.
     pub(super) shared_facts: Option<Arc<ModuleInfo>>,
     pub(super) path: PathBuf,
     outcome: OnceLock<Outcome>,
@@ -50,7 +51,8 @@ type Text<'c> = BufReader<Box<dyn Read + 'c>>;
 type Reader<'c> = TraceReader<Text<'c>>;
 
 thread_local! {
-    /// Making one costs more than reading a header: it runs CPUID, which a virtual machine traps.
+    /// A decompressor to reuse. Making one costs more than reading a header: it runs CPUID, which a
+    /// virtual machine traps.
     static HEADER_CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
@@ -61,7 +63,7 @@ enum Extent {
     Whole = 1 << 15,
 }
 
-/// A trace's text, and how much of it may be read.
+/// Returns a trace's text, and how many bytes of it may be read.
 fn open_text<'c>(
     path: &Path,
     extent: Extent,
@@ -96,7 +98,7 @@ fn read_header(path: &Path) -> io::Result<Result<ModuleInfo, TraceError>> {
     })
 }
 
-/// For a trace whose header has been read before.
+/// Treats any failure to open a trace as an error, since its header has been read before.
 fn reopened<T>(path: &Path, opened: io::Result<Result<T, TraceError>>) -> Result<T> {
     let opened = opened.map_err(anyhow::Error::from).and_then(|opened| Ok(opened?));
     opened.with_context(|| format!("cannot read {}", path.display()))
@@ -106,7 +108,8 @@ fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "zst")
 }
 
-/// Damage costs a part of one module, and is described. Anything else refuses the recording.
+/// Describes an error that is mere damage, which costs a part of one module. Any other error is
+/// returned, and refuses the whole recording.
 fn describe_damage(path: &Path, error: &TraceError) -> Result<String> {
     match error {
         TraceError::Damaged { .. } | TraceError::Unreadable { .. } => {
@@ -123,7 +126,7 @@ pub(super) fn command_hash(info: &ModuleInfo) -> u64 {
 }
 
 impl Module {
-    /// The inner error describes a header that is too damaged to use.
+    /// Reads a trace's header. The inner error describes a header that is too damaged to use.
     pub(super) fn open(path: &Path) -> Result<Result<Self, String>> {
         let opened =
             read_header(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -157,12 +160,12 @@ impl Module {
         self.info.get(fact::CRATE_NAME)
     }
 
-    /// The file that its compiler was told to write.
+    /// The file that the module's compiler was told to write.
     pub fn output(&self) -> Option<PathBuf> {
         Some(self.in_directory(self.info.get(fact::OUTPUT)?))
     }
 
-    /// A path as its compiler saw it, made absolute.
+    /// Makes a path absolute that is relative to the compiler's working directory.
     pub fn in_directory(&self, path: impl AsRef<Path>) -> PathBuf {
         let mut whole = PathBuf::from(self.info.get(fact::DIRECTORY).unwrap_or_default());
         for part in path.as_ref().components().filter(|&part| part != Component::CurDir) {
@@ -171,13 +174,13 @@ impl Module {
         whole
     }
 
-    /// Its output or, if it was given none, the object that `-c` makes of its source.
+    /// The module's output or, if none was named, the object that `-c` makes of its source.
     pub fn object(&self) -> PathBuf {
         let source = Path::new(Path::new(self.info.name()).file_name().unwrap_or_default());
         self.output().unwrap_or_else(|| self.in_directory(source.with_extension("o")))
     }
 
-    /// The same in every run of one compile.
+    /// A hash of the trace's sizes, which is the same in every run of one compile.
     pub(super) fn content_hash(&self) -> u64 {
         let mut context = DCtx::create();
         let text = open_text(&self.path, Extent::Whole, &mut context);
@@ -193,7 +196,7 @@ impl Module {
         })
     }
 
-    /// The same, until `on_pass` fails.
+    /// Like `replay`, but stops when `on_pass` fails.
     pub fn try_replay(
         &self,
         mut on_pass: impl FnMut(&FinishedPass) -> Result<()>,

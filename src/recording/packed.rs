@@ -1,5 +1,5 @@
-//! The files of a recording that are no traces: zstd, with their format and version on the first
-//! line, and then lines of JSON.
+//! The format of a recording's files other than traces. Each is compressed with zstd, and has its
+//! format and version on the first line, and then lines of JSON.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -9,12 +9,12 @@ use anyhow::{Context, Result, bail};
 use passdelta::engine::trace::MAX_TRACE_BYTES;
 
 pub struct Format {
-    /// Also the ending of its files.
+    /// The format's name, which is also the extension of its files.
     pub name: &'static str,
     pub version: u32,
 }
 
-/// Appends one frame.
+/// Appends one zstd frame to `file`, with whatever `write` writes.
 pub fn compress(
     file: &File,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -37,7 +37,7 @@ impl Format {
         Ok(file)
     }
 
-    /// The version, and the text after it.
+    /// Returns the file's version, and the text after its first line.
     pub fn open(&self, file: &Path) -> Result<(u32, impl BufRead + use<>)> {
         let file = File::open(file)?;
         let limit = max_decompressed_bytes(file.metadata()?.len());
@@ -49,7 +49,8 @@ impl Format {
         Ok((version.context("it does not start as passdelta writes it")?, text))
     }
 
-    /// The first line of JSON. The inner error describes damage.
+    /// Parses the first line of JSON. The inner error describes damage, and the outer error says
+    /// that the format is too new.
     pub fn read<T: serde::de::DeserializeOwned>(&self, file: &Path) -> Result<Result<T, String>> {
         let read = match self.open(file) {
             Ok((version, _)) if version > self.version => bail!(
@@ -67,7 +68,8 @@ impl Format {
     }
 }
 
-/// Real traces shrink about tenfold. This refuses a small file that unpacks without end at once.
+/// How far a file of this size may unpack. Real traces shrink about tenfold, so this stops a small
+/// file that would unpack without end.
 pub(super) fn max_decompressed_bytes(compressed: u64) -> u64 {
     compressed.saturating_mul(1000).clamp(32 << 20, MAX_TRACE_BYTES)
 }

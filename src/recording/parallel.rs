@@ -10,7 +10,8 @@ use anyhow::Result;
 /// How far, for each worker, the work may run ahead of a slow item.
 const RESULTS_AHEAD: usize = 6;
 
-/// For small results. Items go to the workers in batches, since waking one can cost more than an item.
+/// Maps `work` over the items on all cores, for results that are small enough to keep. Items go to
+/// the workers in batches, since waking a worker can cost more than an item.
 pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
     let (batches, mut all): (Vec<_>, _) = (items.chunks(16).collect(), Vec::new());
     let work_batch = |batch: &&[I]| batch.iter().map(&work).collect::<Result<Vec<_>>>();

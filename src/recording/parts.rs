@@ -17,12 +17,12 @@ pub struct Parts {
     pub graph: BuildGraph,
 }
 
-/// What is to be left out.
+/// What is to be left out of the new recording.
 #[derive(Default)]
 pub struct Dropped {
-    /// The names of traces and artifacts as parts of their runs.
+    /// Traces and artifacts, by their names as parts of their runs.
     pub parts: HashSet<String>,
-    /// The ids of commands' processes.
+    /// The process ids of commands.
     pub processes: HashSet<u64>,
 }
 
@@ -42,7 +42,8 @@ impl Dropped {
     }
 }
 
-/// A recording's files are never changed in place, so two may share them.
+/// Links `file` into `folder`, or else copies it. A recording's files are never changed in place,
+/// so two recordings may share them.
 fn link(file: &Path, folder: &Path) -> io::Result<PathBuf> {
     let to = folder.join(file.file_name().unwrap_or_default());
     if fs::hard_link(file, &to).is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
@@ -66,12 +67,12 @@ impl Parts {
         &self.recording.artifacts
     }
 
-    /// Why its runs were incomplete.
+    /// Why the recording's runs were incomplete.
     pub fn gaps(&self) -> impl Iterator<Item = &String> {
         self.recording.manifests.iter().flat_map(|manifest| &manifest.gaps)
     }
 
-    /// Its traces and artifacts, each with whether it is dropped.
+    /// The files of the traces and artifacts, each with whether it is dropped.
     fn files<'p>(&'p self, dropped: &'p Dropped) -> impl Iterator<Item = (&'p PathBuf, bool)> {
         let traces = self.modules().iter().map(|at| (&at.path, dropped.has_module(at)));
         traces.chain(
@@ -83,7 +84,8 @@ impl Parts {
         self.files(&Dropped::default()).try_for_each(|(file, _)| link(file, folder).map(drop))
     }
 
-    /// After [`Self::link_into`]. Neither the graph nor the gaps are written.
+    /// Completes a folder that [`Self::link_into`] has filled: removes the dropped files, and
+    /// writes the times and manifests of the rest. Neither the graph nor the gaps are written.
     pub fn finish_in(&self, folder: &Path, dropped: &Dropped) -> io::Result<()> {
         for (file, _) in self.files(dropped).filter(|(_, is_dropped)| *is_dropped) {
             fs::remove_file(folder.join(file.file_name().unwrap_or_default()))?;
@@ -110,9 +112,10 @@ impl Parts {
         Ok(())
     }
 
-    /// What an update has taken out of this, and what it has put in from the `later` runs. The
-    /// first is linked into `aside`, so that both can be read after this one's folder has gone.
-    /// This gives up the modules that stay.
+    /// Returns what an update has taken out of this recording, and what it has put in from the
+    /// `later` runs. The files that were taken out are linked into `aside`, so that they can be
+    /// read after this recording's folder has gone. The modules that stay move from `self` into the
+    /// results.
     pub fn take_changes(
         &mut self,
         later: &[Self],
@@ -131,7 +134,7 @@ impl Parts {
         Ok(sides.map(|side| Recording { unchanged: unchanged.clone(), ..side }))
     }
 
-    /// Its traces and artifacts alone.
+    /// A recording of only the traces and artifacts.
     pub fn contents(&self) -> Result<Recording> {
         recording_of(self.files(&Dropped::default()).map(|(file, _)| file))
     }
@@ -151,7 +154,7 @@ fn recording_of<'f>(files: impl IntoIterator<Item = &'f PathBuf>) -> Result<Reco
     Ok(recording)
 }
 
-/// `None` if no process is left.
+/// The times without these commands and the processes under them. `None` if no process is left.
 fn without(times: &Times, commands: &HashSet<u64>) -> Option<Times> {
     let parents: HashMap<_, _> =
         times.processes.iter().map(|process| (process.id, process.parent)).collect();

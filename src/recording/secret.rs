@@ -19,12 +19,14 @@ const NONCE_BYTES: usize = 24;
 
 pub struct Secret(Vec<u8>);
 
-/// A nonce, and then text that was compressed with zstd and encrypted with XChaCha20-Poly1305.
+/// Encrypted text: a nonce, and then text that was compressed with zstd and encrypted with
+/// XChaCha20-Poly1305.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sealed(#[serde(with = "hex")] Vec<u8>);
 
 impl Secret {
-    /// `folder` is the user's own. The secret is made if it is not there.
+    /// Loads the secret from `folder`, which must be the user's own, and makes it if it is not
+    /// there.
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join("secret");
         if !path.exists() {
@@ -38,7 +40,7 @@ impl Secret {
         Ok(Self(fs::read(path)?))
     }
 
-    /// Covers every fact that decides what a rerun starts.
+    /// Signs a command. The signature covers every fact that decides what a rerun starts.
     pub fn signature(&self, info: &ModuleInfo) -> String {
         let mut command = Sha256::new();
         for key in [fact::DIRECTORY, fact::PROGRAM, fact::ARGUMENT, fact::ENVIRONMENT] {
@@ -58,7 +60,7 @@ impl Secret {
         XChaCha20Poly1305::new(&Sha256::new().chain_update("key").chain_update(&self.0).finalize())
     }
 
-    /// The nonce is a keyed hash of the text, so two texts never share one.
+    /// Encrypts `text`. The nonce is a keyed hash of the text, so different texts never share one.
     pub fn seal(&self, text: &[u8]) -> Option<Sealed> {
         let packed = zstd::bulk::compress(text, 1).ok()?;
         let hash = Sha256::new().chain_update("nonce").chain_update(&self.0).chain_update(&packed);
@@ -67,7 +69,7 @@ impl Secret {
         Some(Sealed([&nonce[..], &encrypted].concat()))
     }
 
-    /// `None` if another secret sealed it, or it has been edited.
+    /// Decrypts a seal. Returns `None` if another secret made it, or if it has been edited.
     pub fn unseal(&self, sealed: &Sealed) -> Option<Vec<u8>> {
         let (nonce, encrypted) = sealed.0.split_at_checked(NONCE_BYTES)?;
         let packed = self.cipher().decrypt(&XNonce::try_from(nonce).ok()?, encrypted).ok()?;

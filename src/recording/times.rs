@@ -9,16 +9,16 @@ pub const FORMAT: Format = Format { name: "times", version: 1 };
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Times {
-    /// As for a trace.
+    /// The file's run and its number in that run, as in a trace's header.
     pub part_of: Option<String>,
-    /// By the monotonic clock, as are all moments here and in traces.
+    /// When the run began, by the monotonic clock, like all moments here and in traces.
     pub start: u64,
     pub wall: u64,
-    /// Of all that the command started.
+    /// The CPU time of everything that the build command started.
     pub cpu: u64,
-    /// How many cores it was allowed to use.
+    /// How many cores the run was allowed to use.
     pub cores: Option<u64>,
-    /// It ran inside another recorded build, whose time includes its own.
+    /// The run was inside another recorded build, whose time includes this one's.
     pub is_nested: bool,
     pub processes: Vec<Process>,
 }
@@ -37,24 +37,25 @@ pub enum Phase {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Process {
-    /// What it compiled or linked.
+    /// What the process compiled or linked.
     pub name: String,
     pub id: u64,
-    /// The compiler or linker that it ran under.
+    /// The id of the compiler or linker that this process ran under.
     pub parent: Option<u64>,
-    /// What its time counts as that is in no other phase.
+    /// The phase that gets whatever time was not measured as another phase.
     pub phase: Phase,
     pub start: u64,
     pub wall: u64,
-    /// With that of the processes under it.
+    /// CPU time, including that of the processes under this one.
     pub cpu: u64,
     pub peak_memory: u64,
-    /// Its own CPU time in these phases. Both are `None` if it had no probe, or did not finish.
+    /// The process's own CPU time in the optimizer and in code generation. Both are `None` if it
+    /// had no probe, or did not finish.
     pub optimizer: Option<u64>,
     pub code_generation: Option<u64>,
-    /// What it compiled only runs during the build, and has no traces.
+    /// What the process compiled only runs during the build, and has no traces.
     pub is_build_tool: bool,
-    /// It generated code, and its machine passes were not sampled.
+    /// The process generated code, but its machine passes were not sampled.
     pub is_unsampled: bool,
     /// The names that samples refer to.
     pub names: Vec<String>,
@@ -62,8 +63,8 @@ pub struct Process {
     pub stop: Option<Stop>,
 }
 
-/// Of one machine pass on one function: the names of the module, the pass and the function, how
-/// many samples there were, and their CPU time.
+/// The samples of one machine pass on one function. The fields are the module, the pass and the
+/// function as indices into `Process::names`, the number of samples, and their CPU time.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Samples(pub [u32; 3], pub u64, pub u64);
 
@@ -71,15 +72,15 @@ pub struct Samples(pub [u32; 3], pub u64, pub u64);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// With what the compiler could tell of its place in the source, the innermost first.
+    /// In the front end, with what the compiler said of its place in the source, innermost first.
     FrontEnd(Vec<String>),
     BackEnd {
         module: String,
-        /// These are empty if no sample was taken.
+        /// The pass and the symbol are empty if no sample was taken.
         pass: String,
         symbol: String,
         running_time: u64,
-        /// If not, it is from the last sample.
+        /// False if the place is only that of the last sample.
         is_exact: bool,
     },
 }

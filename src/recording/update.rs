@@ -20,7 +20,8 @@ pub struct Update {
     _lock: File,
 }
 
-/// The lock is on the folder itself, which the update that held it before has replaced.
+/// Locks the folder itself. The update that held the lock before may have replaced the folder, so
+/// this repeats until it has locked the current one.
 fn lock(folder: &Path) -> Result<File> {
     loop {
         fs::create_dir_all(folder)?;
@@ -41,7 +42,7 @@ impl Update {
         ensure!(!folder.is_file(), "it is a file");
         let _lock = lock(folder)?;
         let (folder, listing) = (folder.canonicalize()?, list(folder)?);
-        // Reading the traces will show the rest.
+        // This is only a quick check. Reading the traces later will show any other problem.
         let is_plain = !listing.graphs.is_empty() && listing.foreign_file.is_none();
         let has_recording = is_plain || holds_recording(&folder)?;
         ensure!(
@@ -55,7 +56,7 @@ impl Update {
         Ok(Self { folder, has_recording, staging, _scratch, _lock })
     }
 
-    /// For files of the earlier state that are still needed when that is gone.
+    /// A temporary folder for files of the earlier recording that are still needed once it is gone.
     pub fn aside(&self) -> Result<Scratch> {
         Scratch::inside(output::parent(&self.folder))
     }
@@ -75,7 +76,7 @@ impl Update {
 }
 
 impl Drop for Update {
-    /// A first recording that failed leaves no empty folder.
+    /// Removes the folder if it is empty, as after a first recording that failed.
     fn drop(&mut self) {
         let _ = fs::remove_dir(&self.folder);
     }

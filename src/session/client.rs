@@ -28,7 +28,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// `None` outside a session, and after its end.
+    /// Joins the session that the environment names. `None` outside a session, and after its end.
     pub fn join() -> Option<Self> {
         let folder = PathBuf::from(env::var_os(variables::SESSION)?);
         let saved = fs::read(folder.join(SETTINGS_FILE)).ok()?;
@@ -42,12 +42,13 @@ impl Session {
         })
     }
 
-    /// Private, and removed when the build ends.
+    /// The session's folder, which is private and is removed when the build ends.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Whether this process is the command that the user gave, not one that it started.
+    /// Whether this process is the command that the user gave, and not one that the command
+    /// started.
     pub fn is_wrapped_command(&self) -> bool {
         std::os::unix::process::parent_id() as i32 == self.supervisor
             && !self.settings.is_one_command
@@ -62,18 +63,18 @@ impl Session {
         exchange().context("cannot reach the supervisor")
     }
 
-    /// For a compiler that has a probe. Waits while a probe is built.
+    /// Asks how to observe a compiler that has a probe. Waits while the probe is built.
     pub fn toolchain(&self, program: &Path) -> Result<Toolchain> {
         let request = Request::Toolchain(program.into());
         self.ask::<Result<_, String>>(&request)?.map_err(|error| anyhow!(error))
     }
 
-    /// Returns the library that lists its units.
+    /// Announces a start of cargo. Returns the library that makes cargo list its units.
     pub fn watch_cargo(&self, call: CargoCall) -> Result<OsString> {
         self.ask::<Result<_, String>>(&Request::Cargo(call))?.map_err(|error| anyhow!(error))
     }
 
-    /// Announces a compile.
+    /// Announces a compile, and returns where its traces go.
     pub fn begin_job(&self, job: Job) -> Result<TraceOutput> {
         let number: usize = self.ask(&Request::Job(job))?;
         self.job.set(Some(number));
@@ -96,12 +97,12 @@ impl Session {
         let _ = self.ask::<()>(&Request::Ended(ended.into()));
     }
 
-    /// Says why a compiler runs no optimizer, for the case that none does.
+    /// Says why a compiler runs no optimizer, which the user is told if no compiler runs one.
     pub fn idle(&self, reason: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Idle(reason.into()));
     }
 
-    /// For the recordings of passdelta processes that the build starts.
+    /// The folder for the recordings of passdelta processes that the build starts.
     pub fn nested_folder(&self) -> PathBuf {
         self.folder.join(NESTED_FOLDER)
     }
@@ -118,12 +119,12 @@ impl Session {
         let _ = self.ask::<()>(&Request::Skipped(reason.into()));
     }
 
-    /// The same where recording has failed, which also fails the run.
+    /// Like `skipped`, where recording itself has failed. This also fails the run.
     pub fn lost(&self, reason: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Lost(reason.into()));
     }
 
-    /// Makes this the run's only message. For a wrapped compiler that will not be started.
+    /// Makes `reason` the run's only message, when the wrapped compiler will not be started.
     pub fn refuse(&self, reason: impl Into<String>) {
         let _ = self.ask::<()>(&Request::Refuse(reason.into()));
     }

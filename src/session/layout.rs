@@ -7,7 +7,7 @@ use std::time::SystemTime;
 pub const SETTINGS_FILE: &str = "settings.json";
 /// Four bytes that a probe overwrites with the errno that stopped it.
 pub const HEALTH_FILE: &str = "health";
-/// The interposer lists in it the processes that can no longer reach this folder.
+/// The file in which the interposer lists the processes that can no longer reach this folder.
 pub const OUT_OF_REACH_FILE: &str = "out-of-reach";
 /// What passdelta processes inside the build have recorded.
 pub const NESTED_FOLDER: &str = "nested";
@@ -16,8 +16,8 @@ pub const TRACES_FOLDER: &str = "traces";
 /// The logs of the files that processes use.
 pub const FILES_FOLDER: &str = "files";
 
-/// The first argument that makes this executable the shim. The interposer has the same. It is not
-/// `argv[0]`, which valgrind and emulators replace.
+/// The first argument that makes this executable the shim. The interposer has the same string. The
+/// mark is not in `argv[0]`, because valgrind and emulators replace that.
 pub const SHIM_FLAG: &str = "--passdelta-shim";
 
 /// The log of the command with this process id, or of all processes that belong to no command.

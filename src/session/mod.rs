@@ -1,4 +1,5 @@
-//! What the supervisor, the shims and the probes of one build tell each other. It knows no compiler.
+//! What the supervisor, the shims and the probes of one build tell each other. Nothing here depends
+//! on a particular compiler.
 
 pub mod client;
 pub mod layout;

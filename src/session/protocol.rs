@@ -18,10 +18,10 @@ use crate::recording::times::Process;
 /// One start of a compiler.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Job {
-    /// Added to each of its traces.
+    /// Facts to add to each of the job's traces.
     pub facts: Vec<(String, String)>,
     pub node: Option<BuildNode>,
-    /// Its probe reports each function in an `(input)` pass of its own.
+    /// The job's probe reports each function in an `(input)` pass of its own.
     pub has_late_inputs: bool,
     /// A pipeline of only these passes just hands its module on to another, and is left out.
     pub idle_passes: Vec<String>,
@@ -36,10 +36,10 @@ impl From<ModuleInfo> for Job {
 /// A compile's place in the graph of a build's dependencies.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BuildNode {
-    /// What its dependents call it.
+    /// The name by which its dependents refer to this compile.
     pub key: String,
     pub dependencies: Vec<String>,
-    /// What it compiles is a tool of the build, such as a build script.
+    /// The compile makes a tool of the build, such as a build script.
     pub runs_at_build_time: bool,
 }
 
@@ -48,7 +48,7 @@ pub struct BuildNode {
 pub struct FolderAlias {
     pub stand_in: String,
     pub real: String,
-    /// What it stands for as the place of the files that the build tool publishes for the user.
+    /// The real folder for the files that the build tool publishes for the user.
     pub real_published: String,
 }
 
@@ -76,7 +76,7 @@ pub struct Linked {
     pub path: OsString,
     /// The id of the linker's timed process.
     pub process: Option<u64>,
-    /// Of the file as it was measured.
+    /// The stamp of the file as it was measured.
     pub stamp: Stamp,
     pub measurement: Measurement,
 }
@@ -88,7 +88,7 @@ pub struct CargoCall {
     pub words: Vec<OsString>,
     pub directory: OsString,
     pub environment: Vec<(OsString, OsString)>,
-    /// The file in which its units will be listed.
+    /// The file in which cargo's units will be listed.
     pub list: OsString,
     pub alias: Option<FolderAlias>,
 }
@@ -97,30 +97,31 @@ pub struct CargoCall {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ended {
     pub process: Process,
-    /// As a shell would report it.
+    /// The exit status, as a shell would report it.
     pub status: u8,
     pub job: Option<usize>,
-    /// It may have optimized code, unobserved.
+    /// The process may have optimized code without being observed.
     pub was_skipped: bool,
     /// The shim's own CPU time.
     pub overhead: u64,
-    /// What it was told to write and has written, with links resolved.
+    /// The files that the process was told to write and has written, with links resolved.
     pub outputs: Vec<OsString>,
-    /// The object code that it names, if the interposer could not log its files.
+    /// The object code that the command line names, if the interposer could not log the process's
+    /// files.
     pub unobserved_inputs: Option<Vec<OsString>>,
     pub alias: Option<FolderAlias>,
-    /// `None` if it is a part of another command.
+    /// `None` if the process is a part of another command.
     pub command: Option<GivenCommand>,
 }
 
-/// A command that the build itself gave.
+/// A command that the build itself started.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GivenCommand {
     pub facts: Vec<(String, String)>,
     /// Each `NAME=value`, followed by a zero byte.
     #[serde(with = "hex")]
     pub environment: Vec<u8>,
-    /// Their words are among the facts, so it can run again without them.
+    /// The words of these files are among the facts, so the command can be rerun without them.
     pub response_files: Vec<OsString>,
     pub reads_standard_input: bool,
     pub is_in_build_script: bool,
@@ -128,7 +129,7 @@ pub struct GivenCommand {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// For the compiler at this path.
+    /// Asks how to observe the compiler at this path.
     Toolchain(OsString),
     Job(Job),
     Cargo(CargoCall),

@@ -12,9 +12,9 @@ use crate::recording::TraceOutput;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Settings {
-    /// `None` for each compiler's best.
+    /// `None` chooses the best route for each compiler.
     pub route: Option<Route>,
-    /// Executables to take for compilers whatever their names, with links resolved.
+    /// Executables to treat as compilers whatever their names, with links resolved.
     pub compilers: Vec<PathBuf>,
     pub captures: Vec<Capture>,
     pub no_merge_loop_passes: bool,
@@ -22,7 +22,8 @@ pub struct Settings {
     pub mir: bool,
     /// The command is one of many in a build that runs outside passdelta.
     pub is_one_command: bool,
-    /// Commands only get their probes. Nothing is timed or measured, and no graph is made.
+    /// This is a rerun, so commands only get their probes. Nothing is timed or measured, and no
+    /// graph is made.
     pub is_rerun: bool,
     /// The name filters, for producers that save work by knowing them.
     pub only_function: Option<String>,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Attach {
     /// The interposer loads it, and the command line stays as it is.
     Interposer,
-    /// The compiler's own flag for plugins.
+    /// The compiler's own flag for plugins loads it.
     Flag,
 }
 
@@ -18,7 +18,7 @@ pub enum Attach {
 pub struct Probe {
     pub library: OsString,
     pub attach: Attach,
-    /// What its trial found out about the compiler, as variables for its environment.
+    /// What the probe's trial found out about the compiler, as environment variables for the probe.
     pub findings: Vec<(String, String)>,
 }
 
@@ -26,10 +26,10 @@ pub struct Probe {
 pub struct Toolchain {
     /// Such as `clang 22.1.8` or `rustc 1.95.0 (LLVM 22.1.2)`.
     pub description: String,
-    /// Of the part that the probe is built for.
+    /// The major version of the part of the compiler that the probe is built for.
     pub major: u32,
-    /// The error says, in one line, why there is none and what to install.
+    /// The probe, or one line that says why there is none and what to install.
     pub probe: Result<Probe, String>,
-    /// For the user: it is not the probe that was wanted.
+    /// A message for the user, if the probe is not the one that was wanted.
     pub note: Option<String>,
 }

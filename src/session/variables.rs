@@ -14,11 +14,12 @@ pub const LLVM_INCLUDE: &str = "PASSDELTA_LLVM_INCLUDE";
 #[cfg(feature = "wide-tests")]
 pub const SANITIZED: &str = "PASSDELTA_SANITIZED";
 
-// These are in every process of a build.
+// These variables are set in every process of a build.
 
 /// The session's folder.
 pub const SESSION: &str = "PASSDELTA_SESSION";
-/// This executable. If it is empty, the interposer sends no process through the shim.
+/// The path of passdelta's executable. If it is empty, the interposer sends no process through the
+/// shim.
 pub const SHIM: &str = "PASSDELTA_SHIM";
 /// The names of the executables to send through the shim, with a `/` between them.
 ///
@@ -33,10 +34,10 @@ pub const PRELOAD: &str = "PASSDELTA_PRELOAD";
 pub const FILES: &str = "PASSDELTA_FILES";
 /// The id of the timed process that this one runs under.
 pub const PARENT: &str = "PASSDELTA_PARENT";
-// Only the interposer sets and reads "PASSDELTA_HIDE". It means that the variables have been put
-// back after the build dropped them, and are to be hidden from the program.
+// Only the interposer sets and reads "PASSDELTA_HIDE". It means that passdelta's variables have
+// been put back after the build dropped them, and are to be hidden from the program.
 
-// The shim gives these to a compiler or linker.
+// The shim gives these variables to a compiler or linker.
 
 /// The executable that the shim started last, and so the only one that may load the probe.
 pub const HOST: &str = "PASSDELTA_HOST";
@@ -56,31 +57,31 @@ pub const LLVM: &str = "PASSDELTA_LLVM";
 pub const OWN_CALLBACKS: &str = "PASSDELTA_OWN_CALLBACKS";
 /// The folder in which a probe that is being tried out writes what it has found.
 pub const TRIAL: &str = "PASSDELTA_TRIAL";
-/// The place of the callbacks in LLVM's pass builder, as that trial found it.
+/// The place of the callbacks in LLVM's pass builder, as the probe's trial found it.
 pub const BUILDER_ROW: &str = "PASSDELTA_BUILDER_ROW";
 
-// These are for cargo.
+// These variables are for cargo.
 
 /// The file in which cargo's fingerprints are listed.
 pub const UNITS: &str = "PASSDELTA_UNITS";
 /// The temporary folder that cargo uses in place of its own.
 pub const STAND_IN: &str = "PASSDELTA_STAND_IN";
-/// The folder that it stands for, as the place of what cargo publishes for the user.
+/// The real folder that `STAND_IN` replaces for the files that cargo publishes for the user.
 pub const PUBLISHES_FOR: &str = "PASSDELTA_PUBLISHES_FOR";
-/// The folder that it stands for, as the place of everything else.
+/// The real folder that `STAND_IN` replaces for all other files.
 pub const STANDS_FOR: &str = "PASSDELTA_STANDS_FOR";
 
-// These are for a command that runs again.
+// These variables are for a command that is rerun.
 
-/// The folder in which its writes land.
+/// The folder in which the command's writes land.
 pub const OVERLAY: &str = "PASSDELTA_OVERLAY";
-/// The folders in which it may really write, one on each line.
+/// The folders in which the command may really write, one on each line.
 pub const WRITABLE: &str = "PASSDELTA_WRITABLE";
 /// The file to which the overlay adds samples of a benchmark.
 pub const PROFILE: &str = "PASSDELTA_PROFILE";
 /// The passes to skip. Each line has a pass, a tab, and a symbol or nothing.
 pub const SKIP: &str = "PASSDELTA_SKIP";
-/// The folder in which the probe makes a file for each of those lines that has had an effect.
+/// The folder in which the probe makes a file for each line of `SKIP` that has had an effect.
 pub const SKIPPED: &str = "PASSDELTA_SKIPPED";
 /// If it is set, each linker leaves its relocations in its output.
 pub const RELOCATIONS: &str = "PASSDELTA_RELOCATIONS";
@@ -94,7 +95,8 @@ pub const EXCERPT_LTO: &str = "PASSDELTA_EXCERPT_LTO";
 pub const EXCERPT_SYMBOL: &str = "PASSDELTA_EXCERPT_SYMBOL";
 pub const EXCERPT_PASS: &str = "PASSDELTA_EXCERPT_PASS";
 
-/// These are not passdelta's. They name a job server, which is gone when a command runs again.
+/// These variables are not passdelta's. They name a job server, which is gone by the time of a
+/// rerun.
 pub const JOB_SERVERS: [&str; 3] = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
 
 /// Whether passdelta itself sets this variable.

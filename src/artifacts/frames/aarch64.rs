@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::machine::{Flow, Machine, Memory, Registers, Step, Value, address, bits, signed};
 
-/// In most instructions, this number means a register that is always zero.
+/// The stack pointer's number. In most instructions, it means the zero register instead.
 const SP: u32 = 31;
 const ALIGNMENT: i64 = 16;
 

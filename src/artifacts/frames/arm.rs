@@ -19,14 +19,15 @@ pub const MACHINE: Machine = Machine {
     step,
 };
 
-/// `ldm` or `pop`, which moves its base by `step` for each register in the list.
+/// Applies `ldm` or `pop`, which moves its base by `step` for each register in the list.
 pub fn load_many(base: u32, list: u32, step: i64, registers: &mut Registers) -> Flow {
     registers.add(base, step * i64::from(list.count_ones()));
     registers.forget(list);
     if list >> PC & 1 == 1 { Flow::Return } else { Flow::Next }
 }
 
-/// `vpush`, `vldr` and their like. Returns the literal that it loads, if any.
+/// Applies `vpush`, `vldr` or their like. Returns the addresses of the literal that it loads, if
+/// any.
 pub fn transfer_floats(word: u32, pc: u64, registers: &mut Registers) -> Option<Range<u64>> {
     let base = bits(word, 16, 4);
     let distance = 4 * i64::from(word & 0xff) * if bits(word, 23, 1) == 1 { 1 } else { -1 };
@@ -97,7 +98,7 @@ fn step(memory: &Memory, _: &Range<u64>, at: u64, registers: &mut Registers) -> 
             registers
                 .set(register, registers.get(register).aligned(2 << bits(word, 16, 5), ALIGNMENT));
         }
-        // These multiply, or transfer two bytes or two words.
+        // These instructions multiply, or transfer two bytes or two words.
         0b000 if word & 0x90 == 0x90 => {
             if word & 0x60 != 0 && writes_back && bits(word, 22, 1) == 1 {
                 registers.add(base, direction * i64::from(bits(word, 8, 4) << 4 | word & 0xf));

@@ -1,4 +1,4 @@
-//! What a file says about its code, beside the instructions: which bytes are data, where calls
+//! What a file says about its code, besides the instructions: which bytes are data, where calls
 //! that are not linked yet will lead, and what the global offset table holds.
 
 use std::collections::{BTreeMap, HashMap};
@@ -25,19 +25,19 @@ pub enum Mapping {
 
 pub enum Target {
     Address(u64),
-    /// Another object defines it.
+    /// A symbol that another object defines.
     Named(String),
 }
 
 #[derive(Default)]
 pub struct Layout {
     mappings: BTreeMap<u64, Mapping>,
-    /// By the address that each patches.
+    /// The target of each relocation, by the address that it patches.
     relocations: BTreeMap<u64, Target>,
     pub slots: HashMap<u64, Value>,
 }
 
-/// Linkers that shorten code mark its calls and padding with these, which have no target.
+/// These relocations have no target. They mark calls and padding that a linker may shorten.
 const RISCV_MARKS: [elf::RelocationType; 2] = [elf::R_RISCV_RELAX, elf::R_RISCV_ALIGN];
 
 impl Layout {
@@ -96,7 +96,7 @@ impl Layout {
         layout
     }
 
-    /// rustc calls most functions through this table.
+    /// Reads the global offset table, through which rustc calls most functions.
     fn read_slots(&mut self, file: &object::File) {
         let is_x86 = file.architecture() == Architecture::X86_64;
         let Some(table) = file.section_by_name(".got").filter(|_| is_x86) else { return };

@@ -12,11 +12,11 @@ pub enum Value {
     Stack(i64),
     /// An address in the stack, at a distance that only the running program knows.
     SomewhereInStack,
-    /// The sum of two registers. A jump to one goes through a table, and is no call.
+    /// The sum of two registers. A jump to such a sum goes through a table, and is not a call.
     Sum,
     /// The address of a function in a shared library.
     Import,
-    /// It was popped alone, as Thumb code does with a return address.
+    /// A value that was popped on its own, as Thumb code does with a return address.
     Popped,
 }
 
@@ -47,8 +47,8 @@ impl Value {
         }
     }
 
-    /// With its low bits cleared. In the stack, that takes as much as it can at worst, given that
-    /// the start of a frame is a multiple of `usual`.
+    /// The value with its low bits cleared. An address in the stack moves as far as it can at
+    /// worst, given that the start of a frame is a multiple of `usual`.
     pub fn aligned(self, alignment: i64, usual: i64) -> Self {
         match self {
             Self::Stack(depth) if (1..=1 << 20).contains(&alignment) => {
@@ -72,13 +72,13 @@ impl Value {
     }
 }
 
-/// No frame is larger. A larger figure comes from bytes that are not code.
+/// No real frame is deeper than this. A larger figure comes from bytes that are not code.
 const MOST_DEPTH: i64 = 1 << 31;
 
 #[derive(Clone)]
 pub struct Registers {
     values: [Value; 32],
-    /// A bit for each of those that is not unknown.
+    /// A bit for each register whose entry in `values` is known.
     known: u32,
     stack_pointer: u32,
     is_32_bits: bool,
@@ -86,13 +86,15 @@ pub struct Registers {
     pub depth: i64,
     /// The stack pointer has moved by an amount that only the running program knows.
     pub is_dynamic: bool,
-    /// It was loaded from somewhere unknown, as it is in some epilogues and in a switch of stacks.
+    /// The stack pointer was loaded from somewhere unknown, as in some epilogues and in a switch of
+    /// stacks.
     pub is_lost: bool,
-    /// It was last moved by a push, as for the arguments of a call on x86-64.
+    /// The stack pointer was last moved by a push, as for the arguments of a call on x86-64.
     pub has_pushed: bool,
     /// How many of the next instructions are conditional.
     pub conditional: u8,
-    /// It was just compared with the end of a loop that touches each page of a large frame.
+    /// The stack pointer was just compared with the end of a loop that touches each page of a large
+    /// frame.
     pub has_probed: bool,
 }
 
@@ -143,7 +145,7 @@ impl Registers {
         self.has_pushed = false;
         match value {
             Value::Stack(depth) if depth.unsigned_abs() < MOST_DEPTH as u64 => self.depth = depth,
-            // Start-up code points it at the top of the stack.
+            // Start-up code sets the stack pointer to a constant, the top of the stack.
             Value::Number(_) => self.depth = 0,
             Value::Stack(_) | Value::SomewhereInStack => self.is_dynamic = true,
             _ => self.is_lost = true,
@@ -154,12 +156,13 @@ impl Registers {
         self.set(register, self.get(register).offset(bytes));
     }
 
-    /// `mask` has a bit for each register. That of the stack pointer has no effect.
+    /// Makes the registers in `mask` unknown. The stack pointer's bit has no effect.
     pub fn forget(&mut self, mask: u32) {
         self.known &= !mask;
     }
 
-    /// A frame pointer is the same all through a function's body. Other registers are not.
+    /// Keeps only the registers that point into the stack, because a frame pointer is the same all
+    /// through a function's body, and other registers are not.
     pub fn forget_all_but_the_stack(&mut self) {
         for register in each_bit(self.known) {
             if !matches!(self.values[register], Value::Stack(_)) {
@@ -168,7 +171,8 @@ impl Registers {
         }
     }
 
-    /// For a comparison of the stack pointer with `end`. A probing loop ends when they are equal.
+    /// Handles a comparison of the stack pointer with `end`. A loop that probes the stack ends when
+    /// the two are equal.
     pub fn probe_to(&mut self, end: Value) {
         if matches!(end, Value::Stack(depth) if depth >= self.depth) {
             self.set(self.stack_pointer, end);
@@ -177,7 +181,7 @@ impl Registers {
         self.is_dynamic |= end == Value::SomewhereInStack;
     }
 
-    /// Keeps what is the same in both, and says whether that is less than before.
+    /// Keeps only the values that both states agree on. Returns whether any was forgotten.
     pub fn join(&mut self, other: &Self) -> bool {
         let before = self.known;
         self.known &= other.known;
@@ -194,11 +198,11 @@ impl Registers {
 #[derive(Clone, Copy)]
 pub enum Flow {
     Next,
-    /// It does nothing, and may be there only to align what follows.
+    /// The instruction does nothing, and may be there only to align what follows.
     Padding,
     Call(Value),
     Jump(Value),
-    /// A jump, or else on to the next instruction.
+    /// A conditional jump, which may also go on to the next instruction.
     Branch(u64),
     /// A jump through a table, to somewhere in the same function.
     Switch,
@@ -209,11 +213,11 @@ pub enum Flow {
 pub struct Step {
     pub length: u64,
     pub flow: Flow,
-    /// It may have no effect.
+    /// The instruction runs only under a condition, so it may have no effect.
     pub is_conditional: bool,
-    /// The constant that it loads from among the instructions.
+    /// The addresses of the constant that it loads from among the instructions, if any.
     pub literal: Option<Range<u64>>,
-    /// The deepest place in the stack that it uses, if that is below the stack pointer.
+    /// The deepest place in the stack that the instruction uses, if below the stack pointer.
     pub reach: i64,
 }
 
@@ -236,7 +240,7 @@ pub fn signed(value: u32, bits: u32) -> i64 {
     (((value << (32 - bits)) as i32) >> (32 - bits)).into()
 }
 
-/// What an instruction can read, beside registers.
+/// What an instruction can read, besides registers.
 pub struct Memory<'m> {
     /// The section that is being read, and its address.
     pub code: &'m [u8],
@@ -252,7 +256,8 @@ impl Memory<'_> {
         self.code.get(address.wrapping_sub(self.start) as usize..).unwrap_or_default()
     }
 
-    /// Rounds down to a word. The sections of an object are laid out without their alignment.
+    /// Rounds down to a word, counted from the start of the section, because an object's sections
+    /// are laid out without their alignment.
     pub fn word_start(&self, address: u64) -> u64 {
         address.wrapping_sub(address.wrapping_sub(self.start) & 3)
     }
@@ -265,7 +270,7 @@ impl Memory<'_> {
         Some(u32::from_le_bytes(*self.code_at(address).first_chunk()?))
     }
 
-    /// A word among the instructions.
+    /// The value of a constant word that lies among the instructions.
     pub fn literal(&self, address: u64) -> Value {
         self.word(address).map_or(Value::Unknown, |word| Value::Number((word as i32).into()))
     }
@@ -278,18 +283,18 @@ impl Memory<'_> {
     }
 }
 
-/// One set of instructions.
+/// What the walk needs to know about one instruction set.
 pub struct Machine {
     pub stack_pointer: u32,
     /// What a call itself puts on the stack.
     pub return_address_bytes: i64,
-    /// The registers that a callee may change.
+    /// A bit for each register that a callee may change.
     pub scratch: u32,
     /// Any instruction may be conditional, and constants lie among the instructions.
     pub has_conditions_and_literals: bool,
-    /// The bits that an address has.
+    /// The bits of a value that make up an address.
     pub address_mask: u64,
-    /// Carries out the instruction at an address within the function that has this range. `None` if
-    /// it cannot be decoded.
+    /// Applies the instruction at an address to the registers. The range is that of the function
+    /// around it. Returns `None` if the instruction cannot be decoded.
     pub step: fn(&Memory, &Range<u64>, u64, &mut Registers) -> Option<Step>,
 }

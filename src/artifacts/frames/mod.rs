@@ -1,7 +1,7 @@
 //! The stack frame and the calls of each function, read from its machine code.
 //!
-//! That needs no flag and no debug info, and so also covers libraries and assembly. Recordings store
-//! the result, so fields are only ever added.
+//! Reading machine code needs no flag and no debug info, and so also covers libraries and assembly.
+//! Recordings store the result, so fields are only ever added.
 
 mod aarch64;
 mod arm;
@@ -26,7 +26,8 @@ use super::image::ImageSection;
 /// GCC moves the unlikely code of `f` to `f.cold`, which runs in the frame of `f`.
 const COLD_PART: &str = ".cold";
 
-/// The function that a linker's veneer leads to. There are dozens of kinds, and each is named after it.
+/// The function that a linker's veneer leads to. There are dozens of kinds of veneer, but each is
+/// named after its target.
 fn veneer_target(name: &str) -> Option<&str> {
     let name = name.strip_prefix("__")?;
     let of_lld =
@@ -54,7 +55,7 @@ impl Functions<'_> {
         last.filter(|&index| self.symbol(index).range().contains(&address))
     }
 
-    /// The names of what an exit leads to.
+    /// The names of the function that an exit leads to.
     fn names<'s>(&'s self, exit: &'s Exit) -> Vec<&'s String> {
         match exit {
             Exit::Named(name) => vec![name],
@@ -138,7 +139,8 @@ fn machine_of(file: &object::File) -> Option<Machine> {
     }
 }
 
-/// In the order of their symbols. `None` if passdelta cannot read this kind of code.
+/// Returns the frames of all functions, in the order of their symbols, or `None` if passdelta
+/// cannot read this kind of code.
 pub fn read(
     contents: &Contents,
     sections: &[ImageSection],

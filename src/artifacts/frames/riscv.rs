@@ -7,11 +7,12 @@ use super::machine::{Flow, Machine, Memory, Registers, Step, Value, address, bit
 const ZERO: u32 = 0;
 const RA: u32 = 1;
 const SP: u32 = 2;
-/// Outlined code, and the routines that save registers, return through this one.
+/// Outlined code, and the routines that save registers, return through this register.
 const T0: u32 = 5;
 const ALIGNMENT: i64 = 16;
 
-/// `has_push` is for the extension Zcmp, whose instructions take the place of others.
+/// `has_push` says that the code uses the extension Zcmp, which reuses other instructions'
+/// encodings.
 pub fn machine(is_64: bool, has_push: bool) -> Machine {
     Machine {
         stack_pointer: SP,
@@ -38,8 +39,8 @@ fn get(registers: &Registers, register: u32) -> Value {
     if register == ZERO { Value::Number(0) } else { registers.get(register) }
 }
 
-/// A field that is spread over an instruction. `places` has the field's bit for each of the
-/// instruction's, from bit `top` downwards.
+/// Extracts a field whose bits are scattered over an instruction. For each bit of the instruction
+/// from `top` downwards, `places` gives its position in the field.
 fn gather(word: u32, top: u32, places: &[u32]) -> u32 {
     places.iter().zip((0..=top).rev()).map(|(place, bit)| bits(word, bit, 1) << place).sum()
 }
@@ -144,7 +145,7 @@ fn uncompressed(word: u32, at: u64, registers: &mut Registers) -> Flow {
         0x13 if function == 7 => left.aligned(-constant, ALIGNMENT),
         0x33 if function == 0 && word >> 25 == 0 => left.plus(right),
         0x33 if function == 0 && word >> 25 == 0x20 => left.minus(right),
-        // These store, or write a register of another kind.
+        // These instructions store to memory, or write no integer register.
         0x23 | 0x27 | 0x07 | 0x0f | 0x43 | 0x47 | 0x4b | 0x4f => return Flow::Next,
         0x53 | 0x57 => {
             registers.forget(1 << written);

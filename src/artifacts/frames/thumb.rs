@@ -25,13 +25,13 @@ fn step(memory: &Memory, _: &Range<u64>, at: u64, registers: &mut Registers) -> 
 
 struct Thumb<'a> {
     memory: &'a Memory<'a>,
-    /// As the instruction reads it.
+    /// The value that the instruction reads from `pc`, which is its own address plus 4.
     pc: u64,
     registers: &'a mut Registers,
     literal: Option<Range<u64>>,
 }
 
-/// The constant of a wide instruction that computes.
+/// Decodes the constant operand of a wide data-processing instruction.
 fn expand_constant(field: u32) -> u32 {
     let byte = field & 0xff;
     match field >> 8 {
@@ -59,7 +59,8 @@ impl Thumb<'_> {
         let byte = i64::from(word & 0xff);
         let get = |register| self.registers.get(register);
         let (written, value) = match word >> 11 {
-            // Without a wide instruction, two shifts align the stack pointer. The first does it all.
+            // Without wide instructions, code aligns the stack pointer by shifting right and then
+            // left. The first shift is given the whole effect.
             0b00001 if matches!(get(middle), Value::Stack(_)) => {
                 (low, get(middle).aligned(1 << bits(word, 6, 5), ALIGNMENT))
             }
@@ -251,7 +252,7 @@ impl Thumb<'_> {
         match second & 0x5000 {
             0x5000 => Flow::Call(address(far)),
             0x4000 if second & 1 == 0 => Flow::Call(address(self.memory.word_start(far))),
-            // These are the loops of Armv8.1-M, whose ends the other instructions reach too.
+            // These are the loop instructions of Armv8.1-M. Other paths reach their targets too.
             0x4000 => Flow::Next,
             0x1000 => Flow::Jump(address(far)),
             _ if bits(first, 7, 3) != 0b111 => {

@@ -1,8 +1,8 @@
 //! Follows every path through one function, to find how deep its stack pointer goes and what it
 //! calls.
 //!
-//! The state at each target of a jump is what all the paths to it agree on. The target is walked
-//! again when that changes, which it can only do once for each register.
+//! The state at each target of a jump is what all the paths to it agree on. A target is walked
+//! again when its state changes, which can happen only once for each register.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::layout::{Layout, Target};
 use super::machine::{Flow, Machine, Memory, Registers, Step, Value};
 
-/// Each call that turns out never to return makes the walk start again. This limits that.
+/// The walk starts again for each call that turns out never to return, at most this many times.
 const MOST_RESTARTS: usize = 32;
 
 pub struct Function<'a> {
@@ -18,11 +18,11 @@ pub struct Function<'a> {
     pub machine: &'a Machine,
     pub memory: &'a Memory<'a>,
     pub layout: &'a Layout,
-    /// The depth of the stack at its first instruction.
+    /// The depth of the stack at the function's first instruction.
     pub entry_depth: i64,
-    /// It may have data among its instructions, and nothing says where.
+    /// The function may have data among its instructions, and nothing says where.
     pub hides_data: bool,
-    /// What a call of this target leaves on the caller's stack.
+    /// How many bytes a call of the given target leaves on the caller's stack.
     pub left_by: &'a dyn Fn(&Exit) -> i64,
 }
 
@@ -38,14 +38,14 @@ pub enum Exit {
 #[derive(Default)]
 pub struct Findings {
     pub depth: i64,
-    /// The deepest place that it uses, which may be below the stack pointer.
+    /// The deepest place that the function uses, which may be below the stack pointer.
     pub reach: i64,
-    /// How much deeper the stack is when it returns. Only outlined prologues leave any.
+    /// How much deeper the stack is when the function returns. Only outlined prologues leave any.
     pub left: i64,
     pub is_dynamic: bool,
-    /// Some of its code could not be read.
+    /// Some of the function's code could not be read.
     pub is_partial: bool,
-    /// Each with whether the frame is gone by then, as in a tail call.
+    /// Each exit, and whether the frame is gone by then, as in a tail call.
     pub exits: BTreeSet<(Exit, bool)>,
 }
 
@@ -67,15 +67,15 @@ struct Walk<'a> {
     bytes: Vec<Byte>,
     targets: BTreeMap<u64, Registers>,
     waiting: BTreeSet<u64>,
-    /// The addresses that the call before them never returns to.
+    /// The addresses that follow a call which never returns.
     no_returns: &'a mut BTreeSet<u64>,
     must_restart: bool,
-    /// The state at each jump through a table, and at the first call.
+    /// The state at each jump through a table. `first_call` is the state at the first call.
     switches: BTreeMap<u64, Registers>,
     first_call: Option<Registers>,
     /// The state at each jump through a register that may be a switch or a tail call.
     doubtful_jumps: BTreeMap<u64, Registers>,
-    /// It is in code that no jump names, whose state is only assumed.
+    /// The walk is in code that no jump names, so its state is only assumed.
     is_assuming: bool,
     findings: Findings,
 }
@@ -141,7 +141,7 @@ impl Walk<'_> {
                 self.findings.is_partial |= !self.switches.is_empty();
                 break;
             }
-            // Without a call there is no landing pad, so the only other way here is that jump.
+            // Without a call there is no landing pad, so the one doubtful jump must lead here.
             if self.switches.is_empty()
                 && self.first_call.is_none()
                 && self.doubtful_jumps.len() == 1
@@ -174,8 +174,8 @@ impl Walk<'_> {
         (machine.step)(memory, range, address, registers)
     }
 
-    /// Whether a call at `depth` must be one that never returns, given that a jump reaches what
-    /// follows it at another depth. An alloca is the other way for those to differ.
+    /// Whether a call at `depth` can never return, given that a jump reaches the next instruction
+    /// at the depth `by_jump`. The only other reason for the two depths to differ is an alloca.
     fn cannot_return(&self, depth: i64, has_pushed: bool, by_jump: i64) -> bool {
         depth < by_jump || (depth > by_jump && (has_pushed || by_jump <= self.function.entry_depth))
     }
@@ -302,7 +302,8 @@ impl Walk<'_> {
     }
 
     fn exit_to(&self, target: Value, instruction: &Range<u64>) -> Exit {
-        // An object's section may be laid out at an odd address, and then that bit is no mark.
+        // An object's section may be laid out at an odd address. The lowest bit of an address then
+        // does not mark Thumb code.
         let mask = self.function.machine.address_mask | self.function.memory.start & 1;
         match (self.function.layout.relocation_in(instruction.clone()), target) {
             (Some(Target::Address(address)), _) => Exit::Address(*address),
@@ -331,7 +332,8 @@ impl Walk<'_> {
             }
             Flow::Call(target) => match self.exit_to(target, instruction) {
                 exit @ Exit::Address(to) if to != own.start && own.contains(&to) => {
-                    // On x86-64 this is a retpoline. Thumb's only far jump is a call.
+                    // A call into the function's own body is a retpoline on x86-64, and a far jump
+                    // in Thumb code.
                     if self.function.machine.return_address_bytes > 0 {
                         self.findings.exits.insert((Exit::Pointer, true));
                     }
@@ -342,7 +344,8 @@ impl Walk<'_> {
                     let left = (self.function.left_by)(&exit);
                     registers.forget(self.function.machine.scratch);
                     registers.depth += left;
-                    // What such a callee takes is a part of this frame, and must not count twice.
+                    // What a callee leaves on the stack is part of this frame, and must not count
+                    // twice.
                     self.findings.exits.insert((exit, left > 0 && has_no_frame));
                     self.first_call.get_or_insert_with(|| registers.clone());
                     return true;

@@ -11,7 +11,7 @@ const RDX: u32 = 2;
 const RSP: u32 = 4;
 const RBP: u32 = 5;
 const ALIGNMENT: i64 = 16;
-/// A function that calls no other may use this much below the stack pointer.
+/// A function that calls no other may use this many bytes below the stack pointer.
 const RED_ZONE: i64 = 128;
 
 pub const MACHINE: Machine = Machine {
@@ -31,7 +31,7 @@ fn value_of(register: Register, registers: &Registers) -> Value {
     if register.is_gpr64() { registers.get(register.number() as u32) } else { Value::Unknown }
 }
 
-/// The address of its operand in memory, without any index.
+/// The address of the instruction's memory operand, without any index.
 fn base_address(instruction: &Instruction, registers: &Registers) -> Value {
     value_of(instruction.memory_base(), registers)
         .offset(instruction.memory_displacement64() as i64)
@@ -50,7 +50,8 @@ fn operand(instruction: &Instruction, index: u32, memory: &Memory, registers: &R
     }
 }
 
-/// Whether it is `jmp *TABLE(,%reg,8)`, and that table starts with an address in this function.
+/// Whether the instruction is `jmp *TABLE(,%reg,8)`, with a table whose first entry is an address
+/// in this function.
 fn is_switch(instruction: &Instruction, memory: &Memory, function: &Range<u64>) -> bool {
     let first = || memory.constant_pointer(instruction.memory_displacement64());
     instruction.op0_kind() == OpKind::Memory
@@ -75,7 +76,8 @@ fn compute(instruction: &Instruction, memory: &Memory, registers: &mut Registers
         Mnemonic::Cmp if instruction.op0_register() == Register::RSP => {
             return registers.probe_to(source(registers));
         }
-        // In this order, it is clang's loop that touches the pages of a dynamic alloca.
+        // With the operands in this order, this is clang's loop that touches the pages of a dynamic
+        // alloca.
         Mnemonic::Cmp if instruction.op1_register() == Register::RSP => {
             let end = operand(instruction, 0, memory, registers);
             registers.is_dynamic |= matches!(end, Value::Stack(_) | Value::SomewhereInStack);
@@ -94,7 +96,7 @@ fn compute(instruction: &Instruction, memory: &Memory, registers: &mut Registers
     let own = registers.get(written);
     let value = match mnemonic {
         _ if !instruction.op0_register().is_gpr64() => Value::Unknown,
-        // Following every constant would only make loops dear.
+        // Following every constant would only make loops slower to walk.
         Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32to64 => Value::Unknown,
         Mnemonic::Mov => source(registers),
         Mnemonic::Lea if instruction.memory_index() == Register::None => {

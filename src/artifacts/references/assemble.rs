@@ -12,12 +12,12 @@ use crate::artifacts::contents::{Contents, Kind, Symbol};
 use crate::artifacts::image::Image;
 use crate::artifacts::{section_names, tables};
 
-/// A shorter gap is taken for padding.
+/// A gap that is shorter than this is taken for padding.
 const MOST_PADDING: u64 = 64;
 
 /// The pieces of one input section.
 struct Cut {
-    /// In the order of their addresses.
+    /// The pieces that are symbols, in the order of their addresses.
     symbols: Range<u32>,
     rest: Option<PieceId>,
 }
@@ -26,16 +26,16 @@ struct Assembler<'a> {
     collected: &'a Collected,
     contents: &'a Contents,
     graph: References,
-    /// For each input section.
+    /// The pieces of each input section, indexed by `SectionId`.
     cuts: Vec<Cut>,
     /// The sections that have bytes in the file, by address.
     by_address: Vec<SectionId>,
     first_pooled: u32,
-    /// For each name: the pieces that it stands for.
+    /// The pieces that each name stands for, indexed by `NameId`.
     named: Vec<Vec<PieceId>>,
 }
 
-/// `data` and `image` are those of the program.
+/// Builds the reference graph of the program whose file is `data` and whose image is `image`.
 pub fn assemble(
     collected: Collected,
     contents: &Contents,
@@ -194,7 +194,7 @@ impl Assembler<'_> {
             } else if let Some(piece) =
                 entry.pointee.and_then(|address| self.piece_at_address(address))
             {
-                // It fills a slot of the GOT, which is there for what it points at.
+                // The relocation fills a slot of the GOT, so its target pays for both.
                 self.piece(piece).table_bytes += size + word;
             }
         });
@@ -246,7 +246,7 @@ impl Assembler<'_> {
 
     fn add_dynamic_symbols(&mut self, file: &object::File, image: &Image) {
         let code_address = |address: u64| address & !u64::from(image.is_arm);
-        // A shared library without an entry point has 0 there.
+        // A shared library without an entry point gives its address as 0.
         let has_entry = file.entry() != 0 || file.kind() == object::ObjectKind::Executable;
         if let Some(piece) = self.piece_at_address(code_address(file.entry())).filter(|_| has_entry)
         {
@@ -274,7 +274,7 @@ impl Assembler<'_> {
     }
 
     fn reference(&self, from: PieceId, to: PieceId, address: Option<u64>) -> Reference {
-        // Only where the user may edit the code is each place of a reference worth keeping.
+        // The place of a reference is worth keeping only in code that the user can edit.
         let is_own = |symbol: &&Symbol| {
             self.contents.kind(symbol.section) == Kind::Code
                 && !symbol
@@ -374,7 +374,8 @@ impl Assembler<'_> {
         roots.dedup();
         loads.sort_unstable();
         loads.dedup();
-        // A linker may let one string end inside another, and then they are smaller than their sum.
+        // A linker may store one string as the tail of another, so the pooled strings can take less
+        // room than the sum of their sizes.
         let all: u64 = pieces.iter().map(Piece::size).sum();
         let mut excess = all.saturating_sub(self.contents.bytes().total());
         for piece in pieces.iter_mut().rev().filter(|piece| piece.name == PieceName::Pooled) {

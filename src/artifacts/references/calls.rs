@@ -13,7 +13,8 @@ pub struct Call {
     pub target: u64,
 }
 
-/// `call`, `jmp`, a conditional jump, or `lea` of an address near the instruction.
+/// Decodes `call`, `jmp`, a conditional jump or a relative `lea`, and returns the distance from the
+/// start of the instruction to its target.
 fn x86_distance(code: &[u8]) -> Option<i64> {
     let length = match *code {
         [0xe8 | 0xe9, ..] => 1,
@@ -24,7 +25,7 @@ fn x86_distance(code: &[u8]) -> Option<i64> {
     Some(i64::from(i32::from_le_bytes(*code[length..].first_chunk()?)) + length as i64 + 4)
 }
 
-/// `bl` or `b.w`.
+/// Decodes `bl` or `b.w`, and returns the distance to its target.
 fn thumb_distance(code: &[u8]) -> Option<i64> {
     let word = u32::from_le_bytes(*code.first_chunk()?);
     let (first, second) = (word & 0xffff, word >> 16);
@@ -35,7 +36,7 @@ fn thumb_distance(code: &[u8]) -> Option<i64> {
     (first & 0xf800 == 0xf000 && second & 0x9000 == 0x9000).then_some(distance + 4)
 }
 
-/// `bl` or `b`.
+/// Decodes `bl` or `b`, and returns the distance to its target.
 fn aarch64_distance(code: &[u8]) -> Option<i64> {
     let word = u32::from_le_bytes(*code.first_chunk()?);
     (word & 0x7c00_0000 == 0x1400_0000).then(|| signed(word, 26) * 4)

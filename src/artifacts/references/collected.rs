@@ -36,7 +36,7 @@ pub enum Target {
     Place(Place),
     /// Whichever definition of this symbol the linker has chosen.
     Name(NameId),
-    /// Among the pooled constants.
+    /// An index into `Collected::pooled`.
     Pooled(usize),
 }
 
@@ -68,7 +68,7 @@ pub struct Collected {
     pub sections: Vec<InputSection>,
     pub uses: Vec<Use>,
     pub names: HashMap<String, NameId>,
-    /// For each name.
+    /// The definition of each name, indexed by `NameId`.
     pub definitions: Vec<Option<Definition>>,
     /// The size of each pooled constant.
     pub pooled: Vec<u64>,
@@ -79,7 +79,7 @@ pub struct Collected {
 
 impl Collected {
     pub fn name(&mut self, name: &str) -> NameId {
-        // A version follows the `@`.
+        // Drop the symbol's version, which follows the `@`.
         let name = name.split('@').next().unwrap_or(name);
         if let Some(&id) = self.names.get(name) {
             return id;
@@ -133,8 +133,9 @@ impl Collected {
         SectionId(self.sections.len() - 1)
     }
 
-    /// For a program whose inputs are not known. Each symbol stands for an input section, and so does
-    /// each stretch between symbols that starts at one of the `targets`. Returns them by address.
+    /// Makes up input sections for a program whose inputs are not known. Each symbol stands for
+    /// one, and so does each stretch between symbols that starts at one of the `targets`. Returns
+    /// the new sections in the order of their addresses.
     pub fn cut_at_symbols(
         &mut self,
         contents: &Contents,
@@ -164,7 +165,7 @@ impl Collected {
         ids
     }
 
-    /// Among sections that are in the order of their addresses.
+    /// Finds `address` in `sections`, which must be in the order of their addresses.
     pub fn place_at(&self, sections: &[SectionId], address: u64) -> Option<Place> {
         let start = |id: &SectionId| self.sections[id.0].range.start;
         let section = sections[..sections.partition_point(|id| start(id) <= address)].last()?;

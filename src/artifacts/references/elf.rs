@@ -15,7 +15,7 @@ use super::keep::LinkOptions;
 use crate::artifacts::contents::Contents;
 use crate::artifacts::section_names::{self, Pieces};
 
-/// What one object's references depend on, beside the object.
+/// The facts about a link that are needed to read the references of one of its objects.
 pub struct ObjectInLink<'l> {
     pub origin: u32,
     pub options: &'l LinkOptions,
@@ -26,11 +26,11 @@ pub struct ObjectInLink<'l> {
 struct Reader<'r, 'd> {
     file: &'r File<'d>,
     collected: &'r mut Collected,
-    /// By the index of each of the file's sections: where it is in the program. An object's section
+    /// Where each of the file's sections is in the program, by section index. An object's section
     /// is in one place or in none.
     placed: Vec<Vec<SectionId>>,
     link: Option<&'r ObjectInLink<'r>>,
-    /// By index: the target of each global symbol that a relocation has named.
+    /// The target of each global symbol that a relocation has named, by symbol index.
     names: Vec<Option<Target>>,
 }
 
@@ -40,7 +40,8 @@ struct Site {
     relocation: Relocation,
 }
 
-/// `placed` has the sections of the object that are in the program.
+/// Adds the references of the object in `data`. `placed` lists those of its sections that are in
+/// the program.
 pub fn read_object(
     collected: &mut Collected,
     data: &[u8],
@@ -60,7 +61,7 @@ pub fn read_object(
     Ok(())
 }
 
-/// `None` unless it was linked with `--emit-relocs`.
+/// Reads a program's own relocations. Returns `None` unless it was linked with `--emit-relocs`.
 pub fn read_program(data: &[u8], contents: &Contents) -> Result<Option<Collected>> {
     let file = File::parse(data)?;
     let mut collected = Collected::default();
@@ -148,7 +149,7 @@ impl<'r, 'd> Reader<'r, 'd> {
             self.implicit_target(section, site, &symbol)?
         } else {
             let is_relative = relocation.kind() != RelocationKind::Absolute;
-            // A jump table's entries count from its start, and not from their own place.
+            // A jump table's entries count from the start of the table, not from their own place.
             if is_relative && !is_code && !is_unwind_table(section) && self.link.is_some() {
                 return None;
             }
@@ -205,7 +206,7 @@ impl<'r, 'd> Reader<'r, 'd> {
         if has_flag(&own, elf::SHF_MERGE) {
             return self.pooled(&own, address.unwrap_or(0) as usize);
         }
-        // The linker has folded the section into an equal one, and the symbol is an alias now.
+        // The linker has folded the section into an equal section, so its symbol is now an alias.
         let name = section_names::symbol(own.name().ok()?)?;
         Some(Target::Name(self.collected.name(name)))
     }
@@ -271,8 +272,9 @@ impl<'r, 'd> Reader<'r, 'd> {
         Ok(())
     }
 
-    /// One entry of an unwind table. The first of its `sites` that points at code of this file names
-    /// its function, which needs the targets of the others and of the `common` ones.
+    /// Reads one entry of an unwind table. The first of its `sites` that points at code in this
+    /// file names the entry's function. That function then refers to the targets of the other
+    /// sites, and to those of the `common` entry.
     fn read_entry(&mut self, table: &Section<'d, '_>, sites: &[Site], common: &[Site]) {
         let described = |site: &Site| {
             let home = self.symbol_of(site)?.section_index()?;
@@ -311,7 +313,7 @@ impl<'r, 'd> Reader<'r, 'd> {
         }
     }
 
-    /// Comes after the relocations, since it adds the symbols that none of those has named.
+    /// Must run after the relocations are read, since it adds the symbols that no relocation named.
     fn read_symbols(&mut self, origin: u32) {
         for symbol in self.file.symbols().filter(|symbol| !symbol.is_local()) {
             if let Some(section) = symbol.section_index() {

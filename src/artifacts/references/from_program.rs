@@ -10,7 +10,8 @@ use crate::artifacts::contents::Contents;
 use crate::artifacts::measure;
 
 impl References {
-    /// `None` unless the program at `path`, which has these contents, has kept its relocations.
+    /// Reads the references of the program at `path`, which has these `contents`. Returns `None`
+    /// unless the program has kept its relocations.
     pub fn from_program(path: &Path, contents: &Contents) -> Result<Option<Self>> {
         let (mut found, mut images) = (None, 0);
         measure::for_each_image(path, |_, data, image| {

@@ -23,7 +23,7 @@ pub struct LinkOptions {
     pub required: Vec<String>,
 }
 
-/// What every linker keeps.
+/// Why every linker keeps a section of this name, if the name alone is a reason.
 pub(super) fn by_name(section: &str) -> Option<RootKind> {
     let is_in = |family: &&str| {
         section.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
@@ -77,7 +77,7 @@ impl Kept {
         kept
     }
 
-    /// The script has no comments.
+    /// Adds the `KEEP` commands of a script whose comments have been removed.
     fn parse(&mut self, script: &str) {
         let ignored = Regex::new(r"(?-u)EXCLUDE_FILE\s*\((?u:[^)])*\)").expect("it is valid");
         let spaced = ignored.replace_all(script, " ").replace('(', " ( ").replace(')', " ) ");
@@ -104,7 +104,7 @@ impl Kept {
         }
     }
 
-    /// `file` is an object, or a member of an archive.
+    /// Why the link keeps this section of `file`, which is an object or a member of an archive.
     pub fn root_kind(&self, file: &str, section: &str) -> Option<RootKind> {
         let has_it = |pattern: &Pattern| {
             let own_name = pattern.file.rsplit([':', '/']).next().unwrap_or_default();

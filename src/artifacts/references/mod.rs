@@ -25,11 +25,11 @@ pub struct PieceId(pub u32);
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PieceName {
-    /// Among the program's symbols.
+    /// An index into the program's symbols.
     Symbol(u32),
-    /// What an input section of this name has outside its symbols.
+    /// The bytes that an input section of this name has outside its symbols.
     Rest(String),
-    /// It has a name but is not among the program's symbols, as assembly without a size is not.
+    /// A name that is not among the program's symbols, such as a label in assembly without a size.
     Label(String),
     /// A string or constant that the linker has pooled.
     Pooled,
@@ -41,19 +41,19 @@ pub enum PieceName {
 pub struct Piece {
     pub name: PieceName,
     pub kind: Kind,
-    /// With the padding before it.
+    /// The piece's size, including the padding before it.
     pub bytes: u64,
-    /// Of its unwind entries, dynamic relocations and dynamic symbol.
+    /// The size of the piece's unwind entries, dynamic relocations and dynamic symbol.
     pub table_bytes: u64,
     /// The object that the linker read it from.
     pub origin: Option<u32>,
-    /// The pieces of one input section have one number, and stay or go together. `None` if it has a
-    /// section to itself.
+    /// A number that all pieces of one input section share, since they stay or go together. `None`
+    /// if the piece has a section to itself.
     pub shared_section: Option<u32>,
 }
 
 impl Piece {
-    /// What it adds to the program's size.
+    /// What the piece adds to the program's size.
     pub fn size(&self) -> u64 {
         self.table_bytes + if self.kind == Kind::Bss { 0 } else { self.bytes }
     }
@@ -63,11 +63,13 @@ impl Piece {
 pub struct Reference {
     pub from: PieceId,
     pub to: PieceId,
-    /// From the start of the symbol that `from` is. `None` if it has no place in that symbol's code.
+    /// Where the reference is, counted from the start of the symbol `from`. `None` if it has no
+    /// place in that symbol's code.
     pub offset: Option<u32>,
 }
 
-// As arrays, which serde reads into the same structs: there can be millions.
+// Pieces and references are written as arrays, because there can be millions. serde reads the
+// arrays back into the same structs.
 impl Serialize for Piece {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self { name, kind, bytes, table_bytes, origin, shared_section } = self;
@@ -90,9 +92,9 @@ pub enum RootKind {
     Keep,
     Constructor,
     UnwindTable,
-    /// Its object was on the command line, and the linker removed no sections.
+    /// The piece's object was on the command line, and the linker removed no sections.
     Linked,
-    /// It is in the program, and no reference that was read leads to it.
+    /// The piece is in the program, but no reference that was read leads to it.
     Unexplained,
 }
 
@@ -100,11 +102,12 @@ pub enum RootKind {
 pub struct Root {
     pub kind: RootKind,
     pub piece: PieceId,
-    /// It is a root only for as long as this object is linked.
+    /// The piece is a root only for as long as this object is linked.
     pub origin: Option<u32>,
 }
 
-/// Code that the linker has removed from one object made it take another out of an archive.
+/// The linker took `member` out of an archive for the sake of code in the object `by`, and then
+/// removed that code.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Load {
     pub by: u32,
@@ -114,18 +117,20 @@ pub struct Load {
 #[derive(Default, Serialize, Deserialize)]
 pub struct References {
     pub pieces: Vec<Piece>,
-    /// In order.
+    /// Sorted.
     pub references: Vec<Reference>,
     pub roots: Vec<Root>,
     pub loads: Vec<Load>,
     /// The link had no `--gc-sections`.
     pub keeps_whole_objects: bool,
-    /// They are from the program's own relocations, which do not show its input sections.
+    /// The references come from the program's own relocations, which do not show its input
+    /// sections.
     pub is_from_output: bool,
 }
 
 impl References {
-    /// The same references for another link of the same inputs, with the contents `new`.
+    /// Carries the references over from the contents `old` to `new`, which come from another link
+    /// of the same inputs.
     pub fn moved(mut self, old: &Contents, new: &Contents) -> Self {
         let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();
         for (index, symbol) in new.symbols.iter().enumerate().rev() {
@@ -147,7 +152,7 @@ impl References {
         self
     }
 
-    /// Whether every number leads somewhere, which it may not in a damaged recording.
+    /// Whether every index is in range, which it may not be in a damaged recording.
     pub fn fits(&self, contents: &Contents) -> bool {
         let is_piece = |id: PieceId| (id.0 as usize) < self.pieces.len();
         let is_origin = |origin: u32| (origin as usize) < contents.origins.len();

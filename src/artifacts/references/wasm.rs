@@ -12,7 +12,7 @@ use super::RootKind;
 use super::collected::{Collected, Source, Target, Use};
 use crate::artifacts::contents::Contents;
 
-/// Addresses are those of the module's contents.
+/// The parts of a module that references are made from. Addresses are as in its `Contents`.
 #[derive(Default)]
 struct Module<'d> {
     imported_functions: u32,
@@ -21,7 +21,7 @@ struct Module<'d> {
     symbols: Vec<SymbolInfo<'d>>,
     /// The functions that are exported or run at the start.
     roots: Vec<(u32, RootKind)>,
-    /// Each with its own address.
+    /// Each relocation, with the address that it patches.
     relocations: Vec<(u64, RelocationEntry)>,
     has_symbol_table: bool,
 }
@@ -85,7 +85,7 @@ impl<'d> Module<'d> {
             (KnownCustom::Reloc(relocations), Some(base)) => {
                 for entry in relocations.entries() {
                     let entry = entry?;
-                    // This kind has the number of a type, where all others have a symbol's.
+                    // This kind holds the index of a type, where all others hold that of a symbol.
                     if entry.ty != RelocationType::TypeIndexLeb {
                         self.relocations.push((base + u64::from(entry.offset), entry));
                     }

@@ -8,7 +8,7 @@ use crate::compilers::arguments::is_listed;
 use crate::compilers::call::Call;
 use crate::session::client::Session;
 
-/// Where CMake does so, in or one level below `CMakeFiles`.
+/// The folders of CMake's trial compiles, in or one level below `CMakeFiles`.
 const CMAKE_FOLDERS: &str = "CMakeTmp CMakeScratch CompilerId* _CMakeLTOTest*";
 const OTHER_FOLDERS: &str = "meson-private .sconf_temp";
 
@@ -28,7 +28,8 @@ fn files(call: &Call) -> impl Iterator<Item = &Path> {
     call.arguments.inputs().chain(call.arguments.values("-o").map(Path::new))
 }
 
-/// autoconf keeps this name for itself, and deletes what it makes of it.
+/// Whether a file of the call is named `conftest`. autoconf keeps that name for its trials, and
+/// deletes what it makes of them.
 pub fn is_conftest(call: &Call) -> bool {
     files(call).any(|file| file.file_stem().is_some_and(|stem| stem == "conftest"))
 }

@@ -35,20 +35,20 @@ pub const ARCHIVER: Syntax = Syntax {
 
 pub struct LinkCommand {
     pub output: PathBuf,
-    /// With libraries looked up.
+    /// The input files, with libraries looked up.
     pub inputs: Vec<PathBuf>,
-    /// It makes an object for another link.
+    /// The link makes an object for another link.
     pub is_partial: bool,
     pub map: MapFile,
     pub options: LinkOptions,
     /// The kind of linker that lld is told to be.
     pub flavor: Option<String>,
-    /// It prints the use of its memory regions.
+    /// The command itself asks the linker to print the use of its memory regions.
     pub prints_regions: bool,
 }
 
 impl LinkCommand {
-    /// As [`work`] gives it, without looking for thousands of inputs again.
+    /// The same result as [`work`], without looking for thousands of inputs again.
     pub fn work(&self) -> Work {
         linking(self.output.clone(), self.inputs.clone())
     }
@@ -71,7 +71,8 @@ pub fn is_linker(call: &Call) -> bool {
     has_linkers_name(&call.program) && executable::is_real(&call.program)
 }
 
-/// `None` unless it links ELF or wasm. Other links are found by their driver's output.
+/// Parses a linker's command line. Returns `None` unless it links ELF or wasm. Other links are
+/// found by their driver's output.
 pub fn link_of(call: &Call) -> Option<LinkCommand> {
     let (arguments, name) = (&call.arguments, as_text(&call.name));
     let is_foreign = name.contains("lld-link")
@@ -130,7 +131,7 @@ pub fn with_relocations(call: &Call) -> Call {
     call.with_words(words)
 }
 
-/// With libraries looked up.
+/// The real paths of a link's inputs, with libraries looked up.
 pub fn inputs(arguments: &Arguments) -> Vec<PathBuf> {
     let inputs = arguments.inputs().map(Path::to_owned).chain(libraries(arguments));
     let mut real = RealPaths::default();
@@ -157,7 +158,7 @@ fn libraries(arguments: &Arguments) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// For a call of `ar` that adds files to an archive.
+/// What a call of `ar` reads and writes, if it adds files to an archive.
 fn archiving(arguments: &Arguments) -> Option<Work> {
     // The letters of the operation may have dashes, or be the first word.
     let short = arguments.all.iter().filter_map(|argument| argument.option.as_deref());
@@ -170,7 +171,7 @@ fn archiving(arguments: &Arguments) -> Option<Work> {
     letters.contains(['r', 'q']).then(|| linking(archive, files.collect()))
 }
 
-/// For a linker or an archiver.
+/// What a linker or an archiver reads and writes. `None` for any other program.
 pub fn work(call: &Call) -> Option<Work> {
     if executable::is_called(&call.program, &["*ar"]) {
         return archiving(&call.clone().with_syntax(&ARCHIVER).arguments);

@@ -22,12 +22,12 @@ fn is(call: &Call, name: &str) -> bool {
     executable::is_called(&call.program, &[name]) && executable::is_real(&call.program)
 }
 
-/// The compile that a caching launcher was asked for.
+/// The compile that a caching launcher, such as sccache, was asked to run.
 pub fn behind_launcher(call: &Call) -> Option<Call> {
     is(call, SCCACHE).then(|| call.behind_launcher())?
 }
 
-/// For any program that is no compiler.
+/// Decides how to run a program that is not a compiler.
 pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
     if is(call, cargo::EXECUTABLE) {
         cargo::observe(call, session)
@@ -45,8 +45,8 @@ pub fn is_left_out(call: &Call, session: &Session) -> bool {
     is_test
 }
 
-/// A compile that is left out for its name alone may be a part of the program after all. That
-/// shows if one of its outputs outlives the build.
+/// Reports the outputs of a compile that is left out for its name alone. It may be a part of the
+/// program after all, which shows if one of its outputs outlives the build.
 pub fn report_if_doubtful(call: &Call, outputs: Vec<PathBuf>, session: &Session) {
     if configure::is_conftest(call) && !cargo::is_in_build_script() {
         session.doubtful(outputs.into_iter().flat_map(path::absolute).map(Into::into).collect());

@@ -9,11 +9,11 @@ use crate::compilers::executable;
 use crate::compilers::work::Work;
 use crate::recording::times::Phase;
 
-/// A tool that this list misses is named as a step that `try` cannot follow.
+/// A tool that this list misses is reported as a command that `try` cannot follow.
 pub const EXECUTABLES: [&str; 6] =
     ["^*objcopy", "^*strip", "^*ranlib", "^*as?.s", "^*as?.S", "^*as?.asm"];
 
-/// Also for what `ar` does other than add files.
+/// What one of these tools works on. This also covers `ar` when it does not add files.
 pub fn work(call: &Call) -> Option<Work> {
     let is_called = |names: &[&str]| executable::is_called(&call.program, names);
     let phase = if is_called(&["*as"]) { Phase::CodeGeneration } else { Phase::Link };

@@ -1,4 +1,5 @@
-//! How each function of one build reached the optimizer, whom it called then, and what became of it.
+//! How each function of one build reached the optimizer, which functions it called then, and what
+//! became of it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,12 +14,12 @@ use crate::model::bytes::rows::readable;
 use crate::recording::{Module, Recording};
 use crate::support::symbols;
 
-/// The name under which a function is found in both builds, with its instances and clones.
+/// The name under which a function is found in both builds. Its instances and clones share it.
 pub fn stable_name(symbol: &str) -> String {
     symbols::without_clone_marks(&readable(symbol)).to_owned()
 }
 
-/// As `hashOf` in native/probe/containers.h, cut as native/probe/arrival.h cuts it.
+/// Must match `hashOf` in native/probe/containers.h, truncated as in native/probe/arrival.h.
 fn symbol_hash(symbol: &str) -> i64 {
     let hash = symbol.as_bytes().chunks(8).fold(symbol.len() as u64, |hash, chunk| {
         let mut word = [0; 8];
@@ -48,7 +49,7 @@ pub struct Copy<'a> {
     pub name: String,
     pub module: &'a Module,
     pub phase: Phase,
-    /// The front end made it, and no pass.
+    /// The front end made this copy, and not a pass.
     pub has_arrived: bool,
     /// `None` unless a probe has taken one.
     pub fingerprint: Option<Fingerprint>,
@@ -61,9 +62,9 @@ pub struct Copy<'a> {
 #[derive(Default)]
 pub struct Arrivals<'a> {
     by_name: HashMap<String, Vec<Copy<'a>>>,
-    /// By the module's position.
+    /// The pass runs of each module, by the module's position.
     runs: Vec<Runs>,
-    /// By name, as the functions arrived.
+    /// The callees of each function as it arrived, by name. `callers` is the reverse.
     callees: HashMap<String, BTreeSet<String>>,
     callers: HashMap<String, BTreeSet<String>>,
 }
@@ -79,7 +80,7 @@ fn phase_of(module: &Module) -> Phase {
 struct Reader<'a> {
     module: &'a Module,
     runs: Runs,
-    /// By id.
+    /// Indexed by `FunctionId`.
     copies: Vec<Copy<'a>>,
 }
 

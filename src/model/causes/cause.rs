@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::function::LINKING;
 
-/// docs/reference/diff.md gives the evidence for each.
+/// docs/reference/diff.md gives the evidence for each kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CauseKind {
@@ -28,7 +28,8 @@ pub enum CauseKind {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cause {
     pub kind: CauseKind,
-    /// The pass, file, crate, function, flags or reference that its kind is about. It may be empty.
+    /// The pass, file, crate, function, flags or reference that the cause is about. It may be
+    /// empty.
     pub subject: String,
 }
 
@@ -41,7 +42,7 @@ impl Cause {
         matches!(self.kind, CauseKind::Pass | CauseKind::MachinePass).then_some(&self.subject)
     }
 
-    /// The words before and after its subject.
+    /// The words that go before and after the subject.
     pub fn words(&self) -> (&'static str, &'static str) {
         let has_subject = !self.subject.is_empty();
         match self.kind {
@@ -72,7 +73,7 @@ impl Cause {
         format!("{before}{}{after}", self.subject)
     }
 
-    /// As the JSON field `blame` spells it.
+    /// The cause as the JSON field `blame` spells it.
     pub fn blame(&self) -> Option<&str> {
         use CauseKind::*;
         match self.kind {

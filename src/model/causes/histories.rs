@@ -1,4 +1,4 @@
-//! Each function's way through the optimizer, and the pass at which two such ways part for good.
+//! Each function's history in the optimizer, and the pass at which two histories part for good.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,7 +8,7 @@ use passdelta::engine::names::Names;
 
 use crate::model::growth::Name;
 
-/// The same for equal counts of blocks and of each opcode, also under another compiler.
+/// A hash of a function's counts of blocks and of each opcode. It is comparable across compilers.
 pub fn shape(counts: &Counts, names: &Names) -> u64 {
     let hash = |part: (&str, u64)| {
         let mut hasher = DefaultHasher::new();
@@ -29,7 +29,7 @@ pub struct Runs {
 
 #[derive(Clone, Copy)]
 pub struct Run {
-    /// Among the module's passes.
+    /// An index into `Runs::passes`.
     pub pass: u32,
     pub function: Option<FunctionId>,
 }
@@ -37,7 +37,7 @@ pub struct Run {
 /// A function after a run that changed it.
 #[derive(Clone, Copy)]
 pub struct State {
-    /// Among its module's runs.
+    /// An index into `Runs::all`.
     pub run: u32,
     pub shape: u64,
     pub instructions: u64,
@@ -47,7 +47,7 @@ pub struct State {
 pub struct History<'h> {
     pub runs: &'h Runs,
     pub function: FunctionId,
-    /// The first is the one that it starts with. It is not empty.
+    /// Never empty. The first state is the one that the function starts in.
     pub states: &'h [State],
 }
 
@@ -55,7 +55,7 @@ pub struct History<'h> {
 struct NextChange<'h> {
     pass: &'h Name,
     amount: u64,
-    /// The passes that ran on it before that, and changed nothing.
+    /// The passes that ran on the function before this change, and changed nothing.
     idle: Vec<&'h Name>,
 }
 
@@ -64,7 +64,7 @@ impl<'h> History<'h> {
         self.states.last().map_or(0, |state| state.shape)
     }
 
-    /// The pass that first changed it, or that made it.
+    /// The pass that first changed the function, or that made it.
     pub fn first_pass(&self) -> Option<&'h Name> {
         self.next_change(0).map(|change| change.pass)
     }
@@ -86,8 +86,8 @@ impl<'h> History<'h> {
     }
 }
 
-/// The pass after which the two never have the same state again. `None` if they end the same, or
-/// if they never had the same state.
+/// The pass after which the two histories never have the same state again. `None` if they end the
+/// same, or if they never had the same state.
 pub fn parting_pass<'h>(old: History<'h>, new: History<'h>) -> Option<&'h Name> {
     let positions: HashMap<u64, usize> =
         new.states.iter().enumerate().map(|(position, state)| (state.shape, position)).collect();
@@ -115,7 +115,7 @@ pub fn parting_pass<'h>(old: History<'h>, new: History<'h>) -> Option<&'h Name> 
 mod tests {
     use super::*;
 
-    /// Each word is a pass, with the state after it if it changed the function.
+    /// Each word of a history is a pass, with the state after it if it changed the function.
     fn parting(old: &str, new: &str) -> Option<String> {
         let sides = [old, new].map(|text| {
             let (mut runs, mut states) = (Runs::default(), Vec::new());

@@ -1,4 +1,4 @@
-//! What two builds were given differently: compilers, linkers, flags, dependencies and sources.
+//! How the inputs of two builds differ: compilers, linkers, flags, dependencies and sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,15 +15,16 @@ use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, Edges, Role
 use crate::recording::{Module, Recording};
 use crate::support::library_paths;
 
-/// These name files or choose messages. What they change shows in the files that are read.
+/// These options only name files or choose messages. Any effect on the code shows in the files that
+/// are read.
 const WITHOUT_EFFECT: &str = "-o --output -c -M* -I -L -isystem -iquote -include -W -Wall -Wextra -Wno-* -w \
     -fdiagnostics* -ffile-prefix-map -fdebug-prefix-map --out-dir --extern --emit --error-format \
     --json --check-cfg --diagnostic-width --color --cap-lints --warn --allow --deny --crate-name --remap-path-*";
 const CARGO_NAMES: [&str; 3] = ["metadata=", "extra-filename=", "incremental="];
-/// These cannot make a pass treat the same function differently.
+/// These options cannot make a pass treat the same function differently.
 const OF_FRONT_END: &str = "-D -U -std --cfg --edition -g* -s";
 const OF_THE_SYSTEM: [&str; 6] = ["/etc", "/lib", "/lib64", "/usr/share", "/usr/bin", "/dev"];
-/// What stands for the commands that only link.
+/// The name that stands in for a crate or file, for commands that only link.
 const LINK: &str = "the link";
 
 /// The crate or source file by which a module is found in both builds.
@@ -47,7 +48,8 @@ struct BuildInputs {
     units: BTreeMap<String, Unit>,
     linkers: BTreeSet<String>,
     versions: BTreeMap<String, BTreeSet<String>>,
-    /// By file name, since two builds may be in different folders, and then by length and checksum.
+    /// The paths of the sources, keyed by file name, since two builds may be in different folders,
+    /// and then by length and checksum.
     sources: BTreeMap<String, BTreeMap<(u64, Option<u32>), PathBuf>>,
     has_commands: bool,
     has_lto: bool,
@@ -72,7 +74,7 @@ fn flags_of(command: &BuildCommand) -> Result<Vec<Argument>> {
         .collect())
 }
 
-/// An absolute path in it is cut down to its file name.
+/// A flag as text, with any absolute path cut down to its file name.
 fn flag_text(argument: &Argument) -> String {
     let word = |word: &std::ffi::OsString| {
         let word = as_text(word);
@@ -179,7 +181,7 @@ pub struct FlagChange {
 #[derive(Serialize)]
 pub struct CrateChange {
     pub name: String,
-    /// The versions. One side has none if the crate is only in the other.
+    /// The versions in each build. One list is empty if only the other build has the crate.
     pub old: Vec<String>,
     pub new: Vec<String>,
 }
@@ -202,7 +204,8 @@ pub struct InputChanges {
     pub sources: Vec<SourceChange>,
     #[serde(skip)]
     units: BTreeMap<String, UnitChange>,
-    /// The crates and files that themselves have other sources, or another version in both builds.
+    /// The crates and files whose own sources differ, or that both builds have in different
+    /// versions.
     #[serde(skip)]
     changed_groups: BTreeSet<String>,
 }
@@ -213,7 +216,7 @@ pub struct UnitChange {
     /// The compiler or flags that differ, in words. Empty if none do.
     pub setup: String,
     pub has_other_compiler: bool,
-    /// Whether its optimizer may treat the same function differently.
+    /// Whether the optimizer may treat the same function differently.
     pub has_other_optimizer: bool,
     pub has_other_source: bool,
 }
@@ -229,7 +232,7 @@ fn lacking_in(own: &[String], other: &[String]) -> Vec<String> {
 }
 
 impl FlagChange {
-    /// `-O2 → -Os`, `-fwrapv` or `no -fwrapv`.
+    /// The change in words, such as `-O2 → -Os`, `-fwrapv` or `no -fwrapv`.
     pub fn text(&self) -> String {
         match [&self.removed, &self.added].map(|flags| flags.join(" ")) {
             [removed, added] if removed.is_empty() => added,
@@ -267,7 +270,7 @@ impl InputChanges {
         Ok(changes)
     }
 
-    /// Returns the names of the files that differ.
+    /// Notes the sources that were added, removed or changed, and returns their file names.
     fn add_sources(&mut self, old: &BuildInputs, new: &BuildInputs) -> BTreeSet<String> {
         let (none, folder) = (BTreeMap::new(), std::env::current_dir().unwrap_or_default());
         let mut names = BTreeSet::new();
@@ -303,7 +306,7 @@ impl InputChanges {
             && (self.linkers.is_some()
                 || old.units.get(LINK).map(|unit| &unit.optimizer_flags)
                     != new.units.get(LINK).map(|unit| &unit.optimizer_flags));
-        // A crate compiles the generics and inline functions of those that it uses.
+        // Other crates matter, since a crate compiles the generics and inline functions it uses.
         let has_other_crate =
             !self.crates.is_empty() || changed_files.iter().any(|name| name.ends_with(".rs"));
         for name in old.units.keys().chain(new.units.keys()).collect::<BTreeSet<_>>() {
@@ -374,7 +377,7 @@ impl InputChanges {
         }
     }
 
-    /// Whether the source of a crate, or of what a file includes, is known to be the same.
+    /// Whether the source of a crate, or of a file and what it includes, is known to be unchanged.
     pub fn has_same_source(&self, group: &str) -> bool {
         let name = source_name(group.split(' ').next().unwrap_or(group));
         self.sources_are_known && !self.changed_groups.contains(name)

@@ -12,33 +12,33 @@ use crate::support::figures;
 #[derive(Clone, Copy, Default)]
 pub struct Side {
     pub bytes: u64,
-    /// Of their unwind entries, relocations, jump tables and padding.
+    /// The size of the symbols' unwind entries, relocations, jump tables and padding.
     pub followers: u64,
     pub copies: u64,
-    /// The sums of their checksums. `None` if any has none.
+    /// The sums of the symbols' checksums. `None` if any symbol has none.
     pub checksum: Option<u32>,
     pub plain_checksum: Option<u32>,
-    /// The first of them.
+    /// The program and the index of the first of these symbols.
     pub program: usize,
     pub symbol: u32,
 }
 
 pub struct CopyContent {
     pub bytes: u64,
-    /// Addresses aside, where they may differ.
+    /// A checksum that leaves out addresses if they may differ between the builds.
     pub checksum: Option<u32>,
 }
 
 #[derive(Default)]
 pub struct Item {
-    /// Of both sides.
+    /// The item's copies in both builds.
     pub copies: Vec<CopyContent>,
-    /// Old and new.
+    /// The item in the old build, and in the new one.
     pub sides: [Side; 2],
     pub is_code: bool,
-    /// The pass of code generation that made it.
+    /// The machine pass that made the item, if one did.
     pub made_by: Option<&'static str>,
-    /// Its crate or file.
+    /// The item's crate or file.
     pub group: String,
 }
 
@@ -48,7 +48,7 @@ impl Item {
         figures::difference(old, new)
     }
 
-    /// The side that alone has it.
+    /// The side that has the item, if only one does.
     pub fn only_side(&self) -> Option<usize> {
         self.sides.iter().position(|side| side.copies == 0).map(|absent| 1 - absent)
     }
@@ -140,12 +140,13 @@ impl Items {
         }
     }
 
-    /// Whether an item of one size has other bytes, addresses aside. `None` if that is not known.
+    /// Whether an item that kept its size has different bytes, addresses aside. `None` if that is
+    /// not known.
     pub fn has_other_content(&self, item: &Item) -> Option<bool> {
         let [old, new] = item.sides;
         let differs = |old: Option<u32>, new: Option<u32>| Some(old? != new?);
         let plain = differs(old.plain_checksum, new.plain_checksum);
-        // Only the plain checksum has the names of imports.
+        // Only the plain checksum covers the names of imports, so it always counts.
         if self.has_same_layout && plain != Some(true) {
             differs(old.checksum, new.checksum)
         } else {

@@ -1,7 +1,8 @@
 //! Gives one symbol's change the first cause that the two recordings have evidence for.
 //!
 //! A compiler gives the same code for the same input. So a pass is never the cause unless the
-//! compiler or its flags differ, and even then only for a function that reached it the same.
+//! compiler or its flags differ, and even then only for a function that reached the optimizer
+//! unchanged.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet, VecDeque};
@@ -15,10 +16,11 @@ use super::referrers::Referrers;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::generic_of;
 
-/// How many functions are searched for one that has changed, from one that may have inlined it.
+/// How many of a function's direct and indirect callees are searched for a changed one that it may
+/// have inlined.
 const MOST_CALLEES: usize = 2000;
 
-/// Arrays have the old build and the new one.
+/// The evidence about two builds. Each array has the old build first, and then the new one.
 pub struct Ladder<'l> {
     pub inputs: &'l InputChanges,
     pub items: &'l Items,
@@ -27,17 +29,18 @@ pub struct Ladder<'l> {
     pub referrers: [Referrers<'l>; 2],
     /// The generics that have code in the programs.
     pub generics: [OnceCell<HashSet<String>>; 2],
-    /// The functions that shipped, and all that those called when they arrived.
+    /// The functions that shipped, and all the functions that they called on reaching the
+    /// optimizer.
     pub needed: [OnceCell<HashSet<String>>; 2],
 }
 
-/// How a function reached the optimizer in the new build.
+/// How a function reached the optimizer in the new build, compared with the old one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Arrived {
     Never,
     InOneBuild,
     Same,
-    /// The same, beside instances that only one build has.
+    /// The same, apart from instances that only one build has.
     WithOtherInstances,
     Differently,
 }
@@ -57,7 +60,8 @@ impl<'l> Ladder<'l> {
         let unit = self.unit(name);
         let all = || self.arrivals.iter().flat_map(|side| side.arrived(name));
         let has_hashes = !unit.has_other_compiler && all().all(|copy| copy.fingerprint.is_some());
-        // Flags set attributes too, and what follows from those is the doing of passes.
+        // If the flags differ, ignore attributes. Flags set attributes too, and passes are to blame
+        // for what follows from them.
         let key = |copy: &Copy| match copy.fingerprint.filter(|_| has_hashes) {
             Some(own) => {
                 (own.instructions as u64, if unit.setup.is_empty() { own.attributes } else { 0 })
@@ -85,7 +89,7 @@ impl<'l> Ladder<'l> {
         })
     }
 
-    /// Whether the last optimizer left it with the same counts in both builds.
+    /// Whether the last optimizer left the function with the same counts in both builds.
     fn left_the_same(&self, name: &str) -> bool {
         let [old, new] = [0, 1].map(|side| {
             let was_linked =
@@ -96,8 +100,9 @@ impl<'l> Ladder<'l> {
         old == new && !old.is_empty()
     }
 
-    /// Another compiler changes most functions a little in the optimizer. That is not the cause where
-    /// it is too little to account for a quarter of the change in bytes.
+    /// Whether the optimizer's change to a function is too small to account for a quarter of its
+    /// change in bytes. A different compiler changes most functions a little in the optimizer, and
+    /// that is then not the cause.
     fn left_nearly_the_same(&self, name: &str, item: &Item) -> bool {
         let [old, new] = [0, 1].map(|side| {
             let copies =
@@ -141,7 +146,8 @@ impl<'l> Ladder<'l> {
         }
     }
 
-    /// For something that the front end gave differently. `of_source` is the cause if sources differ.
+    /// The cause for something that the front end gave differently. If the compiler and flags are
+    /// the same, that is `of_source`.
     fn source_or_front_end(&self, unit: &UnitChange, of_source: Cause) -> Cause {
         match (unit.setup.is_empty(), unit.has_other_source || !self.inputs.sources_are_known) {
             (true, _) => of_source,
@@ -152,8 +158,8 @@ impl<'l> Ladder<'l> {
         }
     }
 
-    /// The functions that it may have taken in, the nearest first. Those that its code still refers
-    /// to in both builds come last, and are not followed.
+    /// The functions that `name` may have inlined, the nearest first. Callees that its code still
+    /// refers to in both builds come last, and their own callees are not searched.
     fn callees(&self, name: &str, item: &Item) -> Vec<&String> {
         let targets = [0, 1].map(|side| {
             (item.sides[side].copies > 0)
@@ -196,7 +202,7 @@ impl<'l> Ladder<'l> {
         Some(Cause::new(CauseKind::Pass, in_callee.unwrap_or(pass)))
     }
 
-    /// For a function that both builds have a use for.
+    /// The cause for a function that both builds need.
     fn changed_function(&self, name: &str, item: &Item) -> Cause {
         let (unit, arrived) = (self.unit(name), self.arrived(name));
         let has_same_source = self.inputs.sources_are_known && !unit.has_other_source;
@@ -292,7 +298,7 @@ impl<'l> Ladder<'l> {
         self.generics[side].get_or_init(find).contains(&generic_of(symbol))
     }
 
-    /// For what only the programs of one side have.
+    /// The cause for a symbol that only the programs of the build `side` have.
     fn one_sided(&self, name: &str, item: &Item, side: usize) -> Cause {
         let own = &item.sides[side];
         let contents = &self.programs[side].all[own.program].contents;
@@ -317,7 +323,7 @@ impl<'l> Ladder<'l> {
         if is_new_source && !self.inputs.has_same_source(&item.group) {
             return self.source(item);
         }
-        // A pass has made it, as a clone or a lookup table.
+        // A pass may have made the symbol, as a clone or a lookup table.
         let unit = self.unit(name);
         if arrived == Arrived::Never && unit.has_other_optimizer && !is_prebuilt {
             let made = self.arrivals[side]

@@ -25,7 +25,7 @@ use super::bytes::program::{Programs, source_name};
 use super::bytes::rows::Key;
 use crate::support::figures;
 
-/// Shorter code is often the same by chance.
+/// Code that is shorter than this is often the same by chance, so it shows no renaming.
 const LEAST_RENAMED_BYTES: u64 = 8;
 const LARGEST_ALIGNMENT: i64 = 64;
 
@@ -34,17 +34,17 @@ pub struct SymbolChange {
     pub cause: Cause,
     pub change: i64,
     pub bytes: u64,
-    /// It has the same size in both builds, and other bytes.
+    /// The symbol has the same size in both builds, but different bytes.
     pub has_other_content: bool,
     group: String,
-    /// For the old and the new build, the positions of the modules that first compiled it.
+    /// For the old and the new build, the positions of the modules that first compiled the symbol.
     pub modules: [Vec<usize>; 2],
 }
 
 pub struct CauseTotal<'c> {
     pub cause: Cause,
     pub change: i64,
-    /// The largest change first.
+    /// The symbols with this cause, the largest change first.
     pub symbols: Vec<&'c str>,
 }
 
@@ -53,20 +53,21 @@ pub struct Causes {
     /// The change in constants without a symbol, by the name of their crate or file.
     constants: BTreeMap<String, i64>,
     total: i64,
-    /// Data without a symbol has the same size in both builds, and other bytes.
+    /// Data without a symbol has the same size in both builds, but different bytes.
     pub has_other_constants: bool,
     /// False if some code of equal size could not be compared.
     pub content_is_known: bool,
 }
 
-/// The symbols that have the same code as some which only the other build has, under other names.
-/// Copies are matched one by one, since one mangling gives instances one name and another does not.
+/// The symbols that only one build has, and whose code the other build has under other names.
+/// Copies are matched one by one, since one mangling scheme gives all instances the same name and
+/// another does not.
 fn renamed(items: &Items) -> BTreeSet<&str> {
     let mut by_content: HashMap<_, [Vec<&str>; 2]> = HashMap::new();
     for (name, item) in &items.by_name {
         let Some(side) = item.only_side() else { continue };
         for copy in &item.copies {
-            // Without a checksum, the end of its path has to agree.
+            // Without a checksum, the last part of the name has to agree.
             let ending = copy.checksum.is_none().then(|| name.rsplit("::").next());
             if copy.bytes >= LEAST_RENAMED_BYTES {
                 by_content.entry((copy.bytes, copy.checksum, ending)).or_default()[side].push(name);
@@ -169,8 +170,8 @@ impl Causes {
         Ok(causes)
     }
 
-    /// Constants follow the functions of their crate or file. They get the cause that changed those
-    /// most, preferably in the same direction.
+    /// The cause and the change of the constants in each crate or file. Constants get the cause
+    /// that changed the functions there most, preferably in the same direction.
     pub fn of_constants(&self, inputs: &InputChanges) -> BTreeMap<&str, (Cause, i64)> {
         let mut sums: HashMap<&str, BTreeMap<&Cause, i64>> = HashMap::new();
         for symbol in self.by_symbol.values() {
@@ -184,7 +185,8 @@ impl Causes {
                 None if inputs.sources_are_known && !inputs.has_same_source(group) => {
                     Cause::new(CauseKind::Source, inputs.with_versions(group))
                 }
-                // Nothing else about it differs, so the linker has aligned or pooled it differently.
+                // Nothing else about this crate or file differs, so the linker has aligned or
+                // pooled its constants differently.
                 None if inputs.sources_are_known
                     && inputs.unit(group).setup.is_empty()
                     && change.abs() < LARGEST_ALIGNMENT =>
@@ -198,7 +200,7 @@ impl Causes {
         changed.map(|(group, &change)| (&**group, (cause(group, change), change))).collect()
     }
 
-    /// The largest first. They add up to the change in bytes.
+    /// The total of each cause, the largest first. The totals add up to the change in bytes.
     pub fn totals(&self, inputs: &InputChanges) -> Vec<CauseTotal<'_>> {
         let mut totals: BTreeMap<Cause, (i64, Vec<&str>)> = BTreeMap::new();
         for (name, symbol) in &self.by_symbol {
@@ -221,7 +223,7 @@ impl Causes {
                 Reverse((self.by_symbol[name].change.abs(), self.by_symbol[name].bytes))
             });
         }
-        // The tables only follow from the rest, and explain nothing.
+        // The linker's tables come last, since they only follow from the other causes.
         totals.sort_by_key(|total| {
             (total.cause.kind == CauseKind::LinkerTables, Reverse(total.change.abs()))
         });

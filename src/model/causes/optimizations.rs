@@ -11,14 +11,14 @@ use crate::support::demangle;
 #[derive(Serialize)]
 pub struct OptimizationChange {
     pub optimization: Optimization,
-    /// False if only the old build did it.
+    /// True if only the new build made the optimization, and false if only the old build did.
     pub has_started: bool,
     pub file: PathBuf,
     pub line: usize,
     pub callee: Option<String>,
-    /// What the compiler said in the build that did it.
+    /// What the compiler said in the build that made the optimization.
     pub done: String,
-    /// What it said in the other, if anything.
+    /// What the compiler said in the other build, if anything.
     pub reason: Option<String>,
 }
 
@@ -28,7 +28,7 @@ struct Site {
     optimization: Optimization,
     file_name: PathBuf,
     text: Vec<u8>,
-    /// How many lines with that text come before it.
+    /// How many earlier lines of the file have the same text.
     earlier_namesakes: usize,
     callee: Option<String>,
 }
@@ -59,7 +59,7 @@ fn outcomes<'r>(remarks: &[(&'r Path, &'r Remark)]) -> BTreeMap<Site, Outcome<'r
         };
         let outcome = outcomes.entry(site).or_default();
         let slot = if remark.was_done { &mut outcome.done } else { &mut outcome.refused };
-        // A bare "loop not vectorized" comes with the remark that has the reason.
+        // Prefer a remark that gives a reason to the bare "loop not vectorized" beside it.
         if slot.is_none_or(|(_, known)| !known.text.contains(':') && remark.text.contains(':')) {
             *slot = Some((file, remark));
         }
@@ -67,7 +67,8 @@ fn outcomes<'r>(remarks: &[(&'r Path, &'r Remark)]) -> BTreeMap<Site, Outcome<'r
     outcomes
 }
 
-/// Each side has its remarks, with the files that they are about. Loops come first.
+/// Compares two builds' remarks, each given with the file that it is about. Loops come first in the
+/// result.
 pub fn compare(sides: [&[(&Path, &Remark)]; 2]) -> Vec<OptimizationChange> {
     let outcomes = sides.map(outcomes);
     let mut changes = Vec::new();

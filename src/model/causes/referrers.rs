@@ -12,13 +12,13 @@ use crate::support::demangle;
 
 struct Paths<'p> {
     graph: Graph<'p>,
-    /// For each piece, the one before it on its shortest chain.
+    /// For each piece, the piece before it on its shortest chain from a root.
     before: Vec<Option<PieceId>>,
-    /// For each symbol of the program.
+    /// The piece of each symbol of the program.
     pieces: Vec<Option<PieceId>>,
 }
 
-/// For the programs of one build. Each graph is read when it is first needed.
+/// The reference graphs of one build's programs. Each is read when it is first needed.
 pub struct Referrers<'p> {
     programs: &'p Programs<'p>,
     paths: Vec<OnceCell<Option<Paths<'p>>>>,
@@ -51,8 +51,8 @@ impl<'p> Referrers<'p> {
         Some((paths, paths.pieces[place.symbol as usize]?))
     }
 
-    /// The last reference on the symbol's chain that starts in something which is not new itself,
-    /// or in the user's own code.
+    /// The last reference on the symbol's chain that comes from a symbol which both builds have, or
+    /// from the user's own code.
     pub fn bringer(&self, place: &Side, items: &Items) -> Option<Bringer> {
         let (paths, piece) = self.find(place)?;
         let chain = std::iter::successors(Some(piece), |piece| paths.before[piece.0 as usize]);

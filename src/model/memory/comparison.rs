@@ -24,11 +24,11 @@ pub struct SizeChange {
 #[derive(Serialize)]
 pub struct FrameChange {
     pub name: String,
-    /// `None` where there is no such function.
+    /// The frame's size in each build. `None` where the build has no such function.
     pub old: Option<u64>,
     pub new: Option<u64>,
     pub change: i64,
-    /// Only on the new side does it take an amount that the running program decides.
+    /// Only in the new build does the frame take an amount that the running program decides.
     pub became_dynamic: bool,
 }
 
@@ -48,11 +48,11 @@ pub struct Frames {
 pub struct MemoryComparison {
     pub regions: Vec<RegionChange>,
     pub ram: Total,
-    /// What of that, on the old side and the new, only fills a page that becomes read-only.
+    /// How much of the old and the new RAM only fills up a page that becomes read-only.
     pub ram_padding: [u64; 2],
-    /// `None` if they were not measured on a side.
+    /// `None` if the frames of either build were not measured.
     pub frames: Option<Frames>,
-    /// Its parts are the sections that are not loaded.
+    /// The size on disk. Its parts are the sections that are not loaded.
     pub file: Option<Total>,
 }
 
@@ -74,7 +74,8 @@ fn changes(old: &Sizes, new: &Sizes) -> Vec<SizeChange> {
     all
 }
 
-/// lld and mold add this. Its size is whatever is left of a page, so any change of code moves it.
+/// The size of the padding that lld and mold add. It is whatever is left of a page, so any change
+/// of code alters it.
 fn relro_padding(programs: &Programs) -> u64 {
     let sections = programs.all.iter().flat_map(|program| &program.contents.sections);
     sections
@@ -110,7 +111,7 @@ fn files(programs: &Programs) -> Option<(u64, Sizes)> {
 /// The functions of one name, such as instances, clones and static functions.
 #[derive(Default)]
 struct Namesakes {
-    /// The largest comes first.
+    /// The sizes of their frames, the largest first.
     frames: Vec<u64>,
     is_dynamic: bool,
 }
@@ -134,7 +135,8 @@ fn frames_by_name(programs: &Programs) -> Option<BTreeMap<String, Namesakes>> {
     Some(all)
 }
 
-/// Namesakes are paired by rank, and the pair that grew most, or else shrank most, stands for them.
+/// Pairs the functions of one name by the rank of their frames. The pair that grew most, or else
+/// shrank most, stands for them all.
 fn frame_change(name: &str, old: &Namesakes, new: &Namesakes) -> Option<FrameChange> {
     let became_dynamic = new.is_dynamic && !old.is_dynamic;
     let pair = |rank: usize| {
@@ -161,7 +163,7 @@ fn frames(old: &Programs, new: &Programs) -> Option<Frames> {
 }
 
 impl MemoryComparison {
-    /// The old and the new RAM, without that padding.
+    /// The old and the new RAM, without `ram_padding`.
     pub fn used_ram(&self) -> [u64; 2] {
         [self.ram.old - self.ram_padding[0], self.ram.new - self.ram_padding[1]]
     }

@@ -1,4 +1,4 @@
-//! What a program takes beside its bytes: memory regions, RAM, stack, and room on disk.
+//! What a program takes besides its bytes: memory regions, RAM, stack, and room on disk.
 
 pub mod comparison;
 pub mod regions;

@@ -33,7 +33,7 @@ impl From<&Region> for RegionUse {
     }
 }
 
-/// A side is `None` if it has no such region.
+/// One region in two builds. A side is `None` if that build has no such region.
 #[derive(Serialize)]
 pub struct RegionChange {
     pub artifact: String,
@@ -46,7 +46,8 @@ pub fn has_one_artifact(regions: &[ArtifactRegion]) -> bool {
     regions.iter().all(|own| own.artifact == regions[0].artifact)
 }
 
-/// Two programs are the same one if they have one name, or if each is the only one with regions.
+/// Pairs the regions of two builds. Programs match if they have the same name, or if each is the
+/// only one in its build with regions.
 pub fn changes(old: &[ArtifactRegion], new: &[ArtifactRegion]) -> Vec<RegionChange> {
     let are_alone = has_one_artifact(old) && has_one_artifact(new);
     let find = |side: &[ArtifactRegion], wanted: &ArtifactRegion| {

@@ -29,16 +29,16 @@ pub struct FrameId(usize);
 #[derive(Clone, Copy)]
 struct Call {
     callee: FrameId,
-    /// The caller's frame is gone by then.
+    /// The caller's frame is gone by the time of the call.
     is_tail_call: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct Depth {
-    /// Its own frame and all that is below it on the deepest path.
+    /// The function's own frame, and all frames below it on the deepest path.
     pub bytes: u64,
     next: Option<Call>,
-    /// For each kind of doubt, one function that it reaches and that raises it.
+    /// For each kind of doubt, one reachable function that raises it.
     doubts: [Option<FrameId>; 4],
 }
 
@@ -55,7 +55,7 @@ impl Depth {
 /// One function on a path.
 pub struct PathEntry {
     pub frame: FrameId,
-    /// What it adds to the path.
+    /// What the function adds to the path's depth.
     pub bytes: u64,
     pub ends_in_tail_call: bool,
 }
@@ -64,8 +64,8 @@ pub struct Stacks<'c> {
     contents: &'c Contents,
     frames: &'c [Frame],
     depths: Vec<Depth>,
-    /// The functions that no call names, such as entry points, interrupt handlers and tasks, and
-    /// one of each cycle that nothing else calls.
+    /// The functions that nothing calls by name, such as entry points, interrupt handlers and
+    /// tasks, and one function of each cycle that nothing else calls.
     pub roots: Vec<FrameId>,
 }
 
@@ -77,12 +77,13 @@ enum Visit {
 }
 
 impl<'c> Stacks<'c> {
-    /// `None` if its frames were not measured.
+    /// Returns `None` if the program's frames were not measured.
     pub fn new(contents: &'c Contents) -> Option<Self> {
         Self::starting_at(contents, None)
     }
 
-    /// A cycle of calls is cut where it comes back to its first function. Here `first` is that one.
+    /// Like `new`, but the walk starts at `first`. That matters for a cycle of calls, which is cut
+    /// where it comes back to the function at which it was entered.
     pub fn starting_at(contents: &'c Contents, first: Option<FrameId>) -> Option<Self> {
         let frames = contents.frames.as_deref()?;
         let mut stacks = Self {
@@ -110,10 +111,11 @@ impl<'c> Stacks<'c> {
         Some(stacks)
     }
 
-    /// Also notes the doubts that each function raises itself.
+    /// Returns each function's calls, and notes the doubts that the function itself raises.
     fn resolve_calls(&mut self) -> Vec<Vec<Call>> {
         let mut by_symbol = vec![None; self.contents.symbols.len()];
-        // A name that several functions have does not say which is called.
+        // A name that several functions share maps to `None`, since it does not say which is
+        // called.
         let mut by_name: HashMap<&str, Option<FrameId>> = HashMap::new();
         let has_named_calls = self.frames.iter().any(|frame| !frame.named_calls.is_empty());
         for id in self.ids() {
@@ -205,7 +207,7 @@ impl<'c> Stacks<'c> {
         &self.depths[id.0]
     }
 
-    /// Its entries add up to the depth.
+    /// The deepest path from `start`. Its entries add up to the depth of `start`.
     pub fn path(&self, start: FrameId) -> impl Iterator<Item = PathEntry> {
         let frames = std::iter::successors(Some(start), |&id| Some(self.depth(id).next?.callee));
         frames.map(|frame| {

@@ -1,13 +1,13 @@
 //! A directed graph whose nodes are numbers, and walks over it that need no recursion.
 
 pub struct Adjacency {
-    /// For each node and one more: where its successors start.
+    /// Where each node's successors start in `successors`. One more entry marks the end.
     starts: Vec<u32>,
     successors: Vec<u32>,
 }
 
 impl Adjacency {
-    /// Each edge is its two ends.
+    /// Each edge is `[from, to]`.
     pub fn new(nodes: usize, edges: impl Iterator<Item = [u32; 2]> + Clone) -> Self {
         let mut starts = vec![0; nodes + 1];
         for [from, _] in edges.clone() {
@@ -58,7 +58,7 @@ impl Adjacency {
     }
 
     /// Walks depth first from `start`, over the nodes that are not seen yet. `enter` gets each node
-    /// with the one that it was reached from, and `leave` gets it after all its successors.
+    /// and the node that it was reached from. `leave` gets each node after all its successors.
     pub fn walk(
         &self,
         start: u32,

@@ -13,11 +13,11 @@ use crate::model::bytes::inlined;
 pub struct Answer<'g> {
     pub graph: &'g Graph<'g>,
     pub target: Target,
-    /// Of the target alone.
+    /// The size of the target alone.
     pub bytes: u64,
     pub retained: Freed,
     pub chain: Chain,
-    /// The position of the chain's last piece of the user's own before the target.
+    /// The position in the chain of the last of the user's own symbols before the target.
     pub last_own: Option<usize>,
     /// One reference from each piece that refers to the target. The user's come first.
     pub referrers: Vec<Reference>,
@@ -71,8 +71,8 @@ impl<'g> Answer<'g> {
         inlined::own_line(self.frames.get(&symbol)?.lines_at(start + u64::from(reference.offset?)))
     }
 
-    /// How many other symbols would stay with the target in its input sections, or without
-    /// `--gc-sections` in its objects.
+    /// How many other symbols share the target's input sections and so stay with it. Without
+    /// `--gc-sections`, whole objects count in place of sections.
     pub fn neighbours(&self) -> usize {
         let whole_objects = self.graph.references.keeps_whole_objects;
         let unit = |id: PieceId| {

@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::graph::{Graph, Node};
 use crate::artifacts::references::{PieceId, Reference, RootKind};
 
-/// A chain of real references, however long, explains more than one that a section or an object holds
-/// together, and that more than a root whose reason is not known.
+/// These costs rank the chains. A chain of real references, however long, explains more than a
+/// chain that a section or an object holds together. A root whose reason is not known explains
+/// least.
 const SECTION_COST: u64 = 1 << 16;
 const OBJECT_COST: u64 = 1 << 32;
 const UNEXPLAINED_COST: u64 = 1 << 48;
@@ -25,9 +26,9 @@ pub enum Tie {
 
 pub struct Link {
     pub piece: PieceId,
-    /// `None` for the first.
+    /// `None` for the first link.
     pub tie: Option<Tie>,
-    /// Its first reference to the next.
+    /// The piece's first reference to the next piece in the chain.
     pub onward: Option<Reference>,
 }
 
@@ -45,8 +46,8 @@ impl Graph<'_> {
         self.references.roots.iter().filter(|root| root.piece == piece).map(|root| root.kind).min()
     }
 
-    /// For each node, the one before it on its cheapest path. A start has itself. The search ends at
-    /// the first target, which is returned too.
+    /// Returns, for each node, the node before it on its cheapest path, or the node itself at the
+    /// start of a path. The search ends at the first target that it reaches, which is returned too.
     fn cheapest_paths(
         &self,
         is_target: &[bool],
@@ -56,7 +57,7 @@ impl Graph<'_> {
         let mut open = BinaryHeap::from([Reverse((0, self.root(), self.root()))]);
         for root in &self.references.roots {
             let cost = if root.kind == RootKind::Unexplained { UNEXPLAINED_COST } else { 0 };
-            // Among chains of one length, that from the entry point comes first.
+            // Among chains of one length, the chain from the entry point wins.
             open.push(Reverse((cost + root.kind as u64, root.piece.0, root.piece.0)));
         }
         while let Some(Reverse((cost, node, from))) = open.pop() {
@@ -84,7 +85,7 @@ impl Graph<'_> {
         (before, None)
     }
 
-    /// For each piece, the one before it on its shortest chain.
+    /// For each piece, the piece before it on its shortest chain.
     pub fn shortest_chains(&self) -> Vec<Option<PieceId>> {
         let (before, _) = self.cheapest_paths(&self.marks(&[]), &|_, _| true);
         let piece =
@@ -92,8 +93,9 @@ impl Graph<'_> {
         self.piece_ids().map(|id| way_back(&before, id.0).skip(1).find_map(piece)).collect()
     }
 
-    /// The symbols among these pieces, or all if there is none. A piece that many objects have alike,
-    /// such as a pooled constant, is charged to the first, and would stay without it.
+    /// The symbols among `targets`, or all of them if none is a symbol. A piece that many objects
+    /// have alike, such as a pooled constant, is charged to the first object but would stay without
+    /// it.
     pub(super) fn essential(&self, targets: &[PieceId]) -> Vec<PieceId> {
         let is_essential =
             |id: &PieceId| self.symbol_name(*id).is_some_and(|name| !name.starts_with("DW.ref."));
@@ -101,12 +103,13 @@ impl Graph<'_> {
         if named.is_empty() { targets.to_vec() } else { named }
     }
 
-    /// `targets` is not empty.
+    /// The shortest chain to any of the `targets`, which must not be empty.
     pub fn chain_to(&self, targets: &[PieceId]) -> Chain {
         self.chain_over(targets, &|_, _| true)
     }
 
-    /// It has no links if the allowed edges lead to no target.
+    /// Like `chain_to`, over the allowed edges only. The chain has no links if they lead to no
+    /// target.
     pub(super) fn chain_over(
         &self,
         targets: &[PieceId],

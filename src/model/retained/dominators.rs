@@ -1,4 +1,4 @@
-//! A node's dominator is the nearest one that every path from the root to it goes through.
+//! A node's dominator is the nearest other node that every path from the root to it goes through.
 //!
 //! This is the algorithm of Lengauer and Tarjan with path compression. Simpler ones take quadratic
 //! time on long chains with edges back, which tables of function pointers make.
@@ -8,7 +8,7 @@ use super::adjacency::Adjacency;
 const NONE: usize = usize::MAX;
 
 pub struct Dominators {
-    /// For each node. The root and the nodes that it does not reach have themselves.
+    /// Each node's dominator. The root, and any node that it does not reach, is its own parent.
     pub parents: Vec<u32>,
     /// The nodes that the root reaches. Each comes after its dominator.
     pub order: Vec<u32>,
@@ -86,7 +86,7 @@ impl Dominators {
         Self { parents, order }
     }
 
-    /// For each node, the sum over it and all that it dominates.
+    /// For each node, the sum of `own` over that node and all the nodes that it dominates.
     pub fn sums(&self, own: impl Fn(u32) -> u64) -> Vec<u64> {
         let mut sums: Vec<u64> = (0..self.parents.len() as u32).map(own).collect();
         for &node in self.order[1..].iter().rev() {

@@ -1,9 +1,9 @@
 //! The reference graph of one program, with the linker's own rules as further nodes and edges.
 //!
-//! The nodes are the pieces, one for each input section that several pieces share, one for each
-//! object, and the root. A piece keeps its section, which keeps all its pieces. A piece also keeps
-//! its object linked, and that keeps the object's constructors and other roots, or without
-//! `--gc-sections` all of it. So whatever the root reaches is what the linker has kept.
+//! The nodes are the pieces, each input section that several pieces share, each object, and the
+//! root. A piece keeps its section, which keeps all its pieces. A piece also keeps its object
+//! linked. The object keeps its constructors and other roots or, without `--gc-sections`, all its
+//! pieces. So whatever the root reaches is what the linker has kept.
 
 use std::borrow::Cow;
 
@@ -32,7 +32,7 @@ pub struct Graph<'p> {
     pub references: References,
     pub(super) edges: Adjacency,
     pub(super) dominators: Dominators,
-    /// For each node.
+    /// The retained bytes of each node.
     retained: Vec<u64>,
     own_code: OwnCode<'p>,
 }
@@ -45,7 +45,8 @@ pub struct Freed {
     pub symbols: u64,
 }
 
-/// The references that can be had without running anything.
+/// A program's references, if the recording or the program's own file has them, so that nothing
+/// needs to be rerun.
 pub fn references_at_hand(program: &Program) -> Result<Option<References>> {
     let (artifact, contents) = (program.artifact, &program.contents);
     if let Some(recorded) = artifact.references(contents)? {
@@ -126,8 +127,8 @@ fn all_edges(
     edges
 }
 
-/// The fewest nodes from which all the pieces can be reached that the root does not reach. Where an
-/// object will do, as after `--whole-archive`, it is chosen before its pieces.
+/// The fewest nodes that, as further roots, would reach every piece that the root does not. Where
+/// an object will do, as after `--whole-archive`, it is chosen before its pieces.
 fn further_roots(edges: &Adjacency, numbering: Numbering, references: &References) -> Vec<u32> {
     let mut is_reached = vec![false; edges.nodes()];
     edges.mark(numbering.root(), &mut is_reached, |_, _| true);
@@ -199,7 +200,7 @@ impl<'p> Graph<'p> {
         &self.references.pieces[id.0 as usize]
     }
 
-    /// Its position among the program's symbols, if it is one.
+    /// The piece's index among the program's symbols, if it is a symbol.
     pub fn symbol(&self, id: PieceId) -> Option<u32> {
         match self.piece(id).name {
             PieceName::Symbol(symbol) => Some(symbol),
@@ -207,7 +208,7 @@ impl<'p> Graph<'p> {
         }
     }
 
-    /// As the linker knows it.
+    /// The piece's name as the linker knows it.
     pub fn symbol_name(&self, id: PieceId) -> Option<&str> {
         match &self.piece(id).name {
             PieceName::Symbol(symbol) => {
@@ -230,7 +231,7 @@ impl<'p> Graph<'p> {
         self.symbol(id).map(Owner::Symbol).or(of_object).unwrap_or(Owner::Nobody)
     }
 
-    /// Whether the user wrote it. That is never so for a program whose build is not known.
+    /// Whether the user wrote the piece. Always false for a program whose build is not known.
     pub fn is_own(&self, id: PieceId) -> bool {
         self.own_code.has(self.owner(id))
     }
@@ -239,32 +240,32 @@ impl<'p> Graph<'p> {
         self.own_code.is_known()
     }
 
-    /// The references that a piece has.
     pub fn references_from(&self, id: PieceId) -> &[Reference] {
         let all = &self.references.references;
         &all[all.partition_point(|edge| edge.from < id)
             ..all.partition_point(|edge| edge.from <= id)]
     }
 
-    /// Its bytes, and those of all that only it keeps.
+    /// The size of the piece, and of everything that only it keeps.
     pub fn retained(&self, id: PieceId) -> u64 {
         self.retained[id.0 as usize]
     }
 
-    /// Link-time optimization would compile the rest anew after a cut.
+    /// Whether the program had link-time optimization, which would compile the rest anew after a
+    /// cut.
     pub fn has_lto(&self) -> bool {
         self.program.contents.origins.iter().any(|origin| origin.is_merged)
             || self.own_code.has_lto()
     }
 
-    /// For each node, whether the root reaches it over these edges.
+    /// For each node, whether the root reaches it over the allowed edges.
     pub(super) fn reached(&self, is_allowed: impl Fn(u32, u32) -> bool) -> Vec<bool> {
         let mut marks = vec![false; self.edges.nodes()];
         self.edges.mark(self.root(), &mut marks, is_allowed);
         marks
     }
 
-    /// For each node, whether it is one of these.
+    /// For each node, whether it is one of the `pieces`.
     pub(super) fn marks(&self, pieces: &[PieceId]) -> Vec<bool> {
         let mut marks = vec![false; self.edges.nodes()];
         for piece in pieces {
@@ -284,13 +285,13 @@ impl<'p> Graph<'p> {
         freed
     }
 
-    /// These pieces, and all that only they keep.
+    /// What would go with the `pieces`: they themselves, and everything that only they keep.
     pub fn freed_without(&self, pieces: &[PieceId]) -> Freed {
         let is_cut = self.marks(pieces);
         self.lost(&self.reached(|_, to| !is_cut[to as usize]))
     }
 
-    /// The bytes that `--gc-sections` would remove. `None` if the link had it.
+    /// The bytes that `--gc-sections` would remove. `None` if the link already had that option.
     pub fn freed_by_collecting(&self) -> Option<u64> {
         self.references.keeps_whole_objects.then(|| {
             let edges = all_edges(&self.references, &self.program.contents.origins, false);

@@ -6,11 +6,11 @@ use super::chain::Chain;
 use super::graph::{Graph, Node};
 use crate::artifacts::references::{PieceId, Reference};
 
-/// The last references that the user's code has on the ways to some pieces.
+/// The last references in the user's code on the paths that lead to some pieces.
 pub struct Places {
-    /// None of them can be left out.
+    /// All of these references must go for the pieces to go.
     pub references: Vec<Reference>,
-    /// The chain that would keep the pieces without those, if there is one.
+    /// The chain that would keep the pieces even without those references, if there is one.
     pub kept_anyway: Option<Chain>,
 }
 
@@ -22,7 +22,7 @@ pub struct Keeper {
 }
 
 impl Graph<'_> {
-    /// The references to these pieces from any that would stay without them.
+    /// The references to the `targets` from pieces that would stay if the targets went.
     pub fn referrers(&self, targets: &[PieceId]) -> Vec<Reference> {
         let is_target = self.marks(targets);
         let stays = self.reached(|_, to| !is_target[to as usize]);
@@ -30,7 +30,8 @@ impl Graph<'_> {
         all.filter(|edge| is_target[edge.to.0 as usize] && stays[edge.from.0 as usize]).collect()
     }
 
-    /// A vtable or a table of constants is no place to edit: the code that uses it is.
+    /// Whether a node is something that the user would edit. A vtable or a table of constants is
+    /// not, but the code that uses it is.
     fn is_place(&self, node: u32, predecessors: &[u32]) -> bool {
         let Node::Piece(piece) = self.node(node) else { return false };
         let is_referred_to =
@@ -42,12 +43,13 @@ impl Graph<'_> {
         let targets = &self.essential(targets);
         let (is_target, predecessors) = (self.marks(targets), self.edges.reversed());
         let is_piece = |node: u32| matches!(self.node(node), Node::Piece(_));
-        // All that leads to a target through no place of the user's.
+        // Mark all nodes that lead to a target without passing a place in the user's code.
         let mut leads_there = is_target.clone();
         let mut is_place = vec![None; self.edges.nodes()];
         let mut open: Vec<_> = targets.iter().map(|target| target.0).collect();
         while let Some(node) = open.pop() {
-            // What keeps the user's own section or object is nothing that a cut would change.
+            // From the user's own pieces, follow only real references. No cut would change what
+            // keeps their sections or objects.
             let is_users = matches!(self.node(node), Node::Piece(piece) if self.is_own(piece));
             for &other in
                 predecessors.successors(node).iter().filter(|&&other| is_piece(other) || !is_users)
@@ -72,7 +74,7 @@ impl Graph<'_> {
         Places { references, kept_anyway }
     }
 
-    /// The `top` references that keep most foreign code.
+    /// The `top` references in the user's code that keep the most foreign code.
     pub fn keepers(&self, top: usize) -> Vec<Keeper> {
         let is_own: Vec<_> = self.piece_ids().map(|id| self.is_own(id)).collect();
         let foreign = self.dominators.sums(|node| match self.node(node) {
@@ -84,7 +86,7 @@ impl Graph<'_> {
         let mut keepers = Vec::new();
         for to in self.piece_ids().filter(|&to| !is_own[to.0 as usize] && self.symbol(to).is_some())
         {
-            // The user's function may reach it through a vtable or a table of its own.
+            // The user's function may reach the piece through a vtable or a table of its own.
             let mut node = to.0;
             while let Node::Piece(from) = self.node(self.dominators.parents[node as usize])
                 && self.references_from(from).iter().any(|edge| edge.to.0 == node)

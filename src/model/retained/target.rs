@@ -46,7 +46,7 @@ impl Graph<'_> {
         let symbol = self.symbol(id).map(|symbol| &self.program.contents.symbols[symbol as usize]);
         let aliases = symbol.into_iter().flat_map(|symbol| &symbol.aliases).map(String::as_str);
         let names = self.symbol_name(id).into_iter().chain(aliases);
-        // A function comes with its cold part and its clones.
+        // A function's name also matches its cold part and its clones.
         let names =
             names.flat_map(|name| [Some(name), Some(base_name(name)).filter(|base| *base != name)]);
         names.flatten().filter_map(|name| lookup::fit_of_symbol(query, name)).min()
@@ -145,7 +145,7 @@ impl Graph<'_> {
         })
     }
 
-    /// Several targets mean that the name is ambiguous.
+    /// Finds what `query` names. Several targets mean that the name is ambiguous.
     pub fn find(&self, query: &str, directory: &Directory) -> Vec<Target> {
         let symbols = self.symbol_targets(query, |_| true);
         if symbols.first().is_some_and(|target| target.fit <= Fit::Name) {

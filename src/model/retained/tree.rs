@@ -1,4 +1,4 @@
-//! The tree of who keeps what: each piece stands under the nearest one without which it would go.
+//! The tree of who keeps what: each piece stands under the nearest piece without which it would go.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,7 +9,7 @@ use crate::artifacts::references::PieceId;
 
 pub struct Branch {
     pub piece: PieceId,
-    /// `None` if several roots keep it, or if it is one.
+    /// `None` if several roots keep the piece, or if it is a root itself.
     pub parent: Option<PieceId>,
     pub depth: usize,
 }
@@ -19,7 +19,7 @@ impl Graph<'_> {
     pub fn tree(&self, top: usize, is_wanted: impl Fn(PieceId) -> bool) -> Vec<Branch> {
         let is_shown =
             |node: u32| matches!(self.node(node), Node::Piece(piece) if is_wanted(piece));
-        // For each node, the nearest of itself and its dominators that is in the tree.
+        // For each node, the node itself if it is shown, or else its nearest dominator that is.
         let mut nearest = vec![self.root(); self.edges.nodes()];
         let mut edges = Vec::new();
         for &node in &self.dominators.order[1..] {

@@ -27,7 +27,7 @@ pub struct OutputId {
 /// One version of what was at a path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct File {
-    /// With links resolved. A pipe has a name that is not absolute.
+    /// The path with links resolved. A pipe has a name that is not absolute.
     #[serde(with = "stored_path")]
     pub path: PathBuf,
     /// `None` if only the path is known.
@@ -39,65 +39,66 @@ pub enum CommandKind {
     /// A compiler, linker, archiver or other tool for object code. Its command line is recorded.
     #[default]
     Recorded,
-    /// Whatever else made a file, such as `sed` or a script. It has one output, and reads all the
-    /// code that may have flowed into that.
+    /// Any other program that made a file, such as `sed` or a script. The command has one output,
+    /// and reads all the code that may have flowed into that output.
     Other,
     /// Stands for a cargo unit that was built. Its output is the unit's fingerprint.
     Fingerprint,
 }
 
-/// A command that the build itself gave, with all that it started.
+/// A command that the build itself started, with all that it started in turn.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BuildCommand {
     pub kind: CommandKind,
-    /// The id of its process in the recording's times.
+    /// The id of the command's process in the recording's times.
     pub process: u64,
     pub name: String,
     pub cpu: u64,
-    /// By the calendar, since an update may follow a restart.
+    /// When the command started, by the calendar clock, since an update may follow a reboot.
     pub start: u64,
-    /// When the run that it was a part of began, as a file's time. The build wrote any newer source.
+    /// When the command's run began, by the clock of file times. Any newer source was written by
+    /// the build.
     pub build_start: Option<i64>,
-    /// Its command line, as in a trace. Shared, since an update copies thousands of commands.
+    /// The command line, as in a trace. Shared, since an update copies thousands of commands.
     pub facts: Arc<[(String, String)]>,
-    /// Which of the graph's environments it had. That of a fingerprint has the whole start of the
-    /// cargo that built it: see `cargo::Start`.
+    /// An index into the graph's `environments`. For a fingerprint, that entry holds the whole
+    /// start of the cargo that built the unit: see `cargo::Start`.
     pub environment: Option<usize>,
     pub reads: Vec<FileId>,
-    /// The executables of its processes.
+    /// The executables that the command's processes ran.
     pub programs: Vec<FileId>,
     pub outputs: Vec<Output>,
-    /// The files that were its standard streams, if it took its source from one or its result went
-    /// into one. They are among its reads and outputs.
+    /// The files behind the command's standard streams, if it read its source from one or wrote its
+    /// result to one. They are also among its reads and outputs.
     pub standard_input: Option<FileId>,
     pub standard_output: Option<FileId>,
-    /// Why it cannot run again.
+    /// Why the command cannot be rerun.
     pub obstacle: Option<String>,
-    /// Its files were not all observed, and some are taken from its command line.
+    /// The command's files were not all observed, so some are taken from its command line.
     pub is_guessed: bool,
     /// The [`fact::PART_OF`](passdelta::engine::module_info::fact::PART_OF) of each of its traces.
     pub traces: Vec<String>,
-    /// It compiled something that only the build runs.
+    /// The command compiled something that only the build runs.
     pub is_build_tool: bool,
     pub is_in_build_script: bool,
-    /// It may have optimized code, unobserved.
+    /// The command may have optimized code without being observed.
     pub was_skipped: bool,
-    /// Its outputs have been written again behind passdelta's back, and its traces are gone.
+    /// The command's outputs were written again behind passdelta's back, and its traces are gone.
     pub is_stale: bool,
-    /// The fingerprint of the cargo unit that it belongs to.
+    /// The fingerprint of the cargo unit that the command belongs to.
     pub cargo_unit: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
-    /// It was written beside the result, as a list of dependencies or a map is.
+    /// A file that was written beside the result, such as a list of dependencies or a map.
     Side,
     /// The result of a command whose arguments are not understood, such as `objcopy`.
     Derived,
-    /// The command was told to write it.
+    /// A file that the command was told to write.
     Declared,
-    /// A linker made a program or a shared library.
+    /// A program or shared library that a linker made.
     Linked,
 }
 
@@ -109,9 +110,9 @@ pub struct Output {
     pub copies: Vec<FileId>,
     /// Those of `file` and `copies` that the build left on disk. The first is the main one.
     pub left: Vec<FileId>,
-    /// The copy under which the build tool gives it to the user.
+    /// The copy that the build tool publishes for the user.
     pub published: Option<FileId>,
-    /// The artifact in the recording that has its bytes, named as a trace is.
+    /// The recording's artifact that has this output's bytes, by its name as a part of its run.
     pub artifact: Option<String>,
 }
 
@@ -124,7 +125,7 @@ impl Output {
         [self.file].into_iter().chain(self.copies.iter().copied())
     }
 
-    /// The file by which the user knows it.
+    /// The file by which the user knows this output.
     pub fn known_as(&self) -> FileId {
         self.published.or(self.left.first().copied()).unwrap_or(self.file)
     }
@@ -147,7 +148,7 @@ pub struct BuildGraph {
     pub files: Vec<File>,
     pub commands: Vec<BuildCommand>,
     pub environments: Vec<Sealed>,
-    /// Finds each file again, so that none is there twice. It is filled when a file is added.
+    /// An index of `files`, so that none is added twice. It is built on the first look-up.
     #[serde(skip)]
     known: HashMap<(PathBuf, Option<Stamp>), FileId>,
 }
@@ -194,7 +195,7 @@ impl BuildGraph {
         }
     }
 
-    /// Whether every id leads somewhere, which it may not in a damaged recording.
+    /// Whether every id is in range, which it may not be in a damaged recording.
     pub(super) fn is_consistent(&mut self) -> bool {
         self.commands.iter_mut().all(|command| {
             command.environment.is_none_or(|index| index < self.environments.len())
@@ -214,7 +215,7 @@ impl BuildGraph {
         self.command_ids().flat_map(|command| self.outputs_of(command))
     }
 
-    /// The path at which the command wrote it.
+    /// The path at which the command wrote the output.
     pub fn written_path(&self, output: OutputId) -> &Path {
         &self[self[output].file].path
     }

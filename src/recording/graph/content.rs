@@ -7,7 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-/// It stays the same when a file is renamed or linked, and changes when the file is written.
+/// Identifies a version of a file. It stays the same when the file is renamed or linked, and
+/// changes when the file is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub inode: u64,
@@ -32,8 +33,8 @@ pub struct Content {
     pub stamp: Stamp,
     /// `None` if the file was not read, as for a large library that the build only uses.
     pub checksum: Option<u32>,
-    /// The inode's time of change when the checksum was taken. No program can set that time, so
-    /// while it stays, the file need not be read again.
+    /// The inode's time of change when the checksum was taken. No program can set that time, so the
+    /// file need not be read again as long as it is the same.
     pub(super) changed: i64,
 }
 
@@ -44,7 +45,7 @@ impl From<Stamp> for Content {
 }
 
 impl Content {
-    /// `None` unless a regular file is there.
+    /// Reads and checksums a file. Returns `None` unless a regular file is at `path`.
     pub fn read(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok().filter(Metadata::is_file)?;
         let mut file = flate2::CrcReader::new(File::open(path).ok()?);
@@ -57,7 +58,8 @@ impl Content {
         })
     }
 
-    /// Whether the file at this path has this content now. Without a checksum, its time decides.
+    /// Whether the file at `path` has this content now. Without a checksum, its length and time
+    /// decide.
     pub fn is_in(&self, path: &Path) -> bool {
         let Ok(file) = path.metadata() else { return false };
         let stamp = Stamp::from(&file);
@@ -70,7 +72,7 @@ impl Content {
             && (is_untouched || Self::read(path).is_some_and(|now| now.checksum == self.checksum))
     }
 
-    /// Whether the two are known to hold the same bytes.
+    /// Whether both contents are known to be the same bytes.
     pub fn is_same(&self, other: &Self) -> bool {
         self.stamp == other.stamp
             || (self.stamp.length == other.stamp.length
@@ -78,7 +80,7 @@ impl Content {
                 && self.checksum == other.checksum)
     }
 
-    /// Whether the two are known to hold other bytes.
+    /// Whether the two contents are known to differ.
     pub fn differs_from(&self, other: &Self) -> bool {
         let checksums = self.checksum.zip(other.checksum);
         self.stamp.length != other.stamp.length || checksums.is_some_and(|(own, its)| own != its)

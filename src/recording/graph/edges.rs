@@ -18,7 +18,8 @@ pub struct Edges {
     readers: HashMap<OutputId, Vec<CommandId>>,
 }
 
-/// Each list is in the order in which the commands started.
+/// The graph's outputs, indexed in several ways. Each list is in the order in which the commands
+/// started.
 #[derive(Default)]
 struct Producers<'g> {
     by_file: HashMap<FileId, Vec<OutputId>>,
@@ -27,7 +28,7 @@ struct Producers<'g> {
     by_path: HashMap<&'g Path, Vec<OutputId>>,
 }
 
-/// Empty files are all alike, and that tells nothing.
+/// A file's length and checksum. `None` for an empty file, since all empty files are alike.
 fn checksum_key(file: &File) -> Option<(u64, u32)> {
     let content = file.content.filter(|content| content.stamp.length > 0)?;
     Some((content.stamp.length, content.checksum?))
@@ -54,14 +55,16 @@ impl<'g> Producers<'g> {
         producers
     }
 
-    /// Most files are sources and headers, which are read many times and made by nothing.
+    /// A quick test of whether any command may have made `file`. Most files are sources and
+    /// headers, which are read many times and made by nothing.
     fn may_have(&self, file: &File) -> bool {
         self.by_path.contains_key(&*file.path)
             || file.stamp().is_some_and(|stamp| self.by_stamp.contains_key(&stamp))
             || checksum_key(file).is_some_and(|key| self.by_checksum.contains_key(&key))
     }
 
-    /// The output with that content, or else the one that has since taken its place.
+    /// Finds the output that `reader` read as the file `id`: the output with that content, or else
+    /// the output that has since taken its place.
     fn find(&self, graph: &BuildGraph, id: FileId, reader: CommandId) -> Option<OutputId> {
         let file = &graph[id];
         let others = |list: Option<&Vec<OutputId>>| -> Vec<OutputId> {
@@ -124,8 +127,8 @@ impl Edges {
         reads.filter(|file| made.next_if_eq(file).is_none()).collect()
     }
 
-    /// These commands and all that they need. Each comes after those that it needs, except where a
-    /// build goes in a circle.
+    /// The `roots` and all the commands that they need. Each command comes after those that it
+    /// needs, except where a build goes in a circle.
     pub fn leading_to(&self, roots: impl IntoIterator<Item = CommandId>) -> Vec<CommandId> {
         let mut is_seen = vec![false; self.inputs.len()];
         let mut order = Vec::new();

@@ -13,7 +13,7 @@ use super::content::Content;
 pub struct Example {
     folder: tempfile::TempDir,
     pub graph: BuildGraph,
-    /// It goes on from one run to the next, as the calendar does.
+    /// A time that keeps counting from one run to the next, as the calendar does.
     clock: u64,
 }
 
@@ -26,7 +26,7 @@ impl Example {
         self.folder.path().join(name)
     }
 
-    /// Each write gives content that no file has had.
+    /// Writes a file, with content that no file has had before.
     pub fn write(&mut self, name: &str) {
         self.clock += 1;
         fs::write(self.path(name), "x".repeat(self.clock as usize)).unwrap();
@@ -37,8 +37,8 @@ impl Example {
         self.graph.add_file(File { content: Content::read(&path), path })
     }
 
-    /// Takes `NAME: READS > WRITES`. A file that is read and is not there is made as a source. The
-    /// command has one trace, which is called as it is.
+    /// Adds a command from a line of the form `NAME: READS > WRITES`. A file that is read and is
+    /// not there is made as a source. The command has one trace, which has the command's name.
     pub fn run(&mut self, line: &str) -> CommandId {
         let (name, files) = line.split_once(": ").unwrap();
         let (reads, writes) = files.split_once('>').unwrap();
@@ -68,7 +68,7 @@ impl Example {
         CommandId(self.graph.commands.len() - 1)
     }
 
-    /// The same for a program that is no recorded command.
+    /// Like `run`, for a program that is not a recorded command.
     pub fn run_other(&mut self, line: &str) {
         let command = self.run(line);
         self.graph[command].kind = CommandKind::Other;
@@ -88,7 +88,7 @@ impl Example {
         fs::remove_file(self.path(name)).unwrap();
     }
 
-    /// The graph of what has run since the last call.
+    /// Returns the graph of what has run since the last call.
     pub fn end_run(&mut self) -> BuildGraph {
         let mut graph = std::mem::take(&mut self.graph);
         for id in graph.output_ids().collect::<Vec<_>>() {

@@ -17,7 +17,7 @@ pub const FORMAT: Format = Format { name: "steps", version: 2 };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    /// As for a trace.
+    /// The file's run and its number in that run, as in a trace's header.
     part_of: String,
 }
 

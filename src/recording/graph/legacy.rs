@@ -29,7 +29,7 @@ struct StoredCommand {
 struct StoredOutput {
     path: PathBuf,
     published: Option<PathBuf>,
-    /// At the end of the run. `None` if the file was gone by then.
+    /// The content at the end of the run. `None` if the file was gone by then.
     content: Option<StoredContent>,
 }
 

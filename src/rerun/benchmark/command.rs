@@ -20,13 +20,13 @@ use crate::support::message::printable;
 
 /// Without `--timeout`, the first run gets this long.
 const FIRST_TIME_LIMIT: Duration = Duration::from_secs(3600);
-/// A later run is given up once it has taken this long, and some times as long as the first.
+/// A later run is given up after this time plus `PATIENCE_FACTOR` times that of the first run.
 const LEAST_PATIENCE: Duration = Duration::from_secs(3);
 const PATIENCE_FACTOR: u32 = 10;
 const LEAST_COUNTED_PAIRS: usize = 3;
 const LEAST_TIMED_PAIRS: usize = 6;
 const MOST_PAIRS: usize = 200;
-/// With this many, the functions that have no sample take about 1% of the time together.
+/// With this many samples, the functions that have none take about 1% of the time together.
 const ENOUGH_SAMPLES: usize = 1500;
 const MOST_SAMPLED_RUNS: usize = 200;
 
@@ -45,7 +45,7 @@ pub struct Benchmark<'a> {
     time_limit: Duration,
     /// Two runs at once do not disturb each other, as they would with a fixed port.
     can_overlap: bool,
-    /// Of the first run.
+    /// How long the first run took.
     pub duration: Duration,
 }
 
@@ -55,7 +55,8 @@ pub struct HotCode {
 }
 
 impl<'a> Benchmark<'a> {
-    /// Runs it once against the unchanged build, which it must use and pass.
+    /// Runs the command `line` against the unchanged build. The command must succeed, and must use
+    /// something that the build made.
     pub fn check(rebuilder: &'a Rebuilder<'a>, line: &str, unchanged: &Built) -> Result<Self> {
         let invocation = Invocation {
             program: "/bin/sh".into(),
@@ -85,7 +86,7 @@ impl<'a> Benchmark<'a> {
         Ok(benchmark)
     }
 
-    /// Every name that the build gave it, the best known first.
+    /// Every path that the build gave an output, the best known first.
     fn paths(&self, output: OutputId) -> Vec<&'a Path> {
         let graph = &self.rebuilder.plan.graph;
         let files =
@@ -158,7 +159,8 @@ impl<'a> Benchmark<'a> {
         self.run(built).map(drop)
     }
 
-    /// Runs both in pairs, until the result is clear of `limit` or it is `until`.
+    /// Runs both builds in pairs, until the result is clearly on one side of `limit` or the time
+    /// `until` has come.
     pub fn compare(
         &self,
         old: &Built,
@@ -168,7 +170,7 @@ impl<'a> Benchmark<'a> {
     ) -> Result<Slowdown> {
         let (mut times, mut counts) = (Vec::new(), Vec::new());
         loop {
-            // Whichever starts second finds the machine in another state.
+            // Take turns to start, since the second run finds the machine in another state.
             let (old_run, new_run) = if times.len() % 2 == 0 {
                 self.run_both(old, new).map(|[old, new]| (old, new))?
             } else {
@@ -190,7 +192,7 @@ impl<'a> Benchmark<'a> {
         }
     }
 
-    /// Samples runs of a build that has its symbols.
+    /// Finds the hot functions by sampling runs of a build that has its symbols.
     pub fn hot_code(&self, built: &Built, until: Instant) -> Result<HotCode> {
         let (plan, mut samples) = (self.rebuilder.plan, Samples::default());
         for _ in 0..MOST_SAMPLED_RUNS {

@@ -8,7 +8,7 @@ use std::thread;
 fn stay_on_this_core() {
     let mut cores = rustix::thread::CpuSet::new();
     cores.set(rustix::thread::sched_getcpu());
-    // Without that, the figures are only less sure, and their interval shows it.
+    // If this fails, the figures are only less sure, and their interval shows it.
     let _ = rustix::thread::sched_setaffinity(None, &cores);
 }
 

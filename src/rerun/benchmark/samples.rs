@@ -30,7 +30,8 @@ impl Samples {
         self.0.values().map(Vec::len).sum()
     }
 
-    /// The functions with a sample in the program at `path`. `with_symbols` has the same code.
+    /// The functions with a sample in the program at `path`. `with_symbols` is a file that has the
+    /// same code, and its symbols.
     pub fn functions(&self, path: &Path, with_symbols: &Path) -> Result<BTreeSet<String>> {
         let Some(addresses) = self.0.get(path) else { return Ok(BTreeSet::new()) };
         let contents = measure::file(with_symbols, None)?.contents;

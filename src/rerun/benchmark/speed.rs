@@ -9,11 +9,11 @@ pub enum Meter {
     CpuTime,
 }
 
-/// The three figures are in percent.
+/// The estimate and its bounds are in percent.
 #[derive(Clone, Copy, Debug)]
 pub struct Slowdown {
     pub estimate: f64,
-    /// The ends of its 95% confidence interval.
+    /// The ends of the estimate's 95% confidence interval.
     pub low: f64,
     pub high: f64,
     pub pairs: usize,
@@ -26,8 +26,8 @@ fn t_quantile(freedom: f64) -> f64 {
 }
 
 impl Slowdown {
-    /// Takes at least three ratios of new to old. The interval is Tukey and McLaughlin's for a
-    /// trimmed mean, of their logarithms.
+    /// Takes at least three ratios of new to old. The interval is Tukey and McLaughlin's, for the
+    /// trimmed mean of the ratios' logarithms.
     pub fn from_ratios(ratios: &[f64], meter: Meter) -> Self {
         let mut logs: Vec<_> = ratios.iter().map(|ratio| ratio.ln()).collect();
         logs.sort_by(f64::total_cmp);
@@ -50,7 +50,7 @@ impl Slowdown {
         }
     }
 
-    /// Whether more runs are unlikely to put it on the other side of a limit.
+    /// Whether more runs are unlikely to move the slowdown to the other side of `limit`.
     pub fn is_clear_of(&self, limit: f64) -> bool {
         self.high <= limit || self.low > limit
     }

@@ -10,9 +10,9 @@ use super::syntax::{Parsed, children, descendants, first_line};
 use crate::compilers::arguments::is_listed;
 use crate::compilers::dialect::Directive;
 
-// With the underscores, these work where `noinline` is a macro.
+// With the underscores, these attributes work even where `noinline` is a macro.
 const NEVER: &str = "__attribute__((__noinline__))";
-/// For a function in a header that is no longer `inline`.
+/// For a function in a header, which would be reported as unused once it is no longer `inline`.
 const NEVER_AND_UNUSED: &str = "__attribute__((__noinline__, __unused__))";
 const ALWAYS: &str = "__attribute__((__always_inline__))";
 
@@ -34,7 +34,8 @@ pub fn parse(text: Vec<u8>, is_c: bool, macros: &Macros) -> Parsed {
     Parsed::new(text, simplified, &language.into())
 }
 
-/// `name` is as debug info has it: `f<int>`, `~Box`, `operator+`, or GCC's `f@MODULE`.
+/// Whether a node spells `name`, which is as debug info has it: `f<int>`, `~Box`, `operator+`, or
+/// GCC's `f@MODULE`.
 fn is_name(text: &[u8], node: Node, name: &str) -> bool {
     let rest = name.strip_prefix("operator").unwrap_or("_");
     if rest.starts_with(|next: char| !next.is_alphanumeric() && next != '_') {
@@ -46,7 +47,7 @@ fn is_name(text: &[u8], node: Node, name: &str) -> bool {
 }
 
 impl<'f> CFile<'f> {
-    /// Whether the part before any body has this name, other than for a parameter.
+    /// Whether a declaration has this name outside its parameters and its body.
     pub fn declares(self, declaration: Node, name: &str) -> bool {
         let parts = descendants(declaration, |part| {
             let is_last_list = part.kind() == "parameter_list"
@@ -59,8 +60,8 @@ impl<'f> CFile<'f> {
         parts.into_iter().any(|part| is_name(self.parsed.text_of(part), part, name))
     }
 
-    /// Where its specifiers start. A standard attribute must stay in front of them, and so must a
-    /// module's `export`, which the parser takes for a type.
+    /// The offset at which a function's specifiers start. A standard attribute must stay in front
+    /// of them, and so must a module's `export`, which the parser takes for a type.
     fn attribute_place(self, function: Node) -> usize {
         let leads = |part: &Node| {
             is_listed("attribute_declaration comment", part.kind())
@@ -77,8 +78,9 @@ impl<'f> CFile<'f> {
         })
     }
 
-    /// The words of a declaration, without its parameters, body and comments. The macros that were
-    /// hidden from the parser are between its nodes, or before the first.
+    /// The words of a declaration, without its parameters, body and comments. They come from the
+    /// text, since the macros that were hidden from the parser lie between the nodes or before
+    /// them.
     fn specifier_words(self, declaration: Node) -> Vec<Range<usize>> {
         let is_left_out =
             |node: Node| is_listed("comment parameter_list compound_statement", node.kind());
@@ -114,7 +116,8 @@ impl<'f> CFile<'f> {
         prototypes.flat_map(|prototype| self.specifier_words(prototype)).collect()
     }
 
-    /// Whoever wrote such an attribute had a reason.
+    /// Fails if the words have an attribute that no edit may override. Whoever wrote it had a
+    /// reason.
     fn check_is_free(self, words: &[Range<usize>]) -> Result<(), Obstacle> {
         let says = |list| words.iter().any(|word| self.may_mean(word, list));
         if says("naked __naked__") {
@@ -133,7 +136,8 @@ impl<'f> CFile<'f> {
         self.check_is_free(&self.specifier_words(function)).is_ok()
     }
 
-    /// For a function that has no attribute of its own against that.
+    /// Adds the attribute `added` to a function, unless an attribute of its own speaks against
+    /// that.
     pub fn plain_attribute(self, line: usize, name: &str, added: &str) -> Option<Change> {
         let function = self.definition(line, name)?;
         let words = [self.specifier_words(function), self.words_of_prototypes(name)].concat();
@@ -195,7 +199,8 @@ impl<'f> CFile<'f> {
         }
     }
 
-    /// Removes `inline`, or a macro for it. What is left of `static inline` is `static`.
+    /// Removes `inline`, or a macro that stands for it. A macro for `static inline` becomes
+    /// `static`.
     fn without_inline(self, word: &Range<usize>) -> Result<Splice, Obstacle> {
         let meanings = self.macros.meanings(self.word(word));
         let is_keyword = |word: &str| word == "static" || is_listed(INLINE, word);
@@ -261,7 +266,7 @@ impl<'f> CFile<'f> {
         self.above_statement(line, LOOPS, directive)
     }
 
-    /// Only for a call that is written out, and is not made by a macro.
+    /// Puts a directive above a call that is written out on this line, and not made by a macro.
     pub fn above_call(self, line: usize, callee: &str, directive: &Directive) -> Option<Change> {
         let mut nodes = self.parsed.nodes_on(line).into_iter();
         nodes.find(|&node| {

@@ -22,7 +22,8 @@ const PUNCTUATION: &str = "#* { } preproc_else preproc_elif*";
 pub struct Temperatures<'n> {
     pub cold_lines: BTreeSet<usize>,
     pub hot_lines: BTreeSet<usize>,
-    /// Those of all hot functions, since a pragma also reaches one through its prototype.
+    /// The names of all hot functions, since a pragma also reaches a function through its
+    /// prototype.
     pub hot_names: BTreeSet<&'n str>,
 }
 
@@ -43,7 +44,7 @@ impl Temperatures<'_> {
         is_code && self.cold_lines.range(lines_of(*node)).next().is_some()
     }
 
-    /// Whether a pragma must not reach it.
+    /// Whether a pragma must not reach this node.
     fn ends_run(&self, file: CFile, node: Node) -> bool {
         let is_off_limits = |part: Node| match part.kind() {
             "preproc_include" | "preproc_call" | "ERROR" => true,
@@ -59,7 +60,8 @@ impl Temperatures<'_> {
     }
 }
 
-/// `None` if either end shares its line with other code.
+/// Puts the two directives around the nodes from `first` to `last`. Returns `None` if either end
+/// shares its line with other code.
 fn around(file: CFile, first: Node, last: Node, ends: &[Directive; 2]) -> Option<Run> {
     let (parsed, [opening, closing]) = (file.parsed, ends);
     // A function keeps the comment above it, and any macros in front of it.

@@ -15,14 +15,14 @@ pub type Obstacle = &'static str;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub file: PathBuf,
-    /// That of the function, loop or call, from 1.
+    /// The line of the function, loop or call, counted from 1.
     pub line: usize,
     /// The attribute or pragma, without any guard around it.
     pub added: String,
     pub(super) splices: Vec<Splice>,
 }
 
-/// What a reader of one language makes of a request.
+/// An edit as the code for one language returns it, without its file and line.
 pub(super) struct Change {
     pub added: String,
     pub splices: Vec<Splice>,

@@ -29,7 +29,7 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &str> {
 
 struct Definition {
     has_parameters: bool,
-    /// Without comments.
+    /// The replacement text, without comments.
     body: Vec<u8>,
 }
 
@@ -37,7 +37,7 @@ struct Definition {
 pub struct Macros(HashMap<String, Vec<Definition>>);
 
 impl Macros {
-    /// Those of the command lines of a build, and of all the files that it compiles as C or C++.
+    /// Collects the macros from a build's command lines, and from all the C and C++ files it reads.
     pub fn of_build(rebuilder: &Rebuilder) -> Self {
         let mut macros = Self::default();
         let options = rebuilder.plan.tasks.iter().flat_map(|task| task.arguments.values("-D"));
@@ -68,7 +68,7 @@ impl Macros {
         }
     }
 
-    /// Takes the value of a `-D`.
+    /// Adds the macro that the value of a `-D` defines.
     fn add_option(&mut self, value: &str) {
         let (name, body) = value.split_once('=').unwrap_or((value, "1"));
         self.add_file(format!("#define {name} {body}").as_bytes());
@@ -86,7 +86,7 @@ impl Macros {
         found
     }
 
-    /// Whether it is a macro for nothing but attributes and words such as `static`.
+    /// Whether `name` is a macro that expands only to attributes and to words such as `static`.
     fn is_decoration(&self, name: &str, depth: usize) -> bool {
         static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
             regex(r#"__attribute__\s*\(\(.*\)\)|__declspec\s*\(.*\)|\[\[.*\]\]|"C""#)
@@ -104,7 +104,8 @@ impl Macros {
             && self.0.get(name).is_some_and(|definitions| definitions.iter().all(is_plain))
     }
 
-    /// The text with spaces in place of such macros, which a parser would take for types.
+    /// The text with spaces in place of macros for attributes and specifiers, which a parser would
+    /// take for types.
     pub fn without_decorations(&self, text: &[u8]) -> Vec<u8> {
         let distinct: HashSet<_> = words(text).collect();
         let decorations: HashSet<_> = distinct

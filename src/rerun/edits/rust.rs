@@ -19,7 +19,8 @@ fn attributes_of(function: Node) -> impl Iterator<Item = Node> {
         .take_while(|node| node.kind() == "attribute_item")
 }
 
-/// With `may_override`, it also replaces an `#[inline(always)]`.
+/// The change that adds an inlining attribute to a function. With `may_override`, it also replaces
+/// an `#[inline(always)]`.
 pub fn attribute(
     file: &Parsed,
     line: usize,

@@ -69,7 +69,8 @@ impl Sources {
         Ok(CFile { parsed: &self.files[file], macros: &self.macros, is_header })
     }
 
-    /// `symbols` are those of the definition.
+    /// The edit that forces or forbids the inlining of a function. Its `symbols` show whether it is
+    /// C++.
     pub fn inlining_attribute(
         &mut self,
         definition: &Definition,
@@ -122,13 +123,14 @@ impl Sources {
         .collect()
     }
 
-    /// The edits must have come from these sources.
+    /// Returns the edited text of each file. The edits must have come from these sources.
     pub fn apply<'e>(&self, edits: impl IntoIterator<Item = &'e Edit>) -> Texts {
         let splices = edits
             .into_iter()
             .flat_map(|edit| edit.splices.iter().map(|splice| (&edit.file, splice)));
         let mut splices: Vec<_> = splices.collect();
-        // From the end on, so that the offsets hold. What is applied last at one place comes first.
+        // Splice from the end backwards, so that the offsets stay valid. At one offset, the splice
+        // that is applied last ends up first in the text.
         splices.sort_by_key(|(_, splice)| {
             (
                 Reverse((splice.range.start, splice.range.end)),
@@ -150,14 +152,14 @@ pub fn patch(texts: &Texts, root: &Path) -> io::Result<Vec<u8>> {
     let mut patch = Vec::new();
     for (file, new) in texts {
         let name = file.strip_prefix(root).unwrap_or(file).as_os_str().as_encoded_bytes();
-        // `patch` takes a space for the end of the name, unless a tab follows.
+        // `patch` takes a space for the end of the name, unless a tab follows the name.
         let ending: &[u8] = if name.contains(&b' ') { b"\t\n" } else { b"\n" };
         for side in ["--- a/", "+++ b/"] {
             patch.extend([side.as_bytes(), name, ending].concat());
         }
         let old = fs::read(file)?;
         let diff = similar::TextDiff::from_lines(&old[..], &new[..]);
-        // The writer of a whole diff goes through text, which would lose bytes that are not UTF-8.
+        // Write hunk by hunk. The writer of a whole diff would lose bytes that are not UTF-8.
         for hunk in diff.unified_diff().iter_hunks() {
             hunk.to_writer(&mut patch)?;
         }
@@ -172,7 +174,7 @@ mod tests {
     const MACROS: &str = "#define API extern\n#define SINLINE static MY_INLINE\n#define MY_INLINE inline\n\
         #define FORCE inline __attribute__((always_inline)) /* fast */\n";
 
-    /// What `make` turns the text into, with N and A for the attributes.
+    /// The text after the edits that `make` returns, with N and A standing for the attributes.
     fn edited(
         name: &str,
         text: &str,

@@ -7,12 +7,13 @@ use super::edit::Splice;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Parsed {
-    /// As the user has it.
+    /// The file's text, exactly as the user has it.
     pub text: Vec<u8>,
     tree: Tree,
 }
 
-/// The node and all below it, in the order of the text. It does not enter those that are not wanted.
+/// The node and all nodes below it, in the order of the text. A node that is not wanted is skipped
+/// with everything below it.
 pub fn descendants<'t>(node: Node<'t>, is_wanted: impl Fn(Node<'t>) -> bool) -> Vec<Node<'t>> {
     let (mut found, mut open) = (Vec::new(), vec![node]);
     while let Some(node) = open.pop() {
@@ -28,14 +29,14 @@ pub fn children(node: Node) -> Vec<Node> {
     node.children(&mut node.walk()).collect()
 }
 
-/// From 1, as compilers count.
+/// The node's first line, counted from 1 as compilers do.
 pub fn first_line(node: Node) -> usize {
     node.start_position().row + 1
 }
 
 pub fn last_line(node: Node) -> usize {
     let end = node.end_position();
-    // A directive ends after its newline.
+    // A directive ends after its newline, at the start of a line that is not its own.
     end.row + usize::from(end.column > 0)
 }
 
@@ -74,7 +75,7 @@ impl Parsed {
         str::from_utf8(before).ok().filter(|text| text.trim().is_empty())
     }
 
-    /// The ending of the line that has this offset, or else of the one before.
+    /// The line ending of the line at this offset or, if it has none, of the line before.
     pub fn line_ending(&self, offset: usize) -> &'static str {
         let after = memchr::memchr(b'\n', &self.text[offset..]).map(|place| offset + place);
         let newline = after.or_else(|| memchr::memrchr(b'\n', &self.text));

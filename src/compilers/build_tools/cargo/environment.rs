@@ -6,17 +6,20 @@ use std::path::Path;
 use crate::compilers::arguments::{Arguments, is_listed};
 use crate::session::protocol::BuildNode;
 
-/// Those that hold only paths and what Cargo.toml says, and so may be in a recording as text.
+/// The variables that hold only paths and what Cargo.toml says, and so may be recorded as plain
+/// text.
 pub const PUBLIC_VARIABLES: &str =
     "OUT_DIR CARGO_BIN_NAME CARGO_CRATE_NAME CARGO_MANIFEST_DIR CARGO_MANIFEST_PATH CARGO_PKG_*";
 
 /// How the name of a build script's compile ends.
 pub(super) const BUILD_SCRIPT: &str = "(build script)";
 
-/// What the `cc` crate compiles to try out a compiler, with a number in front.
+/// The files that the `cc` crate compiles to try out a compiler. Their names have a number in
+/// front.
 const CC_TRIALS: &str = "flag_check* detect_compiler_family*";
 
-/// What a build script compiles or links ships only inside its crate, if at all.
+/// Whether this process runs under a build script. What such a script compiles or links ships only
+/// inside its crate, if at all.
 pub fn is_in_build_script() -> bool {
     env::var_os("CARGO_CFG_TARGET_OS").is_some()
 }

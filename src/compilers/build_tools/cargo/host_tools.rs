@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use crate::session::protocol::Job;
 
-/// For each job, whether it is such a compile.
+/// For each job, whether only the build's own tools use what it compiles.
 pub fn host_only_jobs(jobs: &[Job]) -> Vec<bool> {
     // For each result that is used: whether all its users so far are host-only.
     let mut used_by_host_only: HashMap<&str, bool> = HashMap::new();

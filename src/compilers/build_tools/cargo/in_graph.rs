@@ -49,8 +49,8 @@ pub fn add_units(graph: &mut BuildGraph, builds: &[CargoBuild], secret: Option<&
     }
 }
 
-/// Whether these runs of cargo still have the command's unit. `None` if they cannot tell, as the
-/// command belongs to no unit in their folders.
+/// Whether these runs of cargo still have the command's unit. `None` if they cannot tell, because
+/// the command belongs to no unit in their folders.
 pub fn is_in_use(command: &BuildCommand, builds: &[CargoBuild]) -> Option<bool> {
     let fingerprint = command.cargo_unit.as_deref()?;
     let mut in_folder =

@@ -1,9 +1,9 @@
 //! All of cargo's rules: how it names and publishes what it builds, which crates only the build
 //! runs, and how a warm target folder is kept from hiding crates.
 //!
-//! cargo runs once as it was given, and watch.c lists its units. Those that were fresh, and have no
-//! trace, are compiled afterwards by the same command in a folder that stands in for the target
-//! folder. That cargo is stopped before it runs anything.
+//! cargo runs once as it was given, and watch.c lists its units. The units that were fresh, and
+//! have no trace, are compiled afterwards by the same command in a folder that stands in for the
+//! target folder. That second cargo is stopped before it runs anything.
 
 mod environment;
 mod host_tools;

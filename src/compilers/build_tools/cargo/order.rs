@@ -8,7 +8,8 @@ use passdelta::engine::module_info::fact;
 use super::environment::BUILD_SCRIPT;
 use crate::recording::graph::{BuildCommand, BuildGraph, CommandId};
 
-/// cargo starts the users of a crate as soon as its metadata is written, while it still compiles.
+/// Whether an output is a crate's metadata. cargo starts the crate's users as soon as that is
+/// written, while the crate still compiles.
 pub fn is_used_at_once(output: &Path) -> bool {
     output.extension().is_some_and(|ending| ending == "rmeta")
 }

@@ -4,10 +4,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// A copy that this program makes of an output is the one that the user knows.
+/// When this program copies an output, the copy is the file that the user knows.
 pub const EXECUTABLE: &str = "cargo";
 
-/// Looks for the link on disk. cargo does not make it again if the linker has reused the file.
+/// Looks on disk for the hard link that cargo has published for `path`. cargo does not make the
+/// link again if the linker has reused the file.
 pub fn find_published(path: &Path) -> Option<PathBuf> {
     let folder = path.parent()?;
     let folder = match folder.file_name()?.to_str()? {

@@ -17,12 +17,12 @@ const SYNTAX: Syntax =
 
 pub struct StandIn<'a> {
     pub build: &'a CargoBuild,
-    /// With links resolved.
+    /// The temporary folder, with links resolved.
     pub folder: &'a Path,
 }
 
-/// In a process below that second cargo. What it does in the stand-in, which will be gone by the
-/// time that anyone runs a command again, is recorded as if it had used the real folders.
+/// The alias of the stand-in folder, if this process runs under the second cargo. The stand-in will
+/// be gone by the time of any rerun, so the process is recorded as if it had used the real folders.
 pub fn folder_alias() -> Option<FolderAlias> {
     let read = |name| env::var(name).ok();
     Some(FolderAlias {
@@ -32,7 +32,7 @@ pub fn folder_alias() -> Option<FolderAlias> {
     })
 }
 
-/// cargo goes by times, so they are copied too.
+/// Copies a file or folder. Files keep their times, since cargo judges freshness by them.
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     if from.is_dir() && !from.is_symlink() {
         fs::create_dir_all(to)?;

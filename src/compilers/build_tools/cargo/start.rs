@@ -20,7 +20,7 @@ const SYNTAX: Syntax = Syntax {
     ..Syntax::PLAIN
 };
 
-/// It is stored only under seal, which also shows that this user has recorded it.
+/// One start of cargo. It is stored only under seal, which also shows that this user recorded it.
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub program: OsString,
@@ -57,7 +57,7 @@ impl Start {
         Arguments::parse(&self.words[1..], &SYNTAX)
     }
 
-    /// Other subcommands would run or install what they build.
+    /// Whether the subcommand only builds. Other subcommands would run or install what they build.
     pub fn only_builds(&self) -> bool {
         let arguments = self.arguments();
         let mut words = arguments.inputs().map(|word| as_text(word.as_os_str()));
@@ -81,7 +81,7 @@ impl Start {
         self.environment.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
-    /// The words that have cargo print the path of the manifest with the profiles.
+    /// The command line that makes cargo print the path of the manifest that defines the profiles.
     pub fn words_to_locate_manifest(&self) -> Vec<OsString> {
         let mut words = vec![self.words[0].clone()];
         words.extend(["locate-project", "--workspace", "--message-format=plain"].map(Into::into));

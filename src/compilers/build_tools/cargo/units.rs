@@ -9,22 +9,23 @@ use std::path::{Path, PathBuf};
 use crate::compilers::arguments::{as_text, is_listed};
 use crate::session::protocol::CargoCall;
 
-/// How far below a profile's folder the names have the hashes of units.
+/// How many levels below a profile's folder to look for names with the hashes of units.
 const MAX_DEPTH: usize = 3;
 
 /// A crate that is compiled in one way, or a run of a build script.
 #[derive(Clone)]
 pub struct CargoUnit {
-    /// The file by which cargo knows that it is fresh. It names the unit.
+    /// The file by which cargo knows that the unit is fresh. Its path identifies the unit.
     pub fingerprint: String,
-    /// It is in the names of the unit's files, except where a platform allows none.
+    /// The hash in the names of the unit's files, except where a platform allows none.
     pub hash: String,
     pub was_built: bool,
     profile: PathBuf,
 }
 
 impl CargoUnit {
-    /// `PROFILE/.fingerprint/PACKAGE-HASH/FILE`, or `PROFILE/build/PACKAGE/HASH/fingerprint/FILE`.
+    /// Takes a path of the form `PROFILE/.fingerprint/PACKAGE-HASH/FILE` or
+    /// `PROFILE/build/PACKAGE/HASH/fingerprint/FILE`.
     fn from_fingerprint(path: &Path, was_built: bool) -> Option<Self> {
         let (file, folder) = (as_text(path.file_name()?), path.parent()?);
         let (named, profile) = match folder.ends_with("fingerprint") {
@@ -41,7 +42,7 @@ impl CargoUnit {
         })
     }
 
-    /// For an output whose name has no hash.
+    /// Whether an output is named after this unit's target. This matches outputs that have no hash.
     pub fn is_named_after(&self, path: &Path) -> bool {
         let stem = path.file_stem().map(as_text).unwrap_or_default().replace('-', "_");
         let target = self.fingerprint.rsplit('/').next().and_then(|file| file.split_once('-'));
@@ -52,13 +53,14 @@ impl CargoUnit {
     }
 }
 
-/// What one cargo has done.
+/// What one run of cargo has done.
 pub struct CargoBuild {
     pub call: CargoCall,
     pub units: Vec<CargoUnit>,
-    /// Holds the profiles' folders.
+    /// The folder that holds the profiles' folders.
     pub folder: PathBuf,
-    /// The same for the files that the user gets. It is another folder only with `build.build-dir`.
+    /// The folder for the files that the user gets. It differs from `folder` only with
+    /// `build.build-dir`.
     pub published_folder: PathBuf,
 }
 
@@ -84,7 +86,8 @@ fn hashed_entries(folder: &Path, depth: usize, found: &mut Vec<HashedEntry>) {
 }
 
 impl CargoBuild {
-    /// `None` if it had nothing to compile or to find fresh.
+    /// Reads the list of a call's units. Returns `None` if cargo had nothing to compile or to find
+    /// fresh.
     pub fn read(call: CargoCall) -> Option<Self> {
         let mut was_written: BTreeMap<PathBuf, bool> = BTreeMap::new();
         let mut locked = BTreeSet::new();
