@@ -6,11 +6,12 @@
 use crate::session::settings::Settings;
 use crate::support::demangle;
 
-/// Words of names and symbols that are spelled otherwise, or not at all, in rustc's path.
+/// Words of names and symbols that rustc's path spells differently, or leaves out.
 const NOT_IN_PATH: [&str; 7] =
     ["as", "for", "impl", "closure", "constant", "constructor", "promoted"];
 
-/// A body is dumped if its path has any of the texts. `None` if all must be dumped.
+/// The texts to pass to rustc, which dumps a body if its path has any of them. `None` if all bodies
+/// must be dumped.
 pub fn texts(settings: &Settings, crate_name: &str) -> Option<Vec<String>> {
     if let Some(name) = &settings.only_function {
         return of_name(&demangle::symbol(name).map_or(name.clone(), |name| name.full), "");
@@ -23,7 +24,8 @@ fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Goes by the last word. One that `crate_name` has is in every name.
+/// The texts for a name, taken from its last word. A word that is part of `crate_name` is in every
+/// name, and so filters nothing.
 fn of_name(text: &str, crate_name: &str) -> Option<Vec<String>> {
     let is_in_path =
         |word: &&str| word.starts_with(|c: char| !c.is_numeric()) && !NOT_IN_PATH.contains(word);
@@ -38,7 +40,7 @@ fn of_name(text: &str, crate_name: &str) -> Option<Vec<String>> {
     Some([word].into_iter().chain(of_types).map(str::to_owned).collect())
 }
 
-/// Understands alternatives of plain text, with anchors and `.*`.
+/// The texts for a regex. Only alternatives of plain text, with anchors and `.*`, are understood.
 fn of_regex(pattern: &str, crate_name: &str) -> Option<Vec<String>> {
     let of_alternative = |alternative: &str| {
         let text = alternative.trim_start_matches('^').trim_end_matches('$').replace(".*", " ");

@@ -1,7 +1,7 @@
 //! Finds the functions whose path is too long for the name of any dump.
 //!
-//! rustc leaves no trace of those, so they are looked for in the source: in the crate's root and in
-//! the files of its `mod` lines. What a macro generates is not seen.
+//! rustc leaves no sign of such functions, so they are looked for in the source: in the crate's
+//! root and in the files of its `mod` lines. What a macro generates is not seen.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -49,7 +49,8 @@ fn scan(file: &Path, folder: &Path, prefix: &str, found: &mut Vec<String>) {
                 open.push(announced.take().map(|(_, name)| name));
             }
             ("}", _) => drop(open.pop()),
-            // The `;` of a function may be that of an array in its signature.
+            // Only `mod` ends at a `;` here. In a function's signature, it may belong to an array
+            // type.
             (";", _) => {
                 if let Some((_, name)) = announced.take_if(|item| item.0 == "mod") {
                     let inner = open

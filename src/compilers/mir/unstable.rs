@@ -12,7 +12,8 @@ use crate::session::client::Session;
 
 const BOOTSTRAP: &str = "RUSTC_BOOTSTRAP";
 
-/// False if the compile has `-Z` flags that rustc is going to refuse, which must stay so.
+/// Lets `command` take `-Z` flags. Returns false if the compile has such flags of its own that
+/// rustc would refuse, since it must still refuse them.
 pub fn allow_flags(
     call: &Call,
     command: &mut Command,
@@ -33,7 +34,7 @@ pub fn allow_flags(
         return Ok(is_unstable);
     }
 
-    // A crate's name leaves out any rustc that a proc macro starts.
+    // Naming the crate keeps the variable from affecting any rustc that a proc macro starts.
     command.env(BOOTSTRAP, crate_name.unwrap_or("1")).arg("-Zallow-features=");
     if !chooses_mangling(call) && mangles_the_legacy_way(call, scratch)? {
         command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
@@ -41,14 +42,14 @@ pub fn allow_flags(
     Ok(true)
 }
 
-/// Coverage implies v0.
+/// Whether the command line decides the mangling of symbols. Coverage implies v0.
 fn chooses_mangling(call: &Call) -> bool {
     rustc::codegen_option(&call.arguments, "symbol-mangling-version").is_some()
         || rustc::is_turned_on(&call.arguments, "instrument-coverage")
 }
 
-/// An unstable rustc defaults to v0. Whether a stable one does depends on its release, so it is
-/// asked.
+/// Asks rustc for its default mangling. An unstable rustc defaults to v0, but a stable one's
+/// default depends on its release.
 fn mangles_the_legacy_way(call: &Call, scratch: &Path) -> Result<bool> {
     let source = scratch.join("mangling.rs");
     fs::write(&source, "#![no_std] pub static PROBE: u8 = 0;")?;

@@ -32,7 +32,7 @@ pub const ROUTE: RouteSupport = RouteSupport {
     captures: &[Capture::Opcodes, Capture::Variables],
 };
 
-/// How long files may gather while there were none.
+/// How long to wait for more files once all have been read.
 const PAUSE: Duration = Duration::from_millis(10);
 
 pub struct Watcher {
@@ -44,8 +44,8 @@ pub struct Watcher {
     has_variables: bool,
 }
 
-/// cargo marks the packages that it was asked for, and names the sources of the workspace's other
-/// members by relative paths.
+/// Whether the crate is from outside the workspace. cargo marks the packages that it was asked for,
+/// and names the sources of the workspace's other members by relative paths.
 fn is_dependency(root_file: Option<&Path>, session: &Session) -> bool {
     !session.is_wrapped_command()
         && env::var_os("CARGO_CRATE_NAME").is_some()
@@ -54,7 +54,7 @@ fn is_dependency(root_file: Option<&Path>, session: &Session) -> bool {
 }
 
 impl Watcher {
-    /// Adds the flags to `command`. `None` if this crate is not to be dumped.
+    /// Adds the flags for dumping to `command`. Returns `None` if this crate is not to be dumped.
     pub fn start(call: &Call, command: &mut Command, session: &Session) -> Result<Option<Self>> {
         let is_source = |input: &&Path| input.extension().is_some_and(|ending| ending == "rs");
         let root_file = call.arguments.inputs().find(is_source).map(PathBuf::from);
@@ -108,7 +108,8 @@ impl Watcher {
         self.folder.path().join("dumps")
     }
 
-    /// Calls `run`, which runs the compiler, and fails only if that does.
+    /// Calls `run`, which runs the compiler, and reads the dumps meanwhile. Fails only if `run`
+    /// does.
     pub fn watch(
         self,
         traces: &TraceOutput,
@@ -168,7 +169,7 @@ fn watch_closings(folder: &Path) -> rustix::io::Result<OwnedFd> {
     Ok(closings)
 }
 
-/// Files whose events the kernel has had to drop stay where they are.
+/// Reads each dump as rustc closes it. Files whose events the kernel has dropped stay for later.
 fn consume(closings: OwnedFd, dumps: &mut Dumps, has_ended: &AtomicBool) {
     let mut buffer = vec![MaybeUninit::uninit(); 1 << 16];
     let mut events = inotify::Reader::new(closings, &mut buffer);

@@ -1,4 +1,5 @@
-//! Swift, observed by the counters that are built into it; and saved files of those.
+//! Observes Swift by the counters that are built into it, and imports saved files of those
+//! counters.
 
 mod observe;
 mod reader;

@@ -26,7 +26,7 @@ use crate::session::settings::Settings;
 pub const SYNTAX: Syntax = Syntax {
     separate: "-o -Xcc -Xfrontend -Xlinker -Xllvm -module-name -primary-file -primary-filelist",
     response_files: ResponseFiles::Words,
-    // To a script.
+    // Swift passes arguments on to a script.
     passes_on: true,
     ..Syntax::PLAIN
 };
@@ -76,7 +76,7 @@ pub fn observe(call: &Call, session: &Session) -> Result<Decision> {
         if is_whole_command {
             return Ok(Decision::impossible(call, session, reason));
         }
-        // Other compilers of the build can still honour it.
+        // Other compilers of the build can still honour the flag.
         session.note(format!("warning: {reason}"));
     }
     match is_compile {
@@ -142,7 +142,7 @@ fn run_frontend(call: &Call, session: &Session) -> Result<Decision> {
     };
     let imported = match File::open(&csv) {
         Ok(file) => reader::import_frontend(file, frontend, &traces),
-        // It stopped before its first pass.
+        // The frontend stopped before its first pass.
         Err(error) if error.kind() == io::ErrorKind::NotFound && !status.success() => Ok(()),
         Err(error) => Err(error.into()),
     };

@@ -1,4 +1,4 @@
-//! The last known size of each function, and whose change it is when a dump shows another.
+//! The last known size of each function, and which pass is to blame when a dump shows a new size.
 //!
 //! A pass is a suspect for each function that it may have changed unseen: its loop's function if
 //! only the loop or nothing was printed, the callers of a function whose arguments it rewrote, a
@@ -20,21 +20,21 @@ pub(super) struct KnownFunction {
     pub(super) body: Body,
     /// The first run that `body` does not reflect.
     pub(super) stale_from: RunId,
-    /// The run that made it this size.
+    /// The run that gave the function its current size.
     pub(super) changed_by: RunId,
     pub(super) suspects: Suspects,
     /// Runs that may have rewritten this function's callers.
     edited_callers: Suspects,
     /// The last run after which a function had stopped mentioning this one.
     pub(super) lost_mention: RunId,
-    /// The walk over the call graph has come to it.
+    /// The walk over the call graph has reached this function.
     is_walked: bool,
 }
 
 /// The functions of one dump, and the run that it follows.
 pub struct DumpedFunctions {
     pub functions: Vec<(Symbol, Body)>,
-    /// Functions that are not in it are gone.
+    /// The dump shows the whole module, so functions that are not in it are gone.
     pub is_whole: bool,
     pub author: Author,
     /// The log may have left out passes that removed or copied a loop.
@@ -66,7 +66,7 @@ pub struct Attribution {
     for_new: Suspects,
     /// Whether the inliner ran since a module pass's dump.
     pub(super) is_after_inliner: bool,
-    /// Whether it ran since the last list of all functions.
+    /// Whether the inliner ran since the last list of all functions.
     pub(super) may_have_deleted: bool,
     pub(super) walk_ends: Vec<RunId>,
     /// The first run that the last whole dump does not reflect.
@@ -125,8 +125,9 @@ impl Attribution {
         self.walk_ends.push(run);
     }
 
-    /// The functions that `cycle` leads to and that the walk has not yet come to. It takes callees
-    /// first, so these shared a cycle with them, which the pass may have split after changing them.
+    /// The functions that `cycle` leads to and that the walk has not yet reached. The walk takes
+    /// callees first, so these functions were part of the same cycle, which the pass may have split
+    /// after changing them.
     pub fn walk_to(&mut self, cycle: &[Symbol]) -> Vec<Symbol> {
         let mut reached = cycle.to_vec();
         cycle.iter().for_each(|&function| self.known(function).is_walked = true);
@@ -158,7 +159,7 @@ impl Attribution {
         }
     }
 
-    /// Tells whether any function that the dump shows has changed.
+    /// Records a dump, and returns whether any function in it has changed.
     pub fn see(&mut self, dumped: DumpedFunctions, history: &mut History) -> bool {
         let DumpedFunctions { functions, is_whole, author, may_hide_loop_passes } = dumped;
         let mut rest = UnattributedRun { run: None, function: author_function(author) };
@@ -198,7 +199,7 @@ impl Attribution {
         has_changes
     }
 
-    /// For a log that shows only some functions, when a pass deleted them all.
+    /// Records that a pass deleted all `functions`, in a log that shows only those.
     pub fn delete(&mut self, functions: &[Symbol], run: RunId, history: &mut History) {
         let mut rest = UnattributedRun { run: None, function: None };
         for &function in functions {

@@ -45,7 +45,7 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Plain,
-    /// Written as a comment, which `-print-changed` never does.
+    /// The banner is written as a comment, which `-print-changed` never does.
     Commented,
     Legacy,
 }
@@ -61,11 +61,12 @@ pub struct Banner<'a> {
 
 const OPENING: &[u8] = b"*** IR ";
 const CLOSING: &[u8] = b" ***";
-/// How a loop is written by the legacy pass manager, here for want of its name.
+/// How the legacy pass manager writes a loop. It stands in for a loop whose name is not given.
 const SOME_LOOP: &[u8] = b"Loop at depth ";
 
 impl<'a> Banner<'a> {
-    /// Also gives what follows on the line: the legacy pass manager may start its dump there.
+    /// Returns the banner, and the rest of its line, where the legacy pass manager may start its
+    /// dump.
     pub fn parse(line: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (dialect, line) = match line {
             [b'*', ..] => (Dialect::Plain, line),
@@ -164,7 +165,7 @@ fn kind_of(text: &[u8]) -> Option<(Kind, &[u8])> {
     }
 }
 
-/// A pass is named by its C++ class, which has spaces only within brackets.
+/// Splits `PASS on UNIT`. A pass is named by its C++ class, which has spaces only within brackets.
 fn pass_and_unit(subject: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut depth = 0i32;
     let end = subject.iter().position(|byte| {
@@ -178,7 +179,7 @@ fn pass_and_unit(subject: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((&subject[..end], subject[end..].strip_prefix(b" on ")?))
 }
 
-/// `TITLE (FLAG)` since LLVM 13, and `TITLE` before.
+/// The name of a legacy pass, whose banner has `TITLE (FLAG)` since LLVM 13, and `TITLE` before.
 fn flag_or_title(subject: &[u8]) -> &[u8] {
     let flag = subject.strip_suffix(b")").and_then(|text| Some(&text[memrchr(b'(', text)? + 1..]));
     flag.filter(|flag| !flag.contains(&b' ')).unwrap_or(subject)

@@ -1,5 +1,5 @@
-//! Rejoins a banner that a line feed in a function's name has broken, since LLVM escapes nothing
-//! there.
+//! Rejoins a banner that a line feed in a function's name has broken, since LLVM escapes nothing in
+//! banners.
 
 use super::names::Names;
 
@@ -16,7 +16,7 @@ pub struct BrokenNames {
 }
 
 impl BrokenNames {
-    /// Whether the line is a banner that goes on in the next, and so has been kept.
+    /// Keeps the line if it is a banner that goes on in the next line, and returns whether it did.
     pub fn keep(&mut self, line: &[u8], symbols: &Names) -> bool {
         if !matches!(line, [b'*' | b'R', ..] | [b' ', b'R', ..] | [b';', b' ', b'*', ..]) {
             return false;

@@ -13,8 +13,8 @@ use super::passes::Role;
 use super::suspects::Blame;
 
 impl Attribution {
-    /// Takes the functions that a pipeline of function passes ran on. If no pass changed the
-    /// module after the inliner, this is the only sign of what that deleted.
+    /// Takes the functions that a pipeline of function passes ran on. If no pass changed the module
+    /// after the inliner, that list is the only sign of what the inliner deleted.
     pub fn infer_deleted_functions(&mut self, living: &[Symbol], history: &mut History) {
         if living.is_empty() || !mem::take(&mut self.may_have_deleted) {
             return;
@@ -29,7 +29,7 @@ impl Attribution {
         }
     }
 
-    /// For each function that is not among the `living`, the run after which none of those
+    /// For each function that is not among the `living`, the run after which no living function
     /// mentioned it.
     pub(super) fn deletions(&self, living: impl Iterator<Item = Symbol>) -> HashMap<Symbol, RunId> {
         if !self.is_after_inliner {
@@ -40,7 +40,7 @@ impl Attribution {
         for function in living {
             deletions.remove(&function);
         }
-        // What a dead function still mentions died no earlier than it.
+        // A callee that a dead function still mentions died no earlier than that function.
         let mut pending: Vec<_> =
             deletions.iter().map(|(&function, &run)| (run, function)).collect();
         pending.sort_unstable();

@@ -25,8 +25,8 @@ pub enum End {
 }
 
 impl Module {
-    /// With `-print-module-scope` a filter hides the passes on other functions, but not what they
-    /// did, which would land on the next pass on the module.
+    /// Whether the log seems to hide the passes on some functions. With `-print-module-scope`, a
+    /// filter hides those passes but not their changes, which would land on the next module pass.
     fn hides_function_passes(&self) -> bool {
         self.evidence.lists_every_pass()
             && !self.evidence.lists_unchanged
@@ -106,7 +106,7 @@ impl Module {
 
 /// What a module's trace needs from the log around it.
 pub struct Context<'a> {
-    /// For a module whose own name is never printed.
+    /// The name to use for a module whose own name is never printed.
     pub name: &'a str,
     pub position: usize,
     pub is_live: bool,

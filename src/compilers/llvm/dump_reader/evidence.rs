@@ -8,16 +8,16 @@ const FEW_PASSES: usize = 4;
 
 #[derive(Default)]
 pub struct Evidence {
-    /// It comes from `-print-changed`, which also names the passes that it prints nothing for.
+    /// The log comes from `-print-changed`, which also names the passes that it prints nothing for.
     pub lists_unchanged: bool,
     /// Each pass has a line at its start.
     pub announces_passes: bool,
-    /// It comes from the new pass manager, so legacy banners belong to the back end.
+    /// The log comes from the new pass manager, so legacy banners belong to the back end.
     pub is_modern: bool,
     pub reached_back_end: bool,
     pub shows_functions: bool,
     pub filters_functions: bool,
-    /// Its first dump follows a pass that may have changed something.
+    /// The log's first dump follows a pass that may have changed something.
     pub lacks_input: bool,
     pub repeats_a_pass: bool,
     shows_idle_passes: bool,
@@ -51,12 +51,14 @@ impl Evidence {
         self.lists_unchanged || self.announces_passes || self.shows_idle_passes
     }
 
-    /// `-print-changed=quiet` names only the passes that it prints a dump for.
+    /// Whether the log may come from `-print-changed=quiet`, which names only the passes that it
+    /// prints a dump for.
     pub fn may_be_quiet(&self) -> bool {
         !self.lists_every_pass() && !self.is_commented && !self.is_legacy
     }
 
-    /// Neither that nor the legacy pass manager says a word about a pass that destroyed its loop.
+    /// Neither `-print-changed=quiet` nor the legacy pass manager mentions a pass that destroyed
+    /// its loop.
     pub fn may_hide_loop_passes(&self) -> bool {
         self.is_legacy || self.may_be_quiet()
     }

@@ -26,9 +26,9 @@ pub const BASELINE: RunId = RunId(0);
 pub struct Run {
     pub pass: Pass,
     pub function: Option<Symbol>,
-    /// Whether the log showed its unit just before it.
+    /// Whether the log showed the run's unit just before the run.
     pub is_bracketed: bool,
-    /// A size of zero is a deletion.
+    /// The new size of each function that the run changed. A size of zero is a deletion.
     changes: Vec<(Symbol, Size)>,
 }
 
@@ -68,7 +68,7 @@ impl History {
         index.is_some_and(|index| self.runs.iter().any(|run| run.pass.index == index))
     }
 
-    /// Without the two that stand for no pass.
+    /// How many passes have been seen, without the two entries that stand for no real pass.
     pub fn distinct_passes(&self) -> usize {
         self.passes.count() - 2
     }
@@ -98,7 +98,7 @@ impl History {
         changes.push((function, size));
     }
 
-    /// Takes their changes from the runs that `is_doubtful`.
+    /// Marks the changes of each doubtful run since `from` as unattributed.
     pub fn mark_unattributed(&mut self, from: RunId, is_doubtful: impl Fn(&Run) -> bool) {
         for run in self.runs.iter_mut().skip(from.0.max(1)) {
             if !run.changes.is_empty() && is_doubtful(run) {
@@ -107,8 +107,9 @@ impl History {
         }
     }
 
-    /// For a log that hides the passes on a function's callees, which may have rewritten its calls:
-    /// takes away its first change in the walk, unless that plainly is inlining.
+    /// Marks each function's first change in the call-graph walk as unattributed, unless it plainly
+    /// is inlining. This is for a log that hides the passes on a function's callees, which may have
+    /// rewritten its calls.
     pub fn mark_first_changes_in_walk_unattributed(&mut self) {
         let mut calls = HashMap::new();
         let mut is_unseen = HashMap::new();

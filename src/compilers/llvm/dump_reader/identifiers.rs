@@ -6,7 +6,7 @@ use memchr::memchr;
 
 use super::names::{Names, Symbol};
 
-/// `NAME:`, with nothing but a comment after it.
+/// Whether a line is `NAME:`, with nothing but a comment after it.
 pub fn is_label(line: &[u8]) -> bool {
     let length = identifier_length(line);
     let Some(mut rest) = line[length..].strip_prefix(b":") else { return false };
@@ -17,7 +17,7 @@ pub fn is_label(line: &[u8]) -> bool {
     length > 0 && matches!(rest.trim_ascii_start(), [] | [b';', ..])
 }
 
-/// Of the name that `text` starts with, quotes included.
+/// The length of the name that `text` starts with, quotes included.
 pub fn identifier_length(text: &[u8]) -> usize {
     const IS_PLAIN: [bool; 256] = {
         let mut table = [false; 256];

@@ -42,11 +42,11 @@ impl Size {
 #[derive(Default)]
 pub struct Body {
     pub size: Size,
-    /// The globals that its instructions name, in order and each once.
+    /// The globals that the function's instructions name, sorted and without repeats.
     pub mentions: Vec<Symbol>,
-    /// A hash of its name and type.
+    /// A hash of the function's name and type.
     pub signature: u64,
-    /// Zero unless they were to be counted.
+    /// The number of loops, or zero unless `Parser::counts_loops` is set.
     pub loops: u32,
 }
 
@@ -65,7 +65,7 @@ pub enum Extent {
 pub struct View {
     pub extent: Extent,
     pub functions: Vec<(Symbol, Body)>,
-    /// It went on to the attributes or metadata, which follow the last function.
+    /// The dump went on to the attributes or metadata, which follow the last function.
     pub has_trailer: bool,
     /// The log stops here, perhaps before the last function.
     pub is_partial: bool,
@@ -139,7 +139,7 @@ impl Parser {
         mem::take(&mut self.view)
     }
 
-    /// A line that `is_plain` names no global.
+    /// Takes one line. `is_plain` promises that the line names no global.
     #[inline(always)]
     pub fn line<'a>(&mut self, line: &'a [u8], is_plain: bool, symbols: &mut Names) -> Line<'a> {
         match (self.open, line) {
@@ -244,7 +244,8 @@ impl Parser {
         Line::Ir
     }
 
-    /// One that follows a marker of a tail call, or that a later version of LLVM has added.
+    /// Finds an opcode that follows the marker of a tail call, or that a later version of LLVM has
+    /// added.
     fn unusual_opcode<'a>(&mut self, text: &'a [u8], has_result: bool) -> Option<(u8, &'a [u8])> {
         match first_word(text) {
             (b"tail" | b"musttail" | b"notail", rest) => {
@@ -257,7 +258,7 @@ impl Parser {
         }
     }
 
-    /// Breaks if the instruction is a debug record.
+    /// Notes the globals among the operands. Returns `Break` if the instruction is a debug record.
     fn note_globals(&mut self, operands: &[u8], symbols: &mut Names) -> ControlFlow<()> {
         for at in memchr_iter(b'@', operands) {
             let name = &operands[at + 1..];

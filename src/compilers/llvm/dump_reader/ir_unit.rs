@@ -7,7 +7,7 @@ pub enum IrUnit {
     Module,
     Cycle(Vec<Symbol>),
     Function(Symbol),
-    /// With its function, if the log tells.
+    /// A loop, with its function if the log tells which that is.
     Loop(Option<Symbol>),
 }
 
@@ -21,7 +21,7 @@ impl IrUnit {
         }
     }
 
-    /// A cycle of functions goes by its first.
+    /// The unit's function. For a cycle of functions, that is the first of them.
     pub fn function(&self) -> Option<Symbol> {
         self.functions().first().copied()
     }

@@ -48,8 +48,8 @@ pub fn for_each_line<E: From<io::Error>>(
     }
 }
 
-/// IR has a line feed every 40 bytes or so, where starting a search for each costs more than
-/// comparing all bytes at once.
+/// The offsets of the line feeds in `text`. IR has one every 40 bytes or so, and then starting a
+/// search for each costs more than comparing all bytes at once.
 fn line_feeds(text: &[u8]) -> impl Iterator<Item = usize> {
     let (blocks, rest) = text.as_chunks::<64>();
     let mut last = [0; 64];

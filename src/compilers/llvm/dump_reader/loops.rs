@@ -7,7 +7,7 @@ use memchr::memchr_iter;
 
 use super::identifiers::identifier_length;
 
-/// Blocks go by the hashes of their labels.
+/// A function's control flow. Blocks are identified by the hashes of their labels.
 #[derive(Default)]
 pub struct FlowGraph {
     hasher: DefaultHashBuilder,
@@ -50,7 +50,8 @@ impl FlowGraph {
         }
     }
 
-    /// The blocks to which an edge leads back, in a search from those that have no predecessor.
+    /// Counts the blocks to which an edge leads back, in a search from the blocks that have no
+    /// predecessor.
     pub fn count_loops(&mut self) -> u32 {
         let blocks = self.indexes.len();
         self.edges.sort_unstable();

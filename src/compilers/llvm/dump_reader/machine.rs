@@ -55,7 +55,7 @@ struct Dump {
 pub struct MachineDumps<'a> {
     traces: &'a TraceOutput,
     trace: Option<Trace>,
-    /// The pass of the last banner, if that one is for after it.
+    /// The pass in the last banner, if that banner announces a dump after the pass.
     pass: Option<String>,
     dump: Option<Dump>,
 }
@@ -71,7 +71,8 @@ fn title(banner: &[u8]) -> Option<String> {
     Some(title.to_owned())
 }
 
-/// The opcode is the first word that has a capital letter and is no register.
+/// Whether a line is an instruction that makes code. Its opcode is the first word that has a
+/// capital letter and is not a register.
 fn is_instruction(text: &[u8]) -> bool {
     let Some(text) = text.strip_prefix(b"  ") else { return false };
     let is_note = [&b"successors:"[..], b"liveins:"].iter().any(|start| text.starts_with(start));

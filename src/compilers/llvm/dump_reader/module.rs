@@ -35,7 +35,7 @@ pub struct Module {
     after_module_pass: RunId,
     /// The functions whose passes the log shows.
     pub followed: HashSet<Symbol>,
-    /// Those that a pass manager has finished since the last container of a larger unit.
+    /// The functions that a pass manager has finished since the last container of a larger unit.
     visited: Vec<Symbol>,
 }
 
@@ -105,7 +105,8 @@ impl Module {
                 self.running = Some(Running { pass, unit, since: time, was_shown: false });
             }
             Kind::Before => {
-                // `-print-before-changed` prints this after the pass, and so after those it ran.
+                // `-print-before-changed` prints this banner after the pass, and so after the
+                // passes that it ran.
                 let is_late = self.evidence.lists_unchanged
                     && (pass.role == Role::Nests || self.evidence.announces_passes);
                 if pass.role.is_container() || (is_late && !is_running) {
@@ -116,7 +117,8 @@ impl Module {
                 if !is_running {
                     self.stop_running();
                 }
-                // Its banner names the cycle as the pass left it, and a long one only in part.
+                // The pass's banner names the cycle as the pass left it, and a long cycle only in
+                // part.
                 let unit = match unit {
                     IrUnit::Cycle(_) if view.extent == Extent::Functions => {
                         IrUnit::Cycle(view.functions.iter().map(|entry| entry.0).collect())
@@ -177,7 +179,7 @@ impl Module {
                 }
                 (_, IrUnit::Function(function)) => return self.visited.push(function),
                 (_, IrUnit::Loop(_)) => return,
-                // One whose loop was destroyed names no unit.
+                // A container whose loop was destroyed names no unit.
                 _ if kind == Kind::Invalidated => return,
                 _ => {}
             }
@@ -221,7 +223,7 @@ impl Module {
             }
         }
         if pass.role == Role::Nests && kind == Kind::After && !self.evidence.announces_passes {
-            // The dumps of the passes inside it held its own changes too.
+            // The dumps of the nested passes showed this pass's own changes too.
             let is_nested = |run: &Run| run.function.is_some() && !run.is_bracketed;
             self.history.mark_unattributed(self.after_module_pass, is_nested);
         }
@@ -272,7 +274,7 @@ impl Module {
         }
     }
 
-    /// Tells whether any function in the dump has changed.
+    /// Records a dump, and returns whether any function in it has changed.
     fn see(&mut self, view: View, author: Author, is_bracketed: bool) -> bool {
         let is_whole = view.extent == Extent::Module && !view.is_partial;
         if !is_whole && view.functions.is_empty() {
@@ -287,7 +289,7 @@ impl Module {
 }
 
 impl Module {
-    /// From its banner, or else from its dump.
+    /// What a pass ran on, as its banner or else its dump tells.
     fn unit_of(&mut self, banner: &Banner, pass: Pass, view: &View) -> IrUnit {
         let named_loop = banner.as_loop();
         if let Some(Some(function)) = named_loop {

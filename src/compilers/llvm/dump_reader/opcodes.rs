@@ -12,7 +12,7 @@ pub const OPCODES: &str = "add addrspacecast alloca and ashr atomicrmw bitcast b
 
 /// Leaves room for the opcodes of later versions.
 pub const MAX_OPCODES: usize = 128;
-/// These are numbered first.
+/// These three opcodes are numbered first, so their numbers are fixed.
 pub const UNREACHABLE: u8 = 0;
 pub const CALL: u8 = 1;
 pub const INVOKE: u8 = 2;
@@ -33,7 +33,8 @@ struct Recent {
 
 pub struct Opcodes {
     pub names: Names,
-    /// By a hash of their start. Most lines start like an earlier one, and need not be spelled out.
+    /// A cache, indexed by a hash of a line's start. Most lines start like an earlier line, and
+    /// need no full look-up.
     recent: Box<[Recent; 1024]>,
 }
 
@@ -53,7 +54,7 @@ impl Opcodes {
         let recent = &mut self.recent[(start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
         if start != 0 && recent.start == start {
             let length = usize::from(recent.length);
-            // Eight bytes show the end of a shorter word only.
+            // The eight cached bytes show where a word ends only if it is shorter than that.
             let is_whole = || {
                 matches!(text.strip_prefix(self.names.get(recent.opcode.into())), Some([b' ', ..]))
             };
@@ -67,7 +68,8 @@ impl Opcodes {
         Some((opcode, rest))
     }
 
-    /// `None` if there is no word, or no room.
+    /// Numbers a new opcode. Returns `None` if the word is empty or too long, or if the table is
+    /// full.
     pub fn add(&mut self, word: &[u8]) -> Option<u8> {
         let fits = (1..=u8::MAX.into()).contains(&word.len()) && self.names.count() < MAX_OPCODES;
         fits.then(|| self.names.intern(word) as u8)

@@ -3,8 +3,8 @@
 use passdelta::engine::module_info::LtoPhase;
 
 /// The passes of the default pipelines and of instrumentation that can change a size, as
-/// `-filter-passes` names them. Giving it keeps machine code out of the dumps. A pass that is
-/// missing here still gets its changes, unless another such pass runs before the next dump.
+/// `-filter-passes` names them. Giving that option keeps machine code out of the dumps. A pass that
+/// is missing here still gets its changes, unless another such pass runs before the next dump.
 pub const WATCHED: &str = "adce,aggressive-instcombine,alloc-token,always-inline,argpromotion,asan,\
     assign-guid,attributor,attributor-cgscc,bdce,bounds-checking,callsite-splitting,\
     canonicalize-aliases,chr,constraint-elimination,coro-annotation-elide,coro-cleanup,coro-early,\
@@ -47,7 +47,7 @@ pub enum Role {
     FunctionWalk,
     /// Changes its unit, and then runs other passes on what it changed.
     Nests,
-    /// Runs on a loop, whatever the banner calls that.
+    /// Runs on a loop, whatever the banner calls its unit.
     OnLoops,
     /// Also deletes a callee once it has inlined the last call.
     Inliner,

@@ -109,8 +109,8 @@ impl<'a> Reader<'a> {
         Module::new(self.live.is_some_and(|live| live.inliner_leaves_stubs))
     }
 
-    /// Takes a line without its end, and tells whether it belongs to the dumps. One that `is_plain`
-    /// names no global.
+    /// Takes a line without its ending, and returns whether it belongs to the dumps. `is_plain`
+    /// promises that the line names no global.
     #[inline(always)]
     pub fn line(&mut self, line: &[u8], is_plain: bool) -> Result<bool, Fault> {
         self.unaudited_bytes += line.len() + 1;
@@ -180,7 +180,8 @@ impl<'a> Reader<'a> {
             }
             Line::SourceFile(name) => self.module.source_file = Some(name.into_owned()),
             Line::Misplaced => return Err(Fault::Interleaved),
-            // One thread prints both, so whatever follows a diagnostic's first line is the rest.
+            // One thread prints both dumps and diagnostics, so the next lines continue this
+            // diagnostic.
             Line::Foreign if self.live.is_some() => {
                 self.is_in_dump = self.parser.is_in_function();
                 return Ok(false);
@@ -221,7 +222,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// A second pipeline may run on a module of the same name.
+    /// Whether a banner starts a second pipeline, which may run on a module of the same name.
     fn starts_pipeline(&self, banner: &Banner) -> bool {
         let (module, evidence) = (&self.module, &self.module.evidence);
         if banner.kind == Kind::Start {
@@ -303,7 +304,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Of the module that is being read.
+    /// The header of the module that is being read.
     pub fn module_info(&self) -> ModuleInfo {
         self.module.info(&self.context())
     }

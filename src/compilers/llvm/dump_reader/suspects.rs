@@ -6,7 +6,7 @@ use super::history::{History, RunId};
 #[derive(Clone, Copy, Default)]
 pub struct Suspects {
     latest: Option<RunId>,
-    /// The latest of any other pass.
+    /// The latest run of a pass other than that of `latest`.
     rival: Option<RunId>,
 }
 
@@ -19,7 +19,7 @@ pub enum Blame {
 }
 
 impl Suspects {
-    /// `run` is no earlier than the others.
+    /// Adds a suspect, which must be no earlier than those added before.
     pub fn add(&mut self, run: RunId, history: &History) {
         if self.latest.is_some_and(|latest| history.pass_of(latest) != history.pass_of(run)) {
             self.rival = self.latest;

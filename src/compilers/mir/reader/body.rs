@@ -31,7 +31,8 @@ pub struct Body {
     pub signature: Option<String>,
     dumps: BTreeMap<Position, (usize, Arrival)>,
     snapshots: Vec<Snapshot>,
-    /// Most passes change nothing, so most texts have been counted before.
+    /// The index in `snapshots` of each text, by hash and length. Most passes change nothing, so
+    /// most texts have been counted before.
     by_text: HashMap<(u64, usize), usize>,
     hasher: DefaultHashBuilder,
     variables: Vec<Variable>,
@@ -114,10 +115,10 @@ impl Body {
         lost
     }
 
-    /// Pairs each dump before a pass with the one after it. `None` if there is no dump.
+    /// Pairs the dump before each pass with the dump after it. Returns `None` if there is no dump.
     ///
     /// StateTransform runs other passes on the body and on copies of it, under its own number, and
-    /// ends under a later one. Those count as a part of it.
+    /// ends under a later number. Those passes count as a part of StateTransform.
     pub fn history(&self) -> Option<History<'_>> {
         let mut ends: HashMap<(Phase, &str), Vec<(&Position, usize)>> = HashMap::new();
         for (end, &(snapshot, _)) in self.dumps.iter().filter(|(position, _)| position.is_after) {

@@ -21,11 +21,11 @@ pub struct Dumps {
     pub(super) has_variables: bool,
     /// Whether only some bodies were dumped.
     pub(super) is_filtered: bool,
-    /// By the start of their files' names.
+    /// The bodies, keyed by the start of their files' names.
     pub(super) bodies: BTreeMap<String, Body>,
     /// Bodies whose files rustc shares between several instances.
     overwritten: BTreeSet<String>,
-    /// Why each of these files could not be read.
+    /// The files that could not be read, each with the reason.
     pub(super) damaged: BTreeMap<String, String>,
     files_read: u64,
     buffer: Vec<u8>,
@@ -113,8 +113,8 @@ impl Dumps {
         )
     }
 
-    /// Keeps the bodies whose path, as rustc's filter sees it, has one of these texts. The filter
-    /// also lets through any body in a pass whose name has one.
+    /// Keeps the bodies whose path, as rustc's filter sees it, has one of these texts. rustc itself
+    /// also dumps every body in a pass whose name has one of them.
     pub fn retain(&mut self, texts: &[String]) {
         let is_wanted = |path: &str| texts.iter().any(|text| path.contains(text));
         self.is_filtered = true;
@@ -122,7 +122,7 @@ impl Dumps {
         self.overwritten.retain(|body| is_wanted(body));
     }
 
-    /// What rustc has overwritten, or may have left out.
+    /// Warnings about the dumps that rustc has overwritten, or may have left out.
     pub fn warnings(&self) -> Vec<String> {
         let file_part = |body: &str| body.rsplit('/').next().map_or(0, str::len);
         let is_long = |body: &&String| file_part(body) + LONGEST_ENDING.len() > MAX_NAME_BYTES;

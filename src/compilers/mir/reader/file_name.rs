@@ -1,7 +1,7 @@
 //! What the name of a dump file tells: `BODY.PHASE-NUMBER.PASS.before.mir`.
 
-/// MIR's phases in order, each with its index in file names since and before rustc split the index
-/// into dialect and phase.
+/// MIR's phases in order. Each has two indices for file names: the one since rustc split the index
+/// into dialect and phase, and the one before.
 const PHASES: [(&str, [&str; 2]); 6] = [
     ("built", ["1-1", "001"]),
     ("analysis", ["2-1", "002"]),
@@ -11,13 +11,13 @@ const PHASES: [(&str, [&str; 2]); 6] = [
     ("runtime-optimized", ["3-3", "006"]),
 ];
 
-/// Ordinary bodies never meet these passes in the first phase.
+/// The passes that only shims go through in the first phase.
 const SHIM_PASSES: &str = "MentionedItems AddMovesForPackedDrops Derefer RemoveNoopLandingPads \
     SimplifyCfg-make_shim InstSimplify-before-inline ForceInline AbortUnwindingCalls AddCallGuards";
 
-/// The most that a file system takes. rustc skips a file with a longer name, and says nothing.
+/// The longest name that a file system takes. rustc silently skips a file with a longer name.
 pub const MAX_NAME_BYTES: usize = 255;
-/// What follows the body in the shortest name, and in the longest.
+/// What follows the body's name in the shortest file name, and in the longest.
 pub const SHORTEST_ENDING: &str = ".1-1-000.built.after.mir";
 pub const LONGEST_ENDING: &str = ".3-2-009.SimplifyCfg-after-unreachable-enum-branching.before.mir";
 

@@ -25,7 +25,7 @@ const PROMOTER: &str = "PromoteTemps";
 /// What is known of the compile that wrote the dumps.
 pub enum Origin<'a> {
     Saved,
-    /// It has just ended, and compiled this crate.
+    /// The compile has just ended, and `name` is its crate.
     Live {
         name: &'a str,
         succeeded: bool,
@@ -38,7 +38,7 @@ struct Item<'a> {
     history: History<'a>,
 }
 
-/// Paths in the dumps start from `source_root`. Returns how many modules there are.
+/// Writes the traces, and returns how many there are. Paths in the dumps start from `source_root`.
 pub fn write(
     dumps: &Dumps,
     origin: &Origin,
@@ -95,7 +95,7 @@ fn snapshot(function: FunctionId, size: &Size, out: &mut TraceInProgress) -> io:
 
 fn write_passes(items: &[Item], out: &mut TraceInProgress) -> io::Result<()> {
     let promotes = |item: &&Item| item.history.runs.iter().any(|run| run.pass == PROMOTER);
-    // By symbol, the constants that its run of the promoter adds.
+    // For each body's symbol, the constants that its run of the promoter adds.
     let mut promoted: BTreeMap<_, _> =
         items.iter().filter(promotes).map(|item| (item.symbol, Vec::new())).collect();
     let mut runs: Vec<(FunctionId, &Item, &Run)> = Vec::new();
@@ -137,7 +137,8 @@ fn write_ending(
     origin: &Origin,
     out: &mut TraceInProgress,
 ) -> io::Result<()> {
-    // The inliner waits inside its pass while its callees are optimized, so the latest is to blame.
+    // The inliner waits inside its pass while its callees are optimized, so the pass that began
+    // last is to blame.
     let unfinished =
         items.iter().filter_map(|item| Some((item.history.unfinished?, item.symbol))).max();
     let may_have_stopped = match origin {

@@ -1,7 +1,7 @@
 //! Readable names for bodies, as near as can be to the demangled symbols of the same functions.
 //!
 //! A dump names an `impl` only by its place, `<impl at src/lib.rs:4:1: 4:20>`, so its type and
-//! trait are read from the source. Where that is missing or does not fit, rustc's text stays.
+//! trait are read from the source. Where the source is missing or does not fit, rustc's text stays.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -15,8 +15,8 @@ use super::file_name::split_body;
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
-/// Symbols spell a trait by where it is defined, which its source does not tell. These can be
-/// derived, or are in the prelude.
+/// The full paths of the traits that can be derived or are in the prelude. Symbols spell a trait by
+/// where it is defined, which the source of an `impl` does not tell.
 const TRAITS: &str = "core::clone::Clone core::cmp::PartialEq core::cmp::Eq core::cmp::PartialOrd \
     core::cmp::Ord core::hash::Hash core::default::Default core::fmt::Debug core::fmt::Display \
     core::convert::From core::convert::TryFrom core::convert::AsRef core::convert::AsMut \
@@ -33,7 +33,7 @@ static TYPE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?m)^[^/\n]*?\b(?:struct|enum|union)\s+(\w+)"));
 static LIFETIMES: LazyLock<Regex> = LazyLock::new(|| regex(r"<('\w+,? ?)+>|'\w+,? ?"));
 
-/// The text of a source file, unless it is something else or too large.
+/// The text of a source file, unless it is not a regular file or is too large.
 pub fn read_source(path: &Path) -> Option<String> {
     let is_source = |file: fs::Metadata| file.is_file() && file.len() <= MAX_SOURCE_BYTES;
     fs::metadata(path).is_ok_and(is_source).then(|| fs::read_to_string(path).ok())?
@@ -54,7 +54,7 @@ impl Source {
         Some(Self { text, line_starts, types })
     }
 
-    /// Lines and columns count from 1, and columns count characters.
+    /// The byte offset of a place. Lines and columns count from 1, and columns count characters.
     fn offset(&self, line: &str, column: &str) -> Option<usize> {
         let index = |text: &str| text.parse::<usize>().ok()?.checked_sub(1);
         let start = *self.line_starts.get(index(line)?)?;
@@ -128,7 +128,7 @@ impl<'a> Namer<'a> {
         name + &body.path[done..]
     }
 
-    /// `module` ends in `::`.
+    /// The readable name of the `impl` at `place` in `module`, which must end in `::`.
     fn with_impl(&mut self, module: &str, place: &Captures) -> Option<String> {
         let source = self.sources.entry(place[1].to_owned());
         let source =

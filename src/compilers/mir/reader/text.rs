@@ -40,7 +40,7 @@ const KINDS: [(&str, &str); 30] = [
     ("asm", "InlineAsm"),
 ];
 
-/// These name a local without reading or writing its value.
+/// These statements name a local without reading or writing its value.
 const MARKERS: [&str; 5] =
     ["StorageLive", "StorageDead", "FakeRead", "PlaceMention", "AscribeUserType"];
 
@@ -97,7 +97,7 @@ pub fn count<'a>(body: &'a str, mut scopes: Option<&mut Scopes<'a>>) -> Result<S
             continue;
         }
         size.blocks += 1;
-        // Only its place at the end of the block tells a call from an assignment.
+        // Only a line's place at the end of the block tells a call from an assignment.
         let mut last = None;
         while let Some((mut line, _)) = lines.next().filter(|(line, _)| *line != "}") {
             if let Some(comment) = line.strip_prefix("//") {

@@ -43,7 +43,7 @@ fn leading_number(text: &str) -> Option<u32> {
     text.split(' ').next()?.parse().ok()
 }
 
-/// Each `_3` outside the literals of a line.
+/// The number of each local, such as `_3`, outside the literals of a line.
 fn locals(code: &str) -> impl Iterator<Item = u32> {
     let mut outside = String::with_capacity(code.len());
     let mut chars = code.chars();
@@ -104,8 +104,8 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// The variables that have a location, and the scopes that hold code. Only a dump with spans
-    /// tells the second.
+    /// The variables that have a location, and the scopes that hold code. The scopes are known only
+    /// from a dump with spans.
     pub fn finish(self) -> (impl Iterator<Item = Variable>, Option<Vec<u32>>) {
         let Self { bindings, used_locals, with_code, .. } = self;
         let is_located = move |(_, value): &(Variable, &str)| {

@@ -46,7 +46,7 @@ pub fn import(mut csv: impl BufRead, name: &str, traces: &TraceOutput) -> Result
         !UTF_16_MARKS.iter().any(|mark| start.starts_with(mark)),
         "{name} is UTF-16, as spreadsheets and PowerShell save text; convert it to UTF-8"
     );
-    // A pipe cannot be read twice.
+    // Keep a copy, since the file is read twice and may be a pipe.
     let mut copy = tempfile::tempfile()?;
     let copying = BufReader::with_capacity(BUFFER_BYTES, Copying(csv, &mut copy));
     let survey = Survey::of(copying, name, None)?;
@@ -81,9 +81,9 @@ pub fn import(mut csv: impl BufRead, name: &str, traces: &TraceOutput) -> Result
 
 /// One run of Swift's frontend, which was told to write every row.
 pub struct Frontend<'a> {
-    /// What it takes through the pipeline, in order.
+    /// The modules that the frontend takes through the pipeline, in order.
     pub modules: &'a [String],
-    /// The Swift module that they belong to.
+    /// The Swift module that those modules belong to.
     pub swift_module: &'a str,
     pub captures: &'a [Capture],
     pub demangler: Option<Command>,
@@ -120,8 +120,9 @@ pub fn import_frontend(csv: File, frontend: Frontend, traces: &TraceOutput) -> R
     convert(csv, name, &survey, &readable, header, ending, traces)
 }
 
-/// The positions of the frontend's own modules. It also compiles each import that has only a
-/// `.swiftinterface`, before, between or after them, and only the symbols tell them apart.
+/// The positions of the frontend's own modules. The frontend also compiles each import that has
+/// only a `.swiftinterface`, before, between or after its own modules, and only the symbols tell
+/// the two kinds apart.
 fn own_modules(survey: &Survey, frontend: &Frontend) -> Vec<usize> {
     /// A file without functions ranks above an import that names the module by chance.
     const EMPTY_SHARE: f64 = 0.1;
@@ -147,7 +148,7 @@ fn readable_names(
     })
 }
 
-/// Writes a trace for each module that `header` describes. `ending` is the last one's.
+/// Writes a trace for each module that `header` describes. `ending` applies to the last module.
 fn convert(
     mut csv: File,
     name: &str,
@@ -178,7 +179,7 @@ fn convert(
     Ok(())
 }
 
-/// Writes all that it reads.
+/// A reader that copies all that it reads into a file.
 struct Copying<'a, R>(R, &'a mut File);
 
 impl<R: Read> Read for Copying<'_, R> {

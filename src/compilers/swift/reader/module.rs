@@ -36,7 +36,7 @@ impl<'a> ModuleWriter<'a> {
         if self.last.is_none() {
             self.baseline(run)?;
         } else if is_recount && self.recount(run)? {
-            // The pass may have done this, or anything that ran between two pass managers.
+            // The change may come from this pass, or from anything between two pass managers.
             let unattributed = self.out.run(&run.stage, UNATTRIBUTED)?;
             self.out.emit(Event::PassEnd(unattributed))?;
         }
@@ -60,7 +60,8 @@ impl<'a> ModuleWriter<'a> {
         self.out.emit(Event::PassEnd(ended))
     }
 
-    /// Swift does not say what a pass ran on. It counts as the one body that the pass touched.
+    /// The function that a pass ran on. Swift does not say, so this is the one function that the
+    /// pass touched, if there is only one.
     fn subject(&mut self, run: &Run) -> io::Result<Option<FunctionId>> {
         let mut touched = BTreeSet::new();
         for history in run.histories() {
@@ -70,7 +71,8 @@ impl<'a> ModuleWriter<'a> {
         Ok(touched.pop_first().filter(|_| touched.is_empty()))
     }
 
-    /// Swift writes nothing for a run that changes nothing, and numbers from 0 in each pass manager.
+    /// How many runs before `position` wrote nothing. Swift writes nothing for a run that changes
+    /// nothing, and numbers runs from 0 in each pass manager.
     fn silent_runs_before(&self, position: Position) -> u64 {
         match self.last {
             Some((last, _)) if last.number <= position.number => {
@@ -93,7 +95,7 @@ impl<'a> ModuleWriter<'a> {
         self.out.emit(Event::PassEnd(baseline))
     }
 
-    /// Takes a list of every function. Tells whether it differs from what was known.
+    /// Takes a run that lists every function. Returns whether that differs from what was known.
     fn recount(&mut self, run: &Run) -> io::Result<bool> {
         let mut differs = false;
         let defined = (0..).zip(&self.sizes).filter(|(_, size)| size.is_defined());
@@ -110,7 +112,7 @@ impl<'a> ModuleWriter<'a> {
         Ok(differs)
     }
 
-    /// Tells whether the size is a new one.
+    /// Emits a function's size if it has changed, and returns whether it has.
     fn snapshot(&mut self, history: &History) -> io::Result<bool> {
         let function = self.function(&history.symbol)?;
         let opcodes = history.opcodes().filter(|&(_, count)| count > 0);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-/// By symbol.
+/// The readable name of each symbol.
 pub type ReadableNames = HashMap<String, String>;
 
 /// `swift demangle`, if it is on the PATH.

@@ -13,7 +13,7 @@ use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::rows::RowKind;
 use regex::bytes::Regex;
 
-/// Above any figure that Swift can mean, and below what a trace can hold.
+/// This is larger than any figure that Swift can mean, and smaller than what a trace can hold.
 const MAX_FIGURE: u64 = 10_u64.pow(17);
 
 /// The start of a row, even after a spreadsheet has saved it.
@@ -51,7 +51,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// `line` has no white space at either end.
+    /// Parses a `line` that has no white space at either end.
     pub fn parse(line: &'a str) -> Option<Self> {
         let mut rest = line;
         let mut field = || {
@@ -106,7 +106,8 @@ fn figure(text: &str) -> Option<i64> {
     text.parse().ok().filter(|figure: &i64| figure.unsigned_abs() < MAX_FIGURE)
 }
 
-/// Why a line that is no row cannot be skipped, as a compiler's message can.
+/// What is wrong with a line that is not a row. `None` if it can be skipped, as a compiler's
+/// message can.
 pub fn fault(line: &str) -> Option<String> {
     let by_spreadsheet = |sign: &str| {
         Some(format!(

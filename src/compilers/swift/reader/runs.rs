@@ -12,7 +12,7 @@ use crate::support::message::printable;
 
 const MAX_LINE_BYTES: u64 = 2 << 20;
 const MAX_FILE_BYTES: u64 = 8 << 30;
-/// For one pass's rows, and for all distinct names.
+/// The memory limit for one pass's rows, and also for all distinct names.
 pub const MAX_HELD_BYTES: usize = 256 << 20;
 /// What a text takes in memory beyond its characters, roughly.
 pub const TEXT_BYTES: usize = 64;
@@ -90,7 +90,7 @@ impl Run {
             == (row.position, row.duration, row.transform, row.stage)
     }
 
-    /// False for a history row that cannot follow the rows before it.
+    /// Adds a row. Returns false for a history row that cannot follow the rows before it.
     fn add(&mut self, row: &Row) -> bool {
         let counter = row.counter.to_owned();
         self.held_bytes += TEXT_BYTES + counter.len();
@@ -151,7 +151,7 @@ impl Run {
         })
     }
 
-    /// Only `-sil-stats-dump-all` writes these counters from 0.
+    /// Whether the run counts the module's totals from 0, as only `-sil-stats-dump-all` does.
     pub fn has_totals(&self) -> bool {
         ["functions", "memory"].iter().any(|name| matches!(self.module_change(name), Some((0, _))))
     }

@@ -14,7 +14,7 @@ use super::runs::{Entry, MAX_HELD_BYTES, Run, Runs, TEXT_BYTES};
 use crate::support::message::printable;
 
 pub const UNIT: IrKind = IrKind("SIL instructions");
-/// Swift writes no mark at the end of its file.
+/// A file that ends in one of these stages is probably cut off. Swift writes no mark at the end.
 const EARLY_STAGES: [&str; 7] = [
     "SILGen",
     "Mandatory Diagnostic",
@@ -34,7 +34,7 @@ pub struct Survey {
     name_bytes: usize,
     /// The line at which the file stops in the middle of a pass.
     pub torn_at: Option<u64>,
-    /// The file has every change, and yet ends in this stage, which others always follow.
+    /// The stage in which the file ends, if it has every change and later stages should follow.
     pub early_end: Option<String>,
     /// The first pass whose duration is negative.
     wrapped: Option<String>,
@@ -43,11 +43,11 @@ pub struct Survey {
 #[derive(Default)]
 pub struct ModuleSurvey {
     pub runs: u64,
-    /// The Swift module that most of its first functions belong to.
+    /// The Swift module that most of this module's first functions belong to.
     pub swift_module: Option<String>,
-    /// The share of its first functions that the module being compiled can have defined.
+    /// The share of the first functions that the Swift module being compiled can have defined.
     pub own_share: Option<f64>,
-    /// The stage and transform of its first run, if that was a recount.
+    /// The stage and transform of the module's first run, if that run was a recount.
     opening: Option<(String, String)>,
     is_dump_all: bool,
     has_history: bool,
@@ -150,7 +150,8 @@ impl ModuleSurvey {
         }
     }
 
-    /// A frontend with several primary files takes them through the pipeline one by one.
+    /// Whether `run` starts the next module. A frontend with several primary files takes them
+    /// through the pipeline one by one.
     fn is_ended_by(&self, run: &Run) -> bool {
         let opening = self.opening.as_ref().map(|(stage, transform)| (stage, transform));
         opening == Some((&run.stage, &run.transform)) && run.is_recount()
@@ -192,7 +193,7 @@ impl ModuleSurvey {
         self.lacks_function_rows |= !run.is_recount() && old != new && growth != new - old;
     }
 
-    /// Completes "this view needs every change, but".
+    /// What the file lacks, in words that follow "this view needs every change, but".
     pub fn missing(&self, file: &str) -> Option<String> {
         let cause = match self.gap {
             _ if !self.is_dump_all && !self.has_history => {
