@@ -140,6 +140,7 @@ impl StatsFlags {
     pub fn row_options(&self) -> RowOptions {
         let filter = NameFilter {
             exact: self.stats_only_function.clone(),
+            meant_symbols: Vec::new(),
             substring: self.stats_only_functions.clone(),
             regex: self.stats_only_functions_regex.clone(),
         };

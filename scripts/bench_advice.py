@@ -13,7 +13,7 @@ from field.fetch import Crate
 from meters import executed_instructions, run
 
 # The search keeps about one and a half cores busy, and this leaves it within 30 builds.
-BUDGET_IN_BUILDS = 20
+BUDGET_IN_BUILDS = 17
 
 # Each build leaves `program`, and takes further flags from $FLAGS.
 LUA = """for source in *.c; do clang-22 {0} $FLAGS -w -DLUA_USE_POSIX -c $source; done
@@ -55,6 +55,7 @@ class Case:
     other_input: tuple[str, ...] = ()
     # The flags of the build that the result is also compared with.
     rival: str | None = None
+    budget_in_builds: int = BUDGET_IN_BUILDS
 
 
 def built_size(case: Case, flags: str) -> int:
@@ -80,7 +81,7 @@ def row(case: Case) -> list[str]:
     # A goal that cannot be met asks for the smallest program, whatever its speed.
     aim = ["--bench", f"./program {case.benchmark}"] if case.benchmark else ["--goal", "1"]
     words = [PASSDELTA, "advise", "kept", "--json", "--patch", "small.patch", *aim]
-    words += ["--budget", str(BUDGET_IN_BUILDS * plain)]
+    words += ["--budget", str(case.budget_in_builds * plain)]
     cpu = run(["sh", "-c", f"{shlex.join(words)} >../advice.json"]).cpu
     found = json.loads(Path("../advice.json").read_text())
     old, plan = found["bytes"]["old"], found["plan"]
@@ -123,6 +124,8 @@ def advice() -> None:
             LITTLEFS,
             ("littlefs_main.c", "board.ld"),
             rival="-Oz -flto",
+            # With one large file and then LTO, its builds use only one core.
+            budget_in_builds=28,
         ),
     ]
     header = ["Build", "Edits", "Patch saves", "Plan saves", "Exact", "Instructions"]

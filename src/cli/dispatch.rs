@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::flags::{self, Action, View};
 use super::{doctor, inputs, main_job, opcodes};
+use crate::model::filter_matches;
 use crate::support::{interrupt, status};
 use crate::views;
 
@@ -20,7 +21,7 @@ pub fn main() -> ExitCode {
 fn run(action: Action) -> Result<u8> {
     match action {
         Action::MainJob(job) => return main_job::run(&job),
-        Action::View(input, view) => return run_view(&input, &view),
+        Action::View(input, view) => return run_view(&input, *view),
         Action::Diff { old, new, options } => {
             let ((old, first), (new, second)) = (inputs::open_one(&old)?, inputs::open_one(&new)?);
             let passed = views::diff::print(&old, &new, &options, &mut io::stdout().lock())?;
@@ -28,22 +29,32 @@ fn run(action: Action) -> Result<u8> {
             views::problems::print(&new)?;
             return Ok(if passed { first.max(second) } else { status::GATE_FAILED });
         }
+        Action::ManPages(folder) => flags::write_man_pages(&folder)?,
         Action::Doctor => doctor::print(&mut io::stdout().lock())?,
         Action::Completions(script) => io::Write::write_all(&mut io::stdout(), &script)?,
     }
     Ok(status::SUCCESS)
 }
 
-fn run_view(input: &inputs::Request, view: &View) -> Result<u8> {
-    if let View::Export(options) = view {
+fn run_view(input: &inputs::Request, mut view: View) -> Result<u8> {
+    if let View::Export(options) = &view {
         views::export::check(options)?;
     }
     let (recording, status) = inputs::open_one(input)?;
     if matches!(view, View::Explain(_) | View::Counters(_)) {
         recording.require_modules()?;
     }
+    match &mut view {
+        View::Counters(options) => {
+            options.filter = filter_matches::resolve(&recording, &options.filter)
+        }
+        View::Export(options) => {
+            options.rows.filter = filter_matches::resolve(&recording, &options.rows.filter)
+        }
+        _ => {}
+    }
     let out = &mut io::stdout().lock();
-    let printed = match view {
+    let printed = match &view {
         View::Summary(options) => views::summary::print(&recording, options, out),
         View::Size(options) => views::size::print(&recording, options, out),
         View::Why(options) => views::why::print(&recording, options, out),

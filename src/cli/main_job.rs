@@ -12,12 +12,15 @@ use passdelta::engine::rows::{Opcodes, RowOptions};
 use super::inputs::{Gathered, RecordOptions};
 use super::opcodes;
 use super::update::{self, Updated};
+use crate::compilers::family::UnitName;
 use crate::compilers::registry;
+use crate::model::filter_matches;
 use crate::recording::{self, Destination, Recording};
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::status::{self, WrongUsage};
 use crate::support::{interrupt, message};
 use crate::views;
+use crate::views::rows::RowRequest;
 
 #[derive(Clone)]
 pub struct MainJob {
@@ -28,6 +31,7 @@ pub struct MainJob {
     pub rows: RowOptions,
     /// `--stats-bytes`.
     pub with_bytes: bool,
+    pub only_unit: Option<&'static UnitName>,
     pub output: Option<PathBuf>,
     pub record: Option<PathBuf>,
     /// Add to that recording, and print nothing else.
@@ -172,7 +176,10 @@ fn answer(
             false => Box::new(io::stderr()),
         }
     };
-    let mut rows = job.rows.clone();
+    let mut rows = RowOptions {
+        filter: filter_matches::resolve(recording, &job.rows.filter),
+        ..job.rows.clone()
+    };
     if rows.selects_rows() && !job.with_bytes {
         recording.require_modules()?;
     }
@@ -193,6 +200,11 @@ fn answer(
     let captures = &job.options.settings.captures;
     views::counters::print_captured(recording, captures, &rows.filter, tables)?;
     if !selects_rows {
+        if job.output.is_none() && job.only_unit.is_some() {
+            message::warn(
+                "--stats-only-unit narrows rows, and no flag asks for any, such as --stats-functions",
+            );
+        }
         if job.output.is_none() || file.is_some() {
             let options = views::summary::Options::default();
             views::summary::print(recording, &options, &mut terminal(false))?;
@@ -203,16 +215,11 @@ fn answer(
         // Naming a file asks for something to be in it.
         (rows.modules, rows.functions) = (!rows.swift_compat, !rows.swift_compat);
     }
+    let request =
+        RowRequest { options: &rows, with_bytes: job.with_bytes, only_unit: job.only_unit };
     match file {
-        Some(file) => {
-            file.write(policy, |out| views::rows::write(recording, &rows, job.with_bytes, out))
-        }
-        None => views::rows::write(
-            recording,
-            &rows,
-            job.with_bytes,
-            &mut terminal(job.output.is_some()),
-        ),
+        Some(file) => file.write(policy, |out| views::rows::write(recording, &request, out)),
+        None => views::rows::write(recording, &request, &mut terminal(job.output.is_some())),
     }
 }
 

@@ -111,6 +111,7 @@ fn describe([old, new]: [Recording; 2], has_compiled: bool) -> Result<Vec<u8>> {
     let kept = counted((new.source_modules().count() - new.modules().len()) as u64, "module");
     let mut text = format!("passdelta: {added} replaced {gone}, and {kept} stayed, which the instructions below leave out\n\n").into_bytes();
     let options = diff::Options {
+        inputs: Default::default(),
         format: diff::Format::Text,
         html: None,
         fail_on_growth: None,

@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
+use passdelta::engine::module_info::IrKind;
+
 use super::compiler::{Compiler, Driver, RouteSupport};
 use super::importer::Importer;
 use super::source::SourceCommand;
 
 pub struct Family {
+    pub units: &'static [UnitName],
+    /// Lines of the form `PASS: what it does`.
+    pub pass_lines: &'static str,
     /// In the order in which `doctor` lists them.
     pub compilers: &'static [&'static dyn Compiler],
     /// What an executable is that the user has named with `--compiler`, if it is of this family.
@@ -28,6 +33,8 @@ pub struct Family {
 
 impl Family {
     pub const EMPTY: Self = Self {
+        units: &[],
+        pass_lines: "",
         compilers: &[],
         unlisted: |_| None,
         drivers: &[],
@@ -38,4 +45,23 @@ impl Family {
         scaffolding: &[],
         renamed: &[],
     };
+}
+
+/// A kind of instruction that a compiler's modules count.
+pub struct UnitName {
+    /// As `--stats-only-unit` takes it.
+    pub name: &'static str,
+    pub kind: IrKind<'static>,
+    /// Its passes belong to code generation.
+    pub is_machine_code: bool,
+}
+
+impl UnitName {
+    pub const fn new(name: &'static str, kind: IrKind<'static>) -> Self {
+        Self { name, kind, is_machine_code: false }
+    }
+
+    pub const fn for_machine_code(name: &'static str, kind: IrKind<'static>) -> Self {
+        Self { name, kind, is_machine_code: true }
+    }
 }

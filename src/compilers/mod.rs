@@ -9,7 +9,7 @@ pub mod compiler;
 pub mod decision;
 pub mod dialect;
 pub mod executable;
-mod family;
+pub mod family;
 mod gcc;
 pub mod importer;
 pub mod invocation;

@@ -14,7 +14,7 @@ use super::call::Call;
 use super::compiler::{Compiler, Driver, RouteSupport};
 use super::decision::Decision;
 use super::dialect::Dialect;
-use super::family::Family;
+use super::family::{Family, UnitName};
 use super::importer::{Importer, Recognition, Sample};
 use super::source::SourceCommand;
 use super::work::Work;
@@ -67,9 +67,24 @@ pub fn routes() -> impl Iterator<Item = &'static RouteSupport> {
     FAMILIES.iter().flat_map(|family| family.routes)
 }
 
-/// Whether a back end makes this kind of code from another.
+pub fn units() -> impl Iterator<Item = &'static UnitName> {
+    FAMILIES.iter().flat_map(|family| family.units)
+}
+
 pub fn is_machine_code(kind: IrKind) -> bool {
-    routes().any(|route| route.backend_unit == Some(kind))
+    units().any(|unit| unit.is_machine_code && unit.kind == kind)
+}
+
+/// One line on what a pass does. GCC numbers the instances of a pass, and they share a line.
+pub fn describe_pass(pass: &str) -> Option<&'static str> {
+    let find = |name: &str| {
+        let mut lines = FAMILIES.iter().flat_map(|family| family.pass_lines.lines());
+        lines.find_map(|line| {
+            let (names, text) = line.split_once(": ")?;
+            names.split(" | ").any(|known| known == name).then_some(text)
+        })
+    };
+    find(pass).or_else(|| find(pass.trim_end_matches(|c: char| c.is_ascii_digit())))
 }
 
 /// The titles of the routes that have this capture.

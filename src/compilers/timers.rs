@@ -42,8 +42,16 @@ pub struct Item {
     pub name: String,
     pub phase: Option<&'static str>,
     pub wall: u64,
+    /// Where one command reports on several sources: the name of the file with this report.
+    pub source: String,
     /// For a header: the files through which it was included, the outermost first.
     pub chain: Vec<String>,
+}
+
+impl Item {
+    pub fn new(kind: ItemKind, name: String, wall: u64) -> Self {
+        Self { kind, name, phase: None, wall, source: String::new(), chain: Vec::new() }
+    }
 }
 
 /// Times are nanoseconds of wall time, which is all that the timers of most compilers have.

@@ -26,6 +26,7 @@ pub struct Details {
     pub opcodes: String,
     /// The function that moved code came from, or went to.
     pub partner: Option<Name>,
+    pub other_partners: u64,
     pub callees: Vec<Callee>,
 }
 

@@ -6,18 +6,22 @@ use passdelta::engine::names::Names;
 use passdelta::engine::rows::NameFilter;
 
 use super::lookup;
-use crate::support::message::printable;
-use crate::support::{demangle, name_parts, suggest};
+use crate::recording::Recording;
+use crate::support::{demangle, message, suggest};
 
-const SPELLINGS: usize = 3;
+/// Lets `--stats-only-function` take any name that `show` takes. A name that fits several functions
+/// selects none, and a warning lists them.
+pub fn resolve(recording: &Recording, filter: &NameFilter) -> NameFilter {
+    let meant = filter.exact.as_ref().map(|name| lookup::symbols_meant(recording, name));
+    let meant = meant.and_then(|found| found.inspect_err(|error| message::warn(error)).ok());
+    NameFilter { meant_symbols: meant.unwrap_or_default(), ..filter.clone() }
+}
 
 /// What a filter found in some modules.
 #[derive(Default)]
 pub struct FilterMatches {
     has_hit: bool,
     near_names: BTreeSet<String>,
-    /// Of the functions that `show` would take the name for.
-    spellings: BTreeSet<String>,
 }
 
 impl FilterMatches {
@@ -36,38 +40,18 @@ impl FilterMatches {
             candidates.push(name.short);
         }
         let near = suggest::near_names(wanted, candidates.iter().map(String::as_str));
-        let is_meant = |name: &&String| {
-            name.ends_with(&format!("::{wanted}"))
-                || lookup::ends_plain_path(wanted, name)
-                || name_parts::is_shortened_from(wanted, name)
-        };
-        let spellings = candidates.iter().filter(is_meant).take(SPELLINGS).cloned().collect();
-        Self {
-            has_hit: false,
-            spellings,
-            near_names: near.into_iter().map(str::to_owned).collect(),
-        }
+        Self { has_hit: false, near_names: near.into_iter().map(str::to_owned).collect() }
     }
 
     pub fn add(&mut self, other: Self) {
         self.has_hit |= other.has_hit;
-        self.spellings.extend(other.spellings);
         self.near_names.extend(other.near_names);
     }
 
     /// `None` unless the filter selects nothing.
     pub fn warning(&self, filter: &NameFilter) -> Option<String> {
         let wanted = filter.wanted().filter(|_| !self.has_hit)?;
-        let quoted: Vec<_> = self
-            .spellings
-            .iter()
-            .take(SPELLINGS)
-            .map(|name| format!("`{}`", printable(name, 2000)))
-            .collect();
-        let hint = match quoted.is_empty() {
-            true => suggest::did_you_mean(wanted, self.near_names.iter().map(String::as_str)),
-            false => format!(" Did you mean {}?", quoted.join(" or ")),
-        };
+        let hint = suggest::did_you_mean(wanted, self.near_names.iter().map(String::as_str));
         Some(format!("no function matches `{wanted}`.{hint}"))
     }
 }

@@ -8,7 +8,7 @@ use passdelta::engine::names::Demangled;
 
 use crate::recording::{Module, Recording};
 use crate::support::message::printable;
-use crate::support::symbols::before_linking;
+use crate::support::symbols::{self, before_linking};
 use crate::support::{demangle, figures, name_parts, suggest};
 
 const LISTED: usize = 20;
@@ -29,7 +29,7 @@ pub enum Fit {
 }
 
 /// A query with arguments of its own asks for that instance.
-pub fn ends_plain_path(query: &str, short_name: &str) -> bool {
+fn ends_plain_path(query: &str, short_name: &str) -> bool {
     let path = (short_name.contains('<') && !query.contains('<'))
         .then(|| name_parts::plain_path(short_name));
     path.is_some_and(|path| {
@@ -58,6 +58,8 @@ fn fit(query: &str, symbol: &str, name: &Demangled) -> Option<Fit> {
 
 struct Found {
     fit: Fit,
+    /// The query is its symbol or its name, with nothing added or left out.
+    is_whole_name: bool,
     function: FunctionId,
     symbol: String,
     name: String,
@@ -83,9 +85,11 @@ fn search(module: &Module, query: &str) -> Result<Search> {
         let name = demangle::function(tracker.names(), function);
         match fit(query, symbol, &name) {
             Some(fit) => {
+                let is_whole_name = [symbol, &name.full, &name.short].contains(&query);
                 let symbol = before_linking(symbol).to_owned();
                 search.found.push(Found {
                     fit,
+                    is_whole_name,
                     function,
                     symbol,
                     name: name.full,
@@ -166,8 +170,29 @@ pub fn best_fit(recording: &Recording, query: &str) -> Result<Option<Fit>> {
 
 type Best<'a> = Vec<(&'a Module, Found)>;
 
+/// Views print a function that has namesakes as `f in a.c`. This gives `f` and `a.c`.
+pub fn name_and_place(query: &str) -> Option<(&str, &str)> {
+    query.rsplit_once(" in ")
+}
+
 /// Also gives names that are near the query.
 fn search_all<'a>(
+    recording: &'a Recording,
+    query: &str,
+    module: Option<&str>,
+) -> Result<(Best<'a>, BTreeSet<String>)> {
+    let whole = search_modules(recording, query, module)?;
+    let placed = name_and_place(query).filter(|_| whole.0.is_empty() && module.is_none());
+    match placed.and_then(|(name, place)| search_modules(recording, name, Some(place)).ok()) {
+        Some((mut best, near_names)) if !best.is_empty() => {
+            best.iter_mut().for_each(|(_, found)| found.is_whole_name = false);
+            Ok((best, near_names))
+        }
+        _ => Ok(whole),
+    }
+}
+
+fn search_modules<'a>(
     recording: &'a Recording,
     query: &str,
     module: Option<&str>,
@@ -210,13 +235,7 @@ pub fn find<'a>(
     query: &str,
     module: Option<&str>,
 ) -> Result<Vec<(&'a Module, FunctionId)>> {
-    let (mut best, near_names) = search_all(recording, query, module)?;
-    // Views print a function that has namesakes as `f in a.c`.
-    if let Some((name, place)) =
-        query.rsplit_once(" in ").filter(|_| best.is_empty() && module.is_none())
-    {
-        best = search_all(recording, name, Some(place)).map_or(best, |(found, _)| found);
-    }
+    let (best, near_names) = search_all(recording, query, module)?;
     let query = printable(query, NAME_CHARS);
     let mut distinct: BTreeMap<&str, Instance> = BTreeMap::new();
     for (module, Found { symbol, name, sizes: (start, end), .. }) in &best {
@@ -235,6 +254,22 @@ pub fn find<'a>(
             listing(&distinct)
         ),
     }
+}
+
+/// The symbols of the function that `show` would take a name for. There are none if the name fits no
+/// function, or is the whole symbol or name of one, which a name filter matches by itself.
+pub fn symbols_meant(recording: &Recording, query: &str) -> Result<Vec<String>> {
+    if recording.modules().is_empty() {
+        return Ok(Vec::new());
+    }
+    let (best, _) = search_all(recording, query, None)?;
+    if best.is_empty() || best.iter().any(|(_, found)| found.is_whole_name) {
+        return Ok(Vec::new());
+    }
+    let symbol = |(module, id): (&Module, FunctionId)| {
+        Ok(module.replay(|_| {})?.names().symbol(id).to_owned())
+    };
+    find(recording, query, None)?.into_iter().map(symbol).collect()
 }
 
 struct Instance<'a> {
@@ -264,5 +299,7 @@ fn listing(by_symbol: &BTreeMap<&str, Instance>) -> String {
     if all.len() > LISTED {
         text += &format!("\n  and {} more", all.len() - LISTED);
     }
+    let names = all.iter().map(|(symbol, instance)| (**symbol, instance.name));
+    text.extend(symbols::hint_on_lookalikes(names).map(|hint| format!("\n{hint}")));
     text
 }

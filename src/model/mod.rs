@@ -23,6 +23,7 @@ pub mod read;
 pub mod retained;
 pub mod run_details;
 mod scaffolding;
+pub mod scope;
 pub mod summary;
 pub mod time;
 pub mod top;

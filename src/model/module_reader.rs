@@ -114,7 +114,8 @@ impl<'a> ModuleReader<'a> {
     /// Keeps the `top` slowest runs, and a curve of about so many `points`.
     pub fn new(module: &'a Module, detail: Detail, top: usize, points: usize) -> Self {
         Self {
-            is_translated: registry::is_machine_code(module.info.ir_kind()),
+            is_translated: registry::routes()
+                .any(|route| route.backend_unit == Some(module.info.ir_kind())),
             detail,
             summary: ModuleSummary {
                 module,
@@ -259,24 +260,31 @@ impl<'a> ModuleReader<'a> {
         if flow.moved > 0 {
             inherit_blame(&mut self.functions, finished, flow);
         }
-        // Where moved code went, and where it came from.
+        // Where moved code went, and where it came from: the main function, and how many others.
         let partners = [1, -1].map(|sign: i64| {
-            let partner = (has_timelines && flow.moved > 0)
-                .then(|| finished.changes.iter().max_by_key(|at| sign * at.growth()))??;
-            Some(Name::from(demangle::function(finished.names, partner.function).short))
+            let changes = if has_timelines && flow.moved > 0 { finished.changes } else { &[] };
+            let all = changes.iter().filter(|change| change.growth().signum() == sign);
+            let main = all.clone().min_by_key(|change| -change.growth().abs())?;
+            let name = Name::from(demangle::function(finished.names, main.function).short);
+            Some((name, all.count() as u64 - 1))
         });
-        for change in finished.changes.iter().filter(|change| change.growth() != 0) {
+        for change in finished.changes.iter().filter(|change| has_timelines || change.growth() != 0)
+        {
             let function = function_at(&mut self.functions, change.function);
             let moved_in = flow.moved_in(change);
             let arrives = finished.is_baseline || (self.is_translated && function.size.peak == 0);
-            function.resize(change, (!arrives).then_some(pass), moved_in);
+            if change.growth() != 0 {
+                function.resize(change, (!arrives).then_some(pass), moved_in);
+            }
             if has_timelines {
+                let partner = partners[usize::from(moved_in > 0)].clone().filter(|_| moved_in != 0);
                 let point = point(change.old.instructions, change.new.instructions);
                 let details = Details {
                     blocks: change.new.blocks,
                     cpu: run_details::cpu_time(finished),
                     opcodes: run_details::opcode_changes(finished, change),
-                    partner: partners[usize::from(moved_in > 0)].clone().filter(|_| moved_in != 0),
+                    other_partners: partner.as_ref().map_or(0, |(_, others)| *others),
+                    partner: partner.map(|(name, _)| name),
                     callees: run_details::callees_in(finished, change.function),
                 };
                 function.timeline.push(Point { moved_in, details: Some(details.into()), ..point });

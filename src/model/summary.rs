@@ -6,7 +6,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use passdelta::engine::event::MERGED_LOOP_PASSES;
-use passdelta::engine::flow::Flow;
 use passdelta::engine::module_info::{IrKind, fact};
 
 use super::bytes::join::Join;
@@ -21,7 +20,7 @@ use super::module_reader::ModuleStats;
 use super::time::build::BuildTime;
 use super::time::runs::{self, Cost, MachineRuns, SlowRun};
 use super::top::TopList;
-use super::totals::{PassTotals, Size};
+use super::totals::{PassTotals, Size, TotalsByName};
 use crate::recording::Recording;
 
 pub struct Summary<'a> {
@@ -154,23 +153,6 @@ impl<'a> SummaryBuilder<'a> {
     }
 }
 
-/// Totals by name, in the order of first appearance.
-#[derive(Default)]
-struct TotalsByName {
-    positions: HashMap<Name, usize>,
-    entries: Vec<(Name, PassTotals)>,
-}
-
-impl TotalsByName {
-    fn add(&mut self, name: &Name, totals: &PassTotals) {
-        let position = *self.positions.entry(name.clone()).or_insert(self.entries.len());
-        if position == self.entries.len() {
-            self.entries.push((name.clone(), PassTotals::default()));
-        }
-        self.entries[position].1.add(totals);
-    }
-}
-
 struct Sums<'a> {
     modules: Vec<ModuleSummary<'a>>,
     size: Size,
@@ -213,11 +195,7 @@ impl<'a> Sums<'a> {
         }
         let (before, earlier) = self.add_modules(earlier, true);
         let arrived = later.iter().map(|stats| stats.summary.size.start).sum::<u64>();
-        if arrived != before.end {
-            let (added, removed) =
-                (arrived.saturating_sub(before.end), before.end.saturating_sub(arrived));
-            let totals =
-                PassTotals { flow: Flow { added, removed, moved: 0 }, ..PassTotals::default() };
+        if let Some(totals) = PassTotals::of_linking(before.end, arrived) {
             self.passes.add(&LINKING.into(), &totals);
             self.stages.add(&LINKING.into(), &totals);
         }

@@ -1,7 +1,10 @@
 //! Sizes, and what passes did to them.
 
+use std::collections::HashMap;
+
 use passdelta::engine::flow::Flow;
 
+use super::growth::Name;
 use crate::support::figures;
 
 /// Instructions.
@@ -47,8 +50,20 @@ pub struct PassTotals {
 }
 
 impl PassTotals {
+    /// What a linker did between the end of one pipeline and the start of the next, if anything.
+    pub fn of_linking(end: u64, start: u64) -> Option<Self> {
+        let flow =
+            Flow { added: start.saturating_sub(end), removed: end.saturating_sub(start), moved: 0 };
+        (start != end).then(|| Self { flow, ..Self::default() })
+    }
+
     pub fn net(&self) -> i64 {
         figures::difference(self.flow.removed, self.flow.added)
+    }
+
+    /// Rounded down, so that 100% means that no run changed anything.
+    pub fn idle_percent(&self) -> Option<u64> {
+        (100 * self.idle_runs).checked_div(self.runs)
     }
 
     pub fn lasting(&self) -> i64 {
@@ -65,5 +80,22 @@ impl PassTotals {
         self.flow.moved = self.flow.moved.saturating_add(other.flow.moved);
         add_time(&mut self.wall, other.wall);
         add_time(&mut self.cpu, other.cpu);
+    }
+}
+
+/// Totals by name, in the order of first appearance.
+#[derive(Default)]
+pub struct TotalsByName {
+    positions: HashMap<Name, usize>,
+    pub entries: Vec<(Name, PassTotals)>,
+}
+
+impl TotalsByName {
+    pub fn add(&mut self, name: &Name, totals: &PassTotals) {
+        let position = *self.positions.entry(name.clone()).or_insert(self.entries.len());
+        if position == self.entries.len() {
+            self.entries.push((name.clone(), PassTotals::default()));
+        }
+        self.entries[position].1.add(totals);
     }
 }

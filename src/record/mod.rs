@@ -28,6 +28,7 @@ mod run_graph;
 mod samples;
 mod server;
 pub mod shim;
+mod sources_in_turn;
 pub mod supervisor;
 mod timed;
 mod timing;

@@ -4,12 +4,13 @@
 //!
 //! | Tag | Fields | Meaning |
 //! |---|---|---|
-//! | `o` | CPU | An optimizer's pipeline ended |
+//! | `a` | Module | A module arrived at the optimizer |
+//! | `o` | CPU, the thread's CPU so far, now | An optimizer's pipeline ended |
 //! | `b` | Module | Code generation began |
 //! | `u` | Module | The same, but it will not be sampled |
 //! | `s` | CPU since the last, first seen, now, pass, function | A sample |
 //! | `x` | The same | A last one, in a crash or before being stopped |
-//! | `e` | CPU | Code generation ended. Without this, its samples are all that is known |
+//! | `e` | As for `o` | Code generation ended. Without this, its samples are all that is known |
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -80,24 +81,23 @@ pub struct Ending {
     pub was_in_pass: bool,
 }
 
-/// Fills in the phases, samples and stop of the compile whose traces start with `prefix`.
-pub fn read(prefix: &Path, ending: &Ending, process: &mut Process) {
-    let text = fs::read(prefix.with_extension(PHASES)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
+/// Fills in the phases, samples and stop of the compile whose traces start with `prefix`. `text` is
+/// the content of its file of phases.
+pub fn read(text: &str, prefix: &Path, ending: &Ending, process: &mut Process) {
     let (mut optimizer, mut code_generation) = (None::<u64>, 0);
     let (mut threads, mut places) = (HashMap::<&str, Generating>::new(), HashMap::new());
     let mut sums: BTreeMap<[u32; 3], (u64, u64)> = BTreeMap::new();
     for line in text.lines() {
         let fields: Vec<_> = line.split('\t').collect();
         match (&fields[..], Sample::parse(&fields)) {
-            (["o", _, cpu], _) => *optimizer.get_or_insert(0) += cpu.parse().unwrap_or(0),
+            (["o", _, cpu, ..], _) => *optimizer.get_or_insert(0) += cpu.parse().unwrap_or(0),
             ([tag @ ("b" | "u"), thread, module], _) => {
                 let (module, is_sampled) = ((*module).to_owned(), *tag == "b");
                 process.is_unsampled |= !is_sampled;
                 let next = Generating { module, is_sampled, ..Generating::default() };
                 code_generation += threads.insert(thread, next).map_or(0, |last| last.sampled);
             }
-            (["e", thread, cpu], _) => {
+            (["e", thread, cpu, ..], _) => {
                 threads.remove(thread);
                 code_generation += cpu.parse().unwrap_or(0);
             }

@@ -1,12 +1,14 @@
 //! Turns what the shims say about their processes into a run's times.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::Path;
 
 use passdelta::engine::module_info::{Route, fact};
 
 use super::samples::{self, Ending};
 use super::server::ShimReports;
+use super::sources_in_turn;
 use crate::compilers::registry::cargo;
 use crate::recording::times::Process;
 use crate::session::layout::TRACES_FOLDER;
@@ -26,12 +28,12 @@ pub fn processes(
         let ancestors = std::iter::successors(ended.process.parent, |id| *parents.get(id)?);
         ancestors.for_each(|id| *overheads.entry(id).or_default() += ended.overhead);
     }
-    let all = reports.ended.iter().map(|ended| {
+    let all = reports.ended.iter().flat_map(|ended| {
         let mut process = ended.process.clone();
         process.cpu = process.cpu.saturating_sub(*overheads.get(&process.id).unwrap_or(&0));
         let Some(job) = ended.job else {
             let idle = (!ended.was_skipped).then_some(0);
-            return Process { optimizer: idle, code_generation: idle, ..process };
+            return vec![Process { optimizer: idle, code_generation: idle, ..process }];
         };
         let is_probed =
             |(key, text): &(String, String)| key == fact::ROUTE && text == Route::Probe.name();
@@ -41,8 +43,15 @@ pub fn processes(
             has_probe: reports.jobs[job].facts.iter().any(is_probed),
             was_in_pass: interrupted.contains(&job),
         };
-        samples::read(&session.join(TRACES_FOLDER).join(job.to_string()), &ending, &mut process);
-        Process { is_build_tool: is_host_only[job], ..process }
+        let prefix = session.join(TRACES_FOLDER).join(job.to_string());
+        let text = fs::read(prefix.with_extension(samples::PHASES)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        process.is_build_tool = is_host_only[job];
+        samples::read(&text, &prefix, &ending, &mut process);
+        let mut processes =
+            if ending.succeeded { sources_in_turn::split(&text, &mut process) } else { Vec::new() };
+        processes.push(process);
+        processes
     });
     all.collect()
 }

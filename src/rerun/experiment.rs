@@ -149,6 +149,22 @@ fn symbols_of(survey: &Survey) -> impl Iterator<Item = (&Definition, &String)> +
         .flat_map(|(definition, symbols)| symbols.iter().map(move |symbol| (definition, symbol)))
 }
 
+fn definitions_named<'s>(query: &str, survey: &'s Survey) -> Vec<(&'s Definition, &'s String)> {
+    let found = lookup::best_fits(query, symbols_of(survey), |(_, symbol)| symbol);
+    let Some((name, place)) = lookup::name_and_place(query).filter(|_| found.is_empty()) else {
+        return found;
+    };
+    let mut found = lookup::best_fits(name, symbols_of(survey), |(_, symbol)| symbol);
+    let is_there = |definition: &Definition| {
+        definition.file.to_string_lossy().contains(place.trim_start_matches(['.', '/']))
+    };
+    // A function from a header has one definition, whichever module has compiled it.
+    if found.iter().any(|(definition, _)| is_there(definition)) {
+        found.retain(|(definition, _)| is_there(definition));
+    }
+    found
+}
+
 /// A survey that has the function, if any can.
 fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Result<Survey> {
     let places = lookup::all(recording, name, None)?;
@@ -159,7 +175,7 @@ fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Resul
     if !likely.is_empty() && rebuilder.plan.dialect().name != "rustc" {
         let survey = Survey::build(rebuilder, likely, BTreeMap::new())?;
         // With LTO, all its code may be in files that had no debug info.
-        if !lookup::best_fits(name, symbols_of(&survey), |(_, symbol)| symbol).is_empty() {
+        if !definitions_named(name, &survey).is_empty() {
             return Ok(survey);
         }
     }
@@ -167,7 +183,7 @@ fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Resul
 }
 
 fn noinline(name: &str, survey: &Survey, sources: &mut Sources) -> Result<Vec<Edit>> {
-    let found = lookup::best_fits(name, symbols_of(survey), |(_, symbol)| symbol);
+    let found = definitions_named(name, survey);
     let names: BTreeSet<_> = found
         .iter()
         .map(|(_, symbol)| name_parts::without_arguments(&demangle::short(symbol)))

@@ -5,14 +5,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use passdelta::engine::module_info::fact;
 
 use super::plan::Plan;
 use super::rebuild::{Built, Rebuilder, TaskFailed, Variation, first_error};
-use super::task::TaskId;
+use super::task::{Task, TaskId};
 use super::{consent, schedule};
 use crate::compilers::dialect::FlagChange;
 use crate::compilers::registry;
@@ -44,7 +46,8 @@ pub struct ItemSum {
     /// For a header: the source and the headers that included it where it cost most.
     pub chain: Vec<String>,
     chain_cpu: u64,
-    last_task: Option<TaskId>,
+    /// The command and the source that were added last.
+    last_compile: Option<(TaskId, String)>,
 }
 
 pub struct FrontEndPhase {
@@ -81,7 +84,7 @@ type Outcome = Arc<Result<Timed, String>>;
 
 fn has_timers(graph: &BuildGraph, id: CommandId) -> bool {
     let mut facts = graph[id].facts.iter();
-    let program = facts.find(|(key, _)| key == passdelta::engine::module_info::fact::PROGRAM);
+    let program = facts.find(|(key, _)| key == fact::PROGRAM);
     let dialect = program.and_then(|(_, program)| registry::dialect_at(program.as_ref()));
     // A compiler that is gone has no dialect, and its run will say what is missing.
     graph[id].kind == CommandKind::Recorded
@@ -165,6 +168,20 @@ fn run_all(rebuilder: &Rebuilder, tasks: &BTreeSet<TaskId>) -> Result<BTreeMap<T
     })
 }
 
+/// clang names a report after its source, and adds a random part if the object is temporary.
+fn source_of(task: &Task, report: &str) -> String {
+    let fits = |input: &&Path| {
+        let rest = input.file_stem().and_then(|stem| report.strip_prefix(stem.to_str()?));
+        rest.is_some_and(|rest| rest.starts_with(['.', '-']))
+    };
+    let longest = task
+        .arguments
+        .inputs()
+        .filter(fits)
+        .max_by_key(|input| input.file_stem().map(|stem| stem.len()));
+    longest.map_or(task.name.clone(), |input| input.display().to_string())
+}
+
 #[derive(Default)]
 struct Sums {
     phases: BTreeMap<String, u64>,
@@ -172,7 +189,7 @@ struct Sums {
 }
 
 impl Sums {
-    fn add(&mut self, id: TaskId, source: &str, timed: &Timed, recorded: Recorded) {
+    fn add(&mut self, id: TaskId, task: &Task, timed: &Timed, recorded: Recorded) {
         let Timings { phases, items, .. } = &timed.timings;
         // The phases may not outgrow the front end that the recording has.
         let most = recorded.front_end as f64 / phases.values().sum::<u64>().max(1) as f64;
@@ -181,7 +198,8 @@ impl Sums {
         for (name, &wall) in phases {
             *self.phases.entry(name.clone()).or_default() += scaled(wall);
         }
-        for Item { kind, name, phase, wall, chain } in items {
+        for Item { kind, name, phase, wall, source, chain } in items {
+            let source = source_of(task, source);
             let sum = self.items.entry((*kind, name.clone(), *phase)).or_insert_with(|| ItemSum {
                 kind: *kind,
                 name: name.clone(),
@@ -190,14 +208,16 @@ impl Sums {
                 compiles: 0,
                 chain: Vec::new(),
                 chain_cpu: 0,
-                last_task: None,
+                last_compile: None,
             });
             let cpu = scaled(*wall);
             sum.cpu += cpu;
-            sum.compiles += u64::from(sum.last_task.replace(id) != Some(id));
+            let compile = Some((id, source.clone()));
+            sum.compiles += u64::from(sum.last_compile != compile);
+            sum.last_compile = compile;
             if *kind == ItemKind::Header && cpu > sum.chain_cpu {
                 sum.chain_cpu = cpu;
-                sum.chain = [source.to_owned()].into_iter().chain(chain.iter().cloned()).collect();
+                sum.chain = [source].into_iter().chain(chain.iter().cloned()).collect();
             }
         }
     }
@@ -228,7 +248,7 @@ pub fn measure(build: &BuildTime, graph: BuildGraph, options: &InsideOptions) ->
         let (name, recorded) = (&plan[id].name, chosen[&plan[id].command]);
         match &*outcome {
             Ok(timed) => {
-                sums.add(id, name, timed, recorded);
+                sums.add(id, &plan[id], timed, recorded);
                 inside.commands += 1;
                 inside.covered += recorded.front_end;
             }

@@ -22,8 +22,8 @@ static CUTS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
         (r"\([^()]{2,}\)( const)?$", "(…)$1"),
         (r" as [\w:…]+::(\w+)", " as …$1"),
         (r" as [\w…]+(?:<…>)?>", "…>"),
-        // All but the crate and the method.
-        (r"^(<?\w+)::.+::([^:]+)$", "$1::…::$2"),
+        // All but the crate and the method, which its arguments and closures may follow.
+        (r"^(<?\w+)::.+?::([^:<{][^:]*(?:::[<{][^:]*)*)$", "$1::…::$2"),
     ]
     .map(|(pattern, with)| (Regex::new(pattern).expect("it is valid"), with))
 });
@@ -101,6 +101,11 @@ mod tests {
                 "<serde::de::value::Error<T> as serde::de::traits::Visitor>::expecting",
                 "<serde",
                 "expecting",
+            ),
+            (
+                "<std::backtrace_rs::gimli::Cache>::with_global::<std::sys::print>",
+                "<std",
+                "with_global",
             ),
             ("clap_builder::parser::parser::Parser::matches", "clap_builder", "matches"),
         ] {

@@ -1,5 +1,6 @@
 //! Which symbols are one function, and which functions are one generic.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -45,10 +46,44 @@ pub fn is_merged_by_linker(symbol: &str) -> bool {
     symbol.starts_with("_Z") && !has_rust_hash(symbol) && !LOCAL.is_match(symbol)
 }
 
+/// One program may have both of Rust's manglings, since the standard library comes compiled. They
+/// spell a generic differently, and the older one says less, so its spelling is used for both.
+fn as_in_legacy_mangling(generic: &str) -> String {
+    static CHANGES: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+        [
+            ("drop_in_place::<…>", "drop_in_place<…>"),
+            ("::<…>", ""),
+            (r"^<([\w:]+::\w+(?:<…>)?)>::", "$1::"),
+            (r"\{closure#[0-9]+\}", "{{closure}}"),
+        ]
+        .map(|(pattern, with)| (Regex::new(pattern).expect("it is valid"), with))
+    });
+    CHANGES.iter().fold(generic.to_owned(), |name, (pattern, with)| {
+        pattern.replace_all(&name, *with).into_owned()
+    })
+}
+
 /// The name that all instances of a generic or template share, or `None` for a plain function.
 pub fn generic_name(symbol: &str, short_name: &str) -> Option<String> {
     let shared = without_arguments(short_name);
-    (shared != short_name || has_rust_hash(symbol)).then_some(shared)
+    if has_rust_hash(symbol) {
+        return Some(shared);
+    }
+    let is_rust = symbol.starts_with("_R") || symbol.starts_with("__R");
+    (shared != short_name).then(|| if is_rust { as_in_legacy_mangling(&shared) } else { shared })
+}
+
+/// Takes symbols with their names. If several instances have one name, says how to tell them apart.
+pub fn hint_on_lookalikes<'s>(
+    functions: impl Iterator<Item = (&'s str, impl AsRef<str>)>,
+) -> Option<&'static str> {
+    let mut seen: HashMap<String, &str> = HashMap::new();
+    let mut hashed = functions.filter(|(symbol, _)| has_rust_hash(symbol));
+    let has_twins = hashed.any(|(symbol, name)| {
+        seen.insert(name.as_ref().to_owned(), unnumbered(symbol))
+            .is_some_and(|other| other != unnumbered(symbol))
+    });
+    has_twins.then_some("Instances of one name differ in their types. To see those, build with -Csymbol-mangling-version=v0.")
 }
 
 /// Rust's legacy mangling leaves most type arguments out, and tells instances apart by a hash.
@@ -89,6 +124,28 @@ mod tests {
             base_name("_ZN4a..b17h0123456789abcdefE.llvm.1"),
             "_ZN4a..b17h0123456789abcdefE"
         );
+    }
+
+    #[test]
+    fn both_of_rusts_manglings_give_one_generic() {
+        for (legacy, v0) in [
+            ("core::ptr::drop_in_place<app::A>", "core::ptr::drop_in_place::<app::B>"),
+            ("core::sort::quicksort", "core::sort::quicksort::<u8, app::F>"),
+            ("alloc::vec::Vec<T,A>::push", "<alloc::vec::Vec<u8>>::push"),
+            (
+                "<alloc::vec::Vec<T,A> as core::ops::Drop>::drop",
+                "<alloc::vec::Vec<u8> as core::ops::Drop>::drop",
+            ),
+            (
+                "std::once::Once::call::{{closure}}",
+                "<std::once::Once>::call::<app::F>::{closure#0}",
+            ),
+        ] {
+            assert_eq!(
+                generic_name("_ZN1a17h0123456789abcdefE", legacy),
+                generic_name("_RINv", v0)
+            );
+        }
     }
 
     #[test]

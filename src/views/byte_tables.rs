@@ -16,7 +16,7 @@ use crate::model::bytes::rows::{Key, Row};
 use crate::model::function::FRONT_END;
 use crate::support::figures::{count, counted};
 use crate::support::message::printable;
-use crate::support::symbols::before_linking;
+use crate::support::symbols::{before_linking, hint_on_lookalikes};
 
 pub fn title(key: Key) -> &'static str {
     match key {
@@ -128,6 +128,8 @@ pub fn table<'r>(
     let inlining = rows.clone().filter(|row| is_by_inliner(row)).filter_map(Row::symbol);
     let inlining: HashSet<_> = inlining.map(|symbol| before_linking(&symbol.name)).collect();
     let callees = inlined::direct_callees(programs, |symbol| inlining.contains(symbol));
+    let named = rows.clone().filter_map(|row| Some((&*row.symbol()?.name, row.name())));
+    let hint = hint_on_lookalikes(named);
     for row in rows {
         let bytes = row.bytes.total();
         let blame = match &row.blame {
@@ -154,6 +156,9 @@ pub fn table<'r>(
             blame,
             artifact,
         ]));
+    }
+    if let Some(hint) = hint {
+        table.note(hint.to_owned());
     }
     table.text()
 }

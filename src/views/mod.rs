@@ -16,6 +16,7 @@ mod phrases;
 pub mod problems;
 mod regions;
 mod retained;
+mod row_traps;
 pub mod rows;
 pub mod show;
 mod show_symbol;

@@ -2,10 +2,12 @@
 
 use passdelta::engine::module_info::LtoPhase;
 
+use super::text_table::NAME_CHARS;
 use crate::model::callee::Callee;
 use crate::model::growth::PassGrowth;
 use crate::model::summary::IrKindSummary;
 use crate::recording::Module;
+use crate::support::message::printable;
 use crate::support::{figures, shorten};
 
 pub const CALLEES_NAMED: usize = 3;
@@ -23,6 +25,20 @@ pub fn callees(callees: &[Callee]) -> String {
         format!("{} {}", shorten::fitted(&callee.name, CALLEE_CHARS), figures::change(callee.added))
     };
     callees.iter().take(CALLEES_NAMED).map(describe).collect::<Vec<_>>().join(", ")
+}
+
+/// `40 only moved here from put and 2 others`. The amount is negative if the code left.
+pub fn moved(amount: i64, partner: &str, other_partners: u64) -> String {
+    let direction = if amount > 0 { "here from" } else { "to" };
+    let mut text = format!(
+        "{} only moved {direction} {}",
+        figures::count(amount.unsigned_abs()),
+        printable(partner, NAME_CHARS)
+    );
+    text.extend(
+        (other_partners > 0).then(|| format!(" and {}", figures::counted(other_partners, "other"))),
+    );
+    text
 }
 
 /// `+120 instr.`, for a table of bytes, where a bare number would read as bytes.

@@ -12,7 +12,9 @@ use passdelta::engine::rows::{
 use tempfile::SpooledTempFile;
 
 use super::byte_rows;
+use super::row_traps::{self, RowTraps};
 use crate::compilers::compiler::RouteSupport;
+use crate::compilers::family::UnitName;
 use crate::compilers::registry;
 use crate::model::bytes::program::Programs;
 use crate::model::filter_matches::FilterMatches;
@@ -26,19 +28,28 @@ const ROWS_IN_MEMORY: usize = 4 << 20;
 struct ModuleRows {
     text: SpooledTempFile,
     count: u64,
+    /// Some of its rows give the sizes before the first pass.
+    has_baseline: bool,
     /// Changes in instructions that the thresholds kept from being rows.
     left_out: u64,
     opcodes: Vec<String>,
     matches: FilterMatches,
 }
 
-pub fn write(
-    recording: &Recording,
-    options: &RowOptions,
-    with_bytes: bool,
-    out: &mut dyn Write,
-) -> Result<()> {
+pub struct RowRequest<'a> {
+    pub options: &'a RowOptions,
+    pub with_bytes: bool,
+    pub only_unit: Option<&'static UnitName>,
+}
+
+pub fn write(recording: &Recording, request: &RowRequest, out: &mut dyn Write) -> Result<()> {
+    let RowRequest { options, with_bytes, only_unit } = *request;
     check_captures(recording, options)?;
+    let is_wanted =
+        |module: &Module| only_unit.is_none_or(|unit| unit.kind == module.info.ir_kind());
+    if let Some(unit) = only_unit.filter(|_| !recording.modules().iter().any(is_wanted)) {
+        message::warn(row_traps::no_such_unit(recording, unit));
+    }
     let programs = with_bytes.then(|| Programs::require(recording));
     // Other rows are not given up for these.
     let programs = match programs.transpose() {
@@ -54,9 +65,12 @@ pub fn write(
 
     let (mut count, mut left_out, mut opcodes) = (0, 0, BTreeSet::new());
     let mut matches = FilterMatches::default();
+    let mut traps = RowTraps::default();
     recording.for_each_module(
-        |module| module_rows(module, options),
-        |_, mut rows| {
+        |module| is_wanted(module).then(|| module_rows(module, options)).transpose(),
+        |module, rows| {
+            let Some(mut rows) = rows else { return Ok(()) };
+            traps.add(module, rows.count, rows.has_baseline);
             rows.text.rewind()?;
             io::copy(&mut rows.text, out)?;
             count += rows.count;
@@ -78,6 +92,7 @@ pub fn write(
     out.flush()?;
 
     note_omissions(recording, options);
+    traps.note(recording)?.into_iter().for_each(message::note);
     if left_out > 0 {
         message::note(format_args!(
             "the thresholds left out {}, so the rows do not add up; --stats-dump-all writes all",
@@ -158,6 +173,7 @@ fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
     let mut maker = RowMaker::new(options.clone(), demangle::function);
     let (mut count, mut changes, mut written) = (0, 0, 0);
     let mut selection = Selection::new(options.filter.clone(), demangle::function);
+    let mut has_baseline = false;
     let is_filtered = !options.dump_all && !options.swift_compat && !options.history;
     let tracker = module.try_replay(|finished| {
         if is_filtered && !finished.is_baseline {
@@ -174,6 +190,7 @@ fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
         }
         Ok(maker.rows(finished, |row| {
             count += 1;
+            has_baseline |= finished.is_baseline;
             written += u64::from(row.counter == "inst" && !finished.is_baseline);
             csv.row(&module.label, row)
         })?)
@@ -181,6 +198,7 @@ fn module_rows(module: &Module, options: &RowOptions) -> Result<ModuleRows> {
     Ok(ModuleRows {
         text: csv.finish()?,
         count,
+        has_baseline,
         left_out: changes.saturating_sub(written),
         opcodes: tracker.names().opcodes().to_vec(),
         matches: FilterMatches::in_module(tracker.names(), &options.filter),

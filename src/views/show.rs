@@ -6,7 +6,7 @@ use anyhow::Result;
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::Names;
 
-use super::text_table::{NAME_CHARS, TextTable};
+use super::text_table::TextTable;
 use super::{phrases, show_symbol};
 use crate::model::bytes::program::Programs;
 use crate::model::function::Fate;
@@ -127,13 +127,8 @@ fn stack_table(entries: &[StackEntry], names: &Names) -> String {
 
 fn move_note(moved: &Move, names: &Names) -> String {
     let name = demangle::function(names, moved.partner).short;
-    let mut place = printable(&name, NAME_CHARS).into_owned();
-    if moved.other_partners > 0 {
-        place += &format!(" and {}", figures::counted(moved.other_partners, "other"));
-    }
-    let (amount, module) = (count(moved.moved_in.unsigned_abs()), change(moved.module_growth));
-    let direction = if moved.moved_in > 0 { "here from" } else { "to" };
-    format!("{amount} only moved {direction} {place}; the module: {module}")
+    let phrase = phrases::moved(moved.moved_in, &name, moved.other_partners);
+    format!("{phrase}; the module: {}", change(moved.module_growth))
 }
 
 fn overview(History { size, growth_by_pass, .. }: &History) -> String {

@@ -129,3 +129,16 @@ fn the_flag_reference_matches_the_help() {
     }
     assert_eq!(checked, 10);
 }
+
+#[test]
+fn a_mistyped_subcommand_gets_a_suggestion_unless_a_file_has_that_name() {
+    let sandbox = Sandbox::new();
+    for (typed, meant) in
+        [("sumary r --json", "summary"), ("advice r", "advise"), ("szie r", "size")]
+    {
+        sandbox.passdelta(typed).exits(2).assert_says(&format!("Did you mean `{meant}`?"));
+    }
+    sandbox.passdelta("before").exits(1).assert_says("cannot read before");
+    sandbox.write("sizes", "no log");
+    assert!(!sandbox.passdelta("sizes").exits(1).stderr.contains("Did you mean"));
+}

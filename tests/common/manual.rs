@@ -6,9 +6,18 @@ use regex::Regex;
 
 use super::{CommandExt, PASSDELTA, Sandbox};
 
-pub fn investigation(heading: &str) -> &'static str {
-    let page = include_str!("../../docs/investigations.md");
-    page.split("\n## ").find(|section| section.starts_with(heading)).unwrap()
+const GUIDES: [&str; 5] = [
+    include_str!("../../docs/guides/firmware.md"),
+    include_str!("../../docs/guides/regressions.md"),
+    include_str!("../../docs/guides/size.md"),
+    include_str!("../../docs/guides/slow-builds.md"),
+    include_str!("../../docs/guides/spreadsheets.md"),
+];
+
+/// The part of a guide whose heading starts with these words.
+pub fn section(heading: &str) -> &'static str {
+    let mut sections = GUIDES.iter().flat_map(|guide| guide.split("\n## "));
+    sections.find(|section| section.starts_with(heading)).unwrap()
 }
 
 /// A block of `sh` must succeed, and one of `console` must match. One of `text` varies.

@@ -185,6 +185,18 @@ impl Run {
     }
 }
 
+/// What runs the tests may ignore SIGINT, as a shell does for a job in the background.
+#[cfg(feature = "cli")]
+pub fn heeding_ctrl_c(command: &mut Command) -> &mut Command {
+    let reset = || {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: it makes one system call, and allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, reset) }
+}
+
 pub trait CommandExt {
     fn run(&mut self) -> Run;
 

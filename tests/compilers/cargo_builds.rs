@@ -167,8 +167,8 @@ fn a_warm_build_is_the_cold_one_whatever_chooses_its_units() {
         ("cd app; cargo test -q --doc", 2),
         ("cd app; cargo -q both", 0),
         ("cd app; cargo build -q --config 'build.build-dir=\"apart\"'", 0),
-        ("cargo +nightly -Zunstable-options -C app build -q --target-dir=apart", 0),
-        ("cargo +nightly build -q -m app/Cargo.toml", 0),
+        ("cargo +passdelta-nightly -Zunstable-options -C app build -q --target-dir=apart", 0),
+        ("cargo +passdelta-nightly build -q -m app/Cargo.toml", 0),
     ] {
         sandbox.line("rm -rf app/target app/apart").ok();
         sandbox.write("app/runs", "");

@@ -102,7 +102,12 @@ fn a_timeout_names_the_hang_in_a_parallel_build() {
 /// Sends a signal, once the faulty pass hangs, to passdelta or to its whole process group.
 fn interrupt(sandbox: &Sandbox, command: &mut Command, signal: &str, group: &str) -> Run {
     let log = fs::File::create(sandbox.path("log")).unwrap();
-    let mut child = command.process_group(0).stdout(Stdio::null()).stderr(log).spawn().unwrap();
+    let mut child = crate::common::heeding_ctrl_c(command)
+        .process_group(0)
+        .stdout(Stdio::null())
+        .stderr(log)
+        .spawn()
+        .unwrap();
     while !sandbox.path("hanging").exists() {
         assert!(child.try_wait().unwrap().is_none(), "{}", sandbox.read("log"));
         std::thread::sleep(Duration::from_millis(20));

@@ -237,6 +237,7 @@ fn ctrl_c_says_nothing_and_leaves_nothing() {
     record_with_wrapper(&sandbox, &format!("sleep {marker}"));
     std::fs::create_dir(sandbox.path("temporary")).unwrap();
     let mut command = sandbox.passdelta("try kept --flags=-DTRIAL");
+    crate::common::heeding_ctrl_c(&mut command);
     let mut child =
         command.env("TMPDIR", sandbox.path("temporary")).stderr(Stdio::piped()).spawn().unwrap();
     while !is_running(&marker) {

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::common::{CommandExt, Sandbox};
+use crate::common::{CommandExt, Run, Sandbox};
 use crate::small_build::{project, record};
 
-fn time(sandbox: &Sandbox) -> Value {
+pub fn time(sandbox: &Sandbox) -> Value {
     sandbox.passdelta("time kept --json --top 100").ok().json()
 }
 
-fn names<'v>(list: &'v Value, key: &str) -> Vec<&'v str> {
+pub fn names<'v>(list: &'v Value, key: &str) -> Vec<&'v str> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
@@ -41,24 +41,39 @@ fn phases_add_up_to_each_compile_and_compiles_to_the_build() {
     }
 }
 
+const SELECTION: &str = "X86 DAG->DAG Instruction Selection";
 const WIDE: &str =
     "typedef unsigned _BitInt(BITS) wide;\nvoid multiply(wide *a, const wide *b) { *a *= *b; }\n";
+
+/// Stops a compile that hangs. A slow machine gets longer and longer to reach the place.
+fn stopped_in(sandbox: &Sandbox, place: &str, words: &str) -> Run {
+    let mut runs = (0..8).map(|doublings| {
+        sandbox.passdelta(&format!("--timeout {} {words}", 1 << doublings)).exits(124)
+    });
+    runs.find(|run| run.stderr.contains(place))
+        .unwrap_or_else(|| panic!("it never stopped in {place}"))
+}
+
+/// Records into `kept` a compile whose slowest run is a machine pass, with more work on a faster machine.
+pub fn record_slow_machine_pass(sandbox: &Sandbox) -> Value {
+    sandbox.write("wide.c", WIDE);
+    let mut times = [2048, 3072, 4096, 8192, 16384].into_iter().map(|bits| {
+        record(sandbox, "", &format!("clang-22 -c -O2 -DBITS={bits} wide.c"));
+        time(sandbox)
+    });
+    times.find(|time| time["slowest_runs"][0]["samples"].is_u64()).unwrap()
+}
 
 #[test]
 fn a_hang_in_instruction_selection_is_named() {
     let sandbox = Sandbox::new();
     sandbox.write("wide.c", WIDE);
     for compile in ["clang-22 -c", "clang-22 -flto -fuse-ld=lld -shared"] {
-        let run = sandbox
-            .passdelta(&format!("--timeout 2 -- {compile} -O2 -DBITS=32768 wide.c"))
-            .exits(124);
-        run.assert_says("stopped in code generation")
-            .assert_says("X86 DAG->DAG Instruction Selection");
-        run.assert_says("function       multiply");
+        let run =
+            stopped_in(&sandbox, SELECTION, &format!("-- {compile} -O2 -DBITS=131072 wide.c"));
+        run.assert_says("stopped in code generation").assert_says("function       multiply");
     }
-    let run = sandbox
-        .passdelta("--backend --timeout 2 -- clang-22 -c -O2 -DBITS=32768 wide.c")
-        .exits(124);
+    let run = stopped_in(&sandbox, SELECTION, "--backend -- clang-22 -c -O2 -DBITS=131072 wide.c");
     assert!(!run.stderr.contains("--backend needs"), "{}", run.stderr);
 }
 
@@ -74,34 +89,32 @@ fn a_hang_in_the_register_allocator_is_named() {
     );
     sandbox.write("crowded.ll", ir + "ret void\n}\n");
     let compile = "clang-22 -w -O1 -Xclang -disable-llvm-passes -mllvm -regalloc=pbqp -mllvm -enable-misched=false -mllvm -fast-isel -c crowded.ll";
-    let run = sandbox.passdelta(&format!("--timeout 4 -- {compile}")).exits(124);
-    run.assert_says("PBQP Register Allocator").assert_says("function       crowded");
+    let run = stopped_in(&sandbox, "PBQP Register Allocator", &format!("-- {compile}"));
+    run.assert_says("function       crowded");
 }
 
 #[test]
 fn a_hang_in_the_front_end_has_its_place_in_the_source() {
     let sandbox = Sandbox::new();
     sandbox.write("spin.cpp", "constexpr int spin() { for (;;) {} return 0; }\nint f() {\n  constexpr int x = spin();\n  return x;\n}\n");
-    let run = sandbox
-        .passdelta("--timeout 1 -- clang++-22 -fconstexpr-steps=2000000000 -c spin.cpp")
-        .exits(124);
-    run.assert_says("stopped in its front end")
-        .assert_says("spin.cpp:1:")
-        .assert_says("parsing function body 'spin'");
+    let run = stopped_in(
+        &sandbox,
+        "spin.cpp:1:",
+        "-- clang++-22 -fconstexpr-steps=2000000000 -c spin.cpp",
+    );
+    run.assert_says("stopped in its front end").assert_says("parsing function body 'spin'");
 }
 
 #[test]
 fn machine_passes_are_sampled_and_say_so() {
     let sandbox = Sandbox::new();
-    sandbox.write("wide.c", WIDE);
-    record(&sandbox, "", "clang-22 -c -O2 -DBITS=3072 wide.c");
-    let time = time(&sandbox);
+    let time = record_slow_machine_pass(&sandbox);
     let slowest = &time["slowest_runs"][0];
     assert!(
         slowest["samples"].as_u64().unwrap() >= 10 && slowest["function"] == "multiply",
         "{slowest}"
     );
-    assert!(names(&time["passes"], "pass").contains(&"X86 DAG->DAG Instruction Selection"));
+    assert!(names(&time["passes"], "pass").contains(&SELECTION));
     assert!(sandbox.passdelta("time kept").ok().stdout.contains("Machine passes are sampled"));
 }
 

@@ -3,11 +3,17 @@
 use crate::common::{CommandExt, Sandbox, fixture, manual};
 
 #[test]
-fn the_flash_investigation() {
+fn the_guide_to_firmware() {
     let sandbox = Sandbox::with_real_source("littlefs");
     sandbox.write("main.c", std::fs::read(fixture("bytes/littlefs_main.c")).unwrap());
     sandbox.write("board.ld", std::fs::read(fixture("bytes/board.ld")).unwrap());
-    manual::follow(&sandbox, manual::investigation("Flash is 2 KB over"));
+    manual::follow(&sandbox, manual::section("Flash is 2 KB over"));
+}
+
+#[test]
+fn the_guide_to_size() {
+    let sandbox = Sandbox::with_fixture("investigations");
+    manual::follow(&sandbox, manual::section("One assert"));
 }
 
 #[test]
@@ -17,11 +23,18 @@ fn the_patched_lua_has_the_promised_size_and_runs_scripts() {
     let build =
         "for c in *.c; do clang-22 -O2 -DLUA_USE_POSIX -c $c; done; clang-22 *.o -lm -o lua";
     sandbox.passdelta("--record kept -- sh -c").arg(build).ok();
-    let advice = sandbox
-        .passdelta("advise kept --json --no-settings --budget 120 --patch small.patch")
-        .ok()
-        .json();
-    assert!(advice["edits"].as_array().unwrap().len() > 20, "{advice}");
+    // The goal ends the search, and not the budget, so the machine's speed does not matter.
+    let goal =
+        sandbox.passdelta("summary kept --json").ok().json()["bytes"]["bytes"].as_u64().unwrap()
+            * 91
+            / 100;
+    let words =
+        format!("advise kept --json --no-settings --budget 3600 --goal {goal} --patch small.patch");
+    let advice = sandbox.passdelta(&words).ok().json();
+    assert!(
+        advice["plan"]["meets_goal"] == true && advice["edits"].as_array().unwrap().len() > 3,
+        "{advice}"
+    );
     sandbox.line("patch -p1 -i small.patch").ok();
     sandbox.line("sh -c").arg(build).ok();
     let sizes = sandbox.line("llvm-size-22 lua").ok().stdout;

@@ -17,6 +17,7 @@ mod llvm_dump_route;
 mod llvm_probe;
 mod mir;
 mod page;
+mod page_figures;
 mod read_back;
 mod real_builds;
 mod sanitizers;

@@ -7,12 +7,12 @@ use crate::common::{CommandExt, Sandbox, real_source};
 
 const HOSTILE: &str = "</script><script>document.title='run'</script><img src=x><!--";
 
-fn in_browser(sandbox: &Sandbox, flags: &str, script: &str) -> Value {
+pub fn in_browser(sandbox: &Sandbox, flags: &str, script: &str) -> Value {
     at_address(sandbox, flags, "", script)
 }
 
 /// Runs `script` in report.html once it is drawn, and gives what that returns.
-fn at_address(sandbox: &Sandbox, flags: &str, address: &str, script: &str) -> Value {
+pub fn at_address(sandbox: &Sandbox, flags: &str, address: &str, script: &str) -> Value {
     let probe = format!(
         "<script>(async () => {{
             const drawn = () => Promise.resolve();
@@ -27,6 +27,8 @@ fn at_address(sandbox: &Sandbox, flags: &str, address: &str, script: &str) -> Va
                 menu.dispatchEvent(new Event('change'));
             }};
             const back = () => new Promise((done) => (addEventListener('popstate', done, {{ once: true }}), history.back()));
+            const tile = (label) => all('main .tile').find((at) => at.firstChild.textContent === label)?.children[1].textContent;
+            const cells = (rows) => all(rows).map((line) => [...line.cells].map((cell) => cell.textContent));
             await drawn();
             const result = await (async () => {{ {script} }})().catch(String);
             const bytes = new TextEncoder().encode(JSON.stringify(result));
@@ -74,7 +76,7 @@ fn the_page_sorts_searches_and_opens_timelines_and_names_stay_text() {
         seen.timeline = [texts('dialog[open] h2'), texts('dialog td:nth-child(3)'), texts('dialog text.jump')];
         all('dialog button')[0].click();
         all('nav button')[1].click();
-        seen.otherUnit = [names(), texts('main th').includes('Time')];
+        seen.otherUnit = [names(), texts('[aria-label=Functions] th').includes('CPU')];
         seen.requests = performance.getEntriesByType('resource').length;
         return seen;";
     let expected = json!({
@@ -127,7 +129,7 @@ fn the_page_for_sqlite_is_small_and_whole() {
 }
 
 /// Two files of Lua, with all that a panel can show.
-fn lua_report() -> Sandbox {
+pub fn lua_report() -> Sandbox {
     let sandbox = Sandbox::with_real_source("lua");
     sandbox.passdelta("--record r --stats-inlining --stats-lost-variables -- clang-22 -O2 -g -c ltable.c lgc.c").ok();
     sandbox.passdelta("export r -o report.html").ok();
@@ -184,7 +186,7 @@ fn passes_modules_and_runs_lead_to_their_functions() {
     let steps = shown.lines().filter(|line| line.contains('█')).count();
     let bytes = sandbox.passdelta("summary r --json").ok().json()["bytes"]["bytes"].take();
     let script = "
-        const seen = { contents: texts('.contents a'), mapped: leaves.reduce((sum, at) => sum + at.bytes, 0) };
+        const seen = { contents: texts('.contents a'), mapped: data.bytes.leaves.reduce((sum, at) => sum + at.bytes, 0) };
         seen.isColoured = texts('[aria-label=\"Map of bytes\"] .legend span').includes('InlinerPass') && all('.leaf').length > 30;
         seen.phases = all('.phases span').slice(0, 3).map((at) => at.title);
         row('Passes', 'SROAPass').click();
@@ -194,8 +196,8 @@ fn passes_modules_and_runs_lead_to_their_functions() {
         seen.strangers = texts('main td').filter((at) => /^luaC_|^lgc/.test(at) && at !== 'luaC_barrierback_' && at !== 'luaC_newobj');
         all('[aria-label=\"Slowest runs\"] tbody tr').find((at) => /^\\w+$/.test(at.cells[0].textContent)).click();
         seen.opensRun = all('dialog[open]').length;
-        openByName('luaH_resize', 'ltable.c');
-        seen.panel = [texts('dialog .tile small')[0], texts('dialog h2').slice(1), all('dialog tbody').map((at) => at.rows.length)];
+        openFunction(findFunction(data.units[0], 'luaH_resize'));
+        seen.panel = [texts('dialog .tile small')[0], texts('dialog h2').slice(1), all('dialog tbody').map((at) => at.querySelectorAll('tr:not(.heading)').length)];
         dialog.firstChild.dispatchEvent(new Event('pointerdown', { bubbles: true }));
         dialog.click();
         seen.staysOpen = dialog.open;
@@ -224,7 +226,7 @@ fn passes_modules_and_runs_lead_to_their_functions() {
         json!(["Bytes", ["Inlined callees", "Lost variables"]])
     );
     assert!(
-        seen["panel"][2][0].as_u64().unwrap().abs_diff(steps as u64) < 5
+        seen["panel"][2][0].as_u64().unwrap() == steps as u64
             && seen["panel"][2][1].as_u64().unwrap() > 3,
         "{seen}"
     );
@@ -281,9 +283,9 @@ fn diff_writes_a_page_too() {
         const functions = () => texts('[aria-label^=Functions] td:first-child');
         const before = functions();
         row('Passes, in LLVM IR instructions', 'Fold').click();
-        return [before, functions(), texts('.tile strong'), all('img').length];";
+        return [before, functions(), texts('.tile strong'), all('img').length, document.title];";
     assert_eq!(
         in_browser(&sandbox, "", script),
-        json!([[HOSTILE, "other"], ["other"], ["+33 (+173.7%)"], 0])
+        json!([[HOSTILE, "other"], ["other"], ["+33 (+173.7%)"], 0, "old → new · passdelta"])
     );
 }

@@ -9,6 +9,8 @@ use crate::engine::names::Demangled;
 pub struct NameFilter {
     /// The whole symbol or demangled name. Wins over the other two.
     pub exact: Option<String>,
+    /// Further symbols that `exact` stands for, where it is a short form of a name.
+    pub meant_symbols: Vec<String>,
     /// A part of either name.
     pub substring: Option<String>,
     /// A pattern found in either name. With `substring`, both must match.
@@ -25,7 +27,8 @@ impl NameFilter {
     /// Whether a function is selected.
     pub fn selects(&self, symbol: &str, name: &Demangled) -> bool {
         if let Some(exact) = &self.exact {
-            return [symbol, &name.full, &name.short].contains(&exact.as_str());
+            return [symbol, &name.full, &name.short].contains(&exact.as_str())
+                || self.meant_symbols.iter().any(|meant| meant == symbol);
         }
         let either = |test: &dyn Fn(&str) -> bool| test(symbol) || test(&name.full);
         self.substring.as_ref().is_none_or(|part| either(&|text| text.contains(part)))

@@ -1,6 +1,7 @@
 //! Turns parsed flags into the plain options of the job that they ask for.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, Parser};
 use passdelta::engine::capture::Capture;
@@ -12,8 +13,10 @@ use super::syntax::{
     AimName, Cli, FigureName, Function, Input, KeyName, RecordFlags, RerunFlags, RouteName,
     Subcommands, TableName,
 };
+use super::typos;
 use crate::cli::inputs::{RecordOptions, Request};
 use crate::cli::main_job::MainJob;
+use crate::compilers::registry;
 use crate::model::bytes::rows::Key;
 use crate::rerun::confirm::ConfirmOptions;
 use crate::rerun::excerpt::RunOptions;
@@ -31,6 +34,7 @@ pub enum Action {
     Diff { old: Box<Request>, new: Box<Request>, options: diff::Options },
     Doctor,
     Completions(Vec<u8>),
+    ManPages(PathBuf),
 }
 
 pub enum View {
@@ -46,8 +50,13 @@ pub enum View {
     Export(export::Options),
 }
 
+pub fn write_man_pages(folder: &Path) -> io::Result<()> {
+    clap_mangen::generate_to(Cli::command(), folder)
+}
+
 /// Exits after `--help` or wrong usage.
 pub fn parse() -> Action {
+    typos::exit_if_mistyped();
     let cli = Cli::parse();
     if let Some(subcommand) = cli.subcommand {
         if let Subcommands::Counters { stats, .. } | Subcommands::Export { stats, .. } = &subcommand
@@ -70,6 +79,7 @@ pub fn parse() -> Action {
         options,
         rows,
         with_bytes: cli.stats_bytes,
+        only_unit: registry::units().find(|unit| Some(unit.name) == cli.stats_only_unit.as_deref()),
         output: cli.stats.output_file().map(PathBuf::from),
         record: cli.record,
         append: cli.append,
@@ -280,7 +290,11 @@ impl Subcommands {
                 input.view(table.capture().as_slice(), View::Counters(options))
             }
             Self::Export { input, output, stats } => {
-                let options = export::Options { file: output, rows: stats.row_options() };
+                let options = export::Options {
+                    input: input.input.clone(),
+                    file: output,
+                    rows: stats.row_options(),
+                };
                 input.view(&stats.captures(), View::Export(options))
             }
             Self::Diff {
@@ -304,10 +318,12 @@ impl Subcommands {
                     (_, true) => diff::Format::Markdown,
                     _ => diff::Format::Text,
                 };
+                let inputs = [old.clone(), new.clone()];
                 Action::Diff {
                     old: recording.request(old, &[]).into(),
                     new: recording.request(new, &[]).into(),
                     options: diff::Options {
+                        inputs,
                         format,
                         html,
                         fail_on_growth,
@@ -323,6 +339,7 @@ impl Subcommands {
                     },
                 }
             }
+            Self::ManPages { folder } => Action::ManPages(folder),
             Self::Doctor => Action::Doctor,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

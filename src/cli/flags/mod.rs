@@ -2,5 +2,6 @@
 
 mod action;
 mod syntax;
+mod typos;
 
-pub use action::{Action, View, parse};
+pub use action::{Action, View, parse, write_man_pages};

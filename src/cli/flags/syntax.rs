@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use passdelta::StatsFlags;
 
+use crate::compilers::registry;
 use crate::model::gate::Limit;
 use crate::support::programs;
 
@@ -41,6 +43,9 @@ pub struct Cli {
     /// Also write each function's bytes in the program
     #[arg(long, conflicts_with = "swift_compat", help_heading = "Rows")]
     pub stats_bytes: bool,
+    /// Write only the rows of modules that count this kind of instruction
+    #[arg(long, value_name = "NAME", value_parser = unit_names(), help_heading = "Rows")]
+    pub stats_only_unit: Option<String>,
     /// Keep the recording in this folder
     #[arg(long, value_name = "DIR", help_heading = RECORDING)]
     pub record: Option<PathBuf>,
@@ -381,6 +386,13 @@ pub enum Subcommands {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
+    /// Write the man pages into a folder, for a package
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
+}
+
+fn unit_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(registry::units().map(|unit| unit.name))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

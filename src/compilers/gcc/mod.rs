@@ -9,12 +9,13 @@ mod toolchain;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use passdelta::engine::module_info::IrKind;
 
 use super::arguments::{Arguments, Syntax};
 use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
-use super::family::Family;
+use super::family::{Family, UnitName};
 use super::work::Work;
 use crate::compilers::source;
 use crate::native::cache::Cache;
@@ -24,6 +25,11 @@ use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
 
 pub const FAMILY: Family = Family {
+    units: &[
+        UnitName::new("gimple", observe::PROBE.unit),
+        UnitName::for_machine_code("rtl", IrKind("RTL insns")),
+    ],
+    pass_lines: include_str!("passes.txt"),
     compilers: &[&Gcc],
     drivers: &[&driver::Driver],
     routes: &[observe::PROBE],

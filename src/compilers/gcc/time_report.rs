@@ -29,14 +29,7 @@ fn read(report: &Report) -> Result<Timings> {
         {
             *timings.phases.entry(phase.to_owned()).or_default() += wall;
         }
-        let name = name.to_owned();
-        timings.items.push(Item {
-            kind: ItemKind::GccTimer,
-            name,
-            phase: None,
-            wall,
-            chain: Vec::new(),
-        });
+        timings.items.push(Item::new(ItemKind::GccTimer, name.to_owned(), wall));
     }
     Ok(timings)
 }

@@ -36,7 +36,7 @@ use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
 use super::dialect::Dialect;
-use super::family::Family;
+use super::family::{Family, UnitName};
 use super::rerun::Rerunner;
 use super::work::Work;
 use crate::compilers::source::{self, SourceCommand};
@@ -56,6 +56,11 @@ const IR_COMMAND: SourceCommand = SourceCommand {
 };
 
 pub const FAMILY: Family = Family {
+    units: &[
+        UnitName::new("llvm", routes::LLVM_IR),
+        UnitName::for_machine_code("machine", routes::MACHINE_CODE),
+    ],
+    pass_lines: include_str!("passes.txt"),
     compilers: &[&Tool::Rustc, &Tool::Clang, &Tool::Flang, &Tool::Opt, &Tool::Llc, &Tool::Lld],
     unlisted: |program| Some(identity::tool_in(program)?),
     routes: &[routes::HEADERLESS, routes::FROM_HEADERS, routes::DUMP],

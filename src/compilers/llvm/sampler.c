@@ -239,10 +239,8 @@ bool runPasses(void *manager, const void *module) {
   const uint64_t before = threadCpuTime();
   passdelta_sample(module);
   const bool changed = next(manager, module);
-  if (sampler) {
-    const uint64_t used = threadCpuTime() - before;
-    writePhaseLine(sampler->file, 'e', &used, 1, NULL, 0);
-  }
+  if (sampler)
+    writePhaseEnd(sampler->file, 'e', threadCpuTime() - before);
   stopSampling(NULL);
   return changed;
 }

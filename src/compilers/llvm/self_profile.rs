@@ -48,6 +48,9 @@ fn phase_of(label: &str) -> Option<&'static str> {
         "misc_checking_1" | "misc_checking_3" => "lints and other checks",
         "generate_crate_metadata" => "writing metadata",
         "codegen_module" => "making LLVM IR",
+        "LLVM_fat_lto_build_monolithic_module"
+        | "LLVM_thin_lto_global_analysis"
+        | "LLVM_thin_lto_import" => "merging modules for LTO",
         OVERHEAD => OVERHEAD,
         _ => return None,
     })
@@ -109,14 +112,8 @@ fn read(report: &Report) -> Result<Timings> {
         timers::walk_nested(thread.items, |span, _, wall| {
             let text = (wall >= LEAST_ITEM_TIME).then(|| profile.text(span.label.id, NAME_BYTES));
             if let Some(key) = text.as_ref().and_then(|text| text.split(SEPARATOR).nth(1)) {
-                let (name, phase) = (item_name(key), Some(span.label.phase));
-                timings.items.push(Item {
-                    kind: ItemKind::RustItem,
-                    name,
-                    phase,
-                    wall,
-                    chain: Vec::new(),
-                });
+                let item = Item::new(ItemKind::RustItem, item_name(key), wall);
+                timings.items.push(Item { phase: Some(span.label.phase), ..item });
             }
         });
     }

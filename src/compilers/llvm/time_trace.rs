@@ -80,8 +80,7 @@ fn spans(events: Vec<Event>) -> Vec<Span<Event>> {
 }
 
 fn item(span: &Span<Event>, kind: ItemKind, chain: Vec<String>) -> Item {
-    let name = span.label.args.detail.clone();
-    Item { kind, name, phase: None, wall: span.end - span.start, chain }
+    Item { chain, ..Item::new(kind, span.label.args.detail.clone(), span.end - span.start) }
 }
 
 fn add_trace(timings: &mut Timings, trace: Trace, directory: &Path) {
@@ -115,7 +114,11 @@ fn read(report: &Report) -> Result<Timings> {
     ensure!(!files.is_empty(), "clang wrote no trace");
     for file in files {
         let trace = serde_json::from_slice(&fs::read(file.path())?);
+        let earlier_items = timings.items.len();
         add_trace(&mut timings, trace.context("clang's trace cannot be read")?, report.directory);
+        for item in &mut timings.items[earlier_items..] {
+            item.source = file.file_name().to_string_lossy().into_owned();
+        }
     }
     Ok(timings)
 }

@@ -8,11 +8,12 @@ pub mod watcher;
 
 use anyhow::Result;
 
-use super::family::Family;
+use super::family::{Family, UnitName};
 use super::importer::{Importer, Recognition, Sample, Saved};
 use crate::recording::TraceOutput;
 
 pub const FAMILY: Family = Family {
+    units: &[UnitName::new("mir", reader::UNIT)],
     routes: &[watcher::ROUTE],
     importers: &[&SavedDumps],
     opcodes: "AscribeUserType Assert Assign BackwardIncompatibleDropHint Call \

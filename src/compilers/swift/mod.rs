@@ -12,7 +12,7 @@ use super::arguments::Syntax;
 use super::call::Call;
 use super::compiler::{Compiler, Diagnosis};
 use super::decision::Decision;
-use super::family::Family;
+use super::family::{Family, UnitName};
 use super::importer::{Importer, Recognition, Sample, Saved};
 use crate::compilers::source::{self, SourceCommand};
 use crate::recording::TraceOutput;
@@ -20,6 +20,7 @@ use crate::session::client::Session;
 use crate::support::programs;
 
 pub const FAMILY: Family = Family {
+    units: &[UnitName::new("sil", reader::UNIT)],
     compilers: &[&Swift],
     routes: &[observe::COUNTERS],
     importers: &[&Swift],

@@ -146,9 +146,7 @@ pub fn role_name(role: Role, kind: Kind) -> &'static str {
 pub fn generic_of(symbol: &str) -> String {
     let plain = symbols::base_name(symbol);
     let short = demangle::symbol(plain).map_or(plain.to_owned(), |name| name.short);
-    let name = symbols::generic_name(plain, &short).unwrap_or_else(|| readable(plain).into_owned());
-    // One program may have both of Rust's manglings, which spell this differently.
-    name.replace("drop_in_place::<", "drop_in_place<")
+    symbols::generic_name(plain, &short).unwrap_or_else(|| readable(plain).into_owned())
 }
 
 /// Largest first.

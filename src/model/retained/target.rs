@@ -155,7 +155,7 @@ impl Graph<'_> {
             return vec![group];
         }
         // Views print a function that has namesakes as `f in a.c`.
-        match query.rsplit_once(" in ").filter(|_| symbols.is_empty()) {
+        match lookup::name_and_place(query).filter(|_| symbols.is_empty()) {
             Some((name, place)) => {
                 let file_of = directory.namer(self.program, Key::File);
                 self.symbol_targets(name, |id| {

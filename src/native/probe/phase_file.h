@@ -2,6 +2,7 @@
 // src/record/samples.rs has its lines.
 #pragma once
 
+#include "meters.h"
 #include "trace_file.h"
 
 #include <sys/syscall.h>
@@ -47,10 +48,24 @@ static inline void writePhaseLine(int file, char tag, const uint64_t *numbers, s
 }
 
 // `o` for the optimizer, and `e` for code generation.
+static inline void writePhaseEnd(int file, char tag, uint64_t cpu) {
+  const uint64_t numbers[] = {cpu, threadCpuTime(), nanosecondsNow()};
+  writePhaseLine(file, tag, numbers, 3, NULL, 0);
+}
+
 static inline void reportPhase(char tag, uint64_t cpu) {
   const int file = openBesideTraces("phases");
   if (file >= 0) {
-    writePhaseLine(file, tag, &cpu, 1, NULL, 0);
+    writePhaseEnd(file, tag, cpu);
+    close(file);
+  }
+}
+
+// One clang may compile several sources in turn, and this tells their times apart.
+static inline void reportArrival(Text module) {
+  const int file = openBesideTraces("phases");
+  if (file >= 0) {
+    writePhaseLine(file, 'a', NULL, 0, &module, 1);
     close(file);
   }
 }

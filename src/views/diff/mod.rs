@@ -3,6 +3,7 @@
 mod account;
 mod json;
 mod memory;
+mod page_data;
 mod prose;
 
 use std::io::{ErrorKind, Write};
@@ -25,7 +26,6 @@ use crate::views::export::html::page;
 
 /// How many lines each table has by default. JSON lists everything.
 const TOP: usize = 8;
-const PAGE_ROWS: usize = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -35,6 +35,8 @@ pub enum Format {
 }
 
 pub struct Options {
+    /// What the user called the old and the new recording. Only the page needs that.
+    pub inputs: [PathBuf; 2],
     pub format: Format,
     /// A page to write as well.
     pub html: Option<PathBuf>,
@@ -93,10 +95,7 @@ pub fn print(
         on_change: options.fail_on_change.then(|| Gate::on_change(&comparison, [old, new])),
     };
     if let Some(file) = page {
-        let mut text = Vec::new();
-        json::comparison(&comparison, &gates, confirmation, PAGE_ROWS).write(&mut text)?;
-        let mut data: serde_json::Value = serde_json::from_slice(&text)?;
-        data["top"] = PAGE_ROWS.into();
+        let data = page_data::comparison(&comparison, &gates, confirmation, &options.inputs)?;
         file.write(OverwritePolicy::Replace, |out| Ok(page::write(&data, page::COMPARISON, out)?))?;
     }
     let written = match options.format {

@@ -22,20 +22,26 @@ use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::status::WrongUsage;
 
 pub struct Options {
+    /// What the user called the recording.
+    pub input: PathBuf,
     pub file: PathBuf,
     /// The rows that the `--stats-*` flags select, which may be none.
     pub rows: RowOptions,
 }
 
-type Writer = fn(&Recording, &RowOptions, &mut File) -> Result<()>;
+type Writer = fn(&Recording, &Options, &mut File) -> Result<()>;
 
 fn writer(file: &Path) -> Result<Writer> {
     let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
     Ok(match extension.to_str() {
-        Some("html" | "htm") => html::write,
-        Some("xlsx") => xlsx::write,
-        Some("sqlite" | "sqlite3" | "db") => sqlite::write,
-        Some("json") => perfetto::write,
+        Some("html" | "htm") => {
+            |recording, options, out| html::write(recording, &options.rows, &options.input, out)
+        }
+        Some("xlsx") => |recording, options, out| xlsx::write(recording, &options.rows, out),
+        Some("sqlite" | "sqlite3" | "db") => {
+            |recording, options, out| sqlite::write(recording, &options.rows, out)
+        }
+        Some("json") => |recording, options, out| perfetto::write(recording, &options.rows, out),
         _ => bail!(WrongUsage(format!(
             "cannot tell a format from {}; end its name in .html, .xlsx, .sqlite or .json. For CSV, \
              run `passdelta --stats-output-file FILE INPUT`",
@@ -57,5 +63,5 @@ pub fn write(recording: &Recording, options: &Options) -> Result<()> {
     let write = writer(&options.file)?;
     super::rows::check_captures(recording, &options.rows)?;
     OutputFile::check(&options.file)?
-        .write(OverwritePolicy::Replace, |out| write(recording, &options.rows, out))
+        .write(OverwritePolicy::Replace, |out| write(recording, options, out))
 }

@@ -145,8 +145,7 @@ fn arrivals(unit: &IrKindSummary, lines: usize) -> String {
 }
 
 fn idle_share(unit: &IrKindSummary, totals: &PassTotals) -> Option<String> {
-    // Rounded down, so that 100% means that no run changed anything.
-    Some(format!("{}%", (100 * unit.idle_runs(totals)?).checked_div(totals.runs)?))
+    totals.idle_percent().filter(|_| unit.has_every_run).map(|percent| format!("{percent}%"))
 }
 
 /// The positions of those that added most, changed most and took longest; or all, if they fit.

@@ -49,8 +49,16 @@ fn name_of(item: &ItemSum) -> String {
     below.map_or(item.name.clone(), |path| path.display().to_string())
 }
 
+fn noun(kind: ItemKind) -> &'static str {
+    LISTS.iter().find(|list| list.kind == kind).map_or("", |list| list.key.trim_end_matches('s'))
+}
+
 pub fn sentence(inside: &Inside, build: &BuildTime) -> String {
-    let Some(FrontEndPhase { name, cpu }) = inside.phases.first() else { return String::new() };
+    let Some(FrontEndPhase { name, cpu }) =
+        inside.phases.first().filter(|phase| build.share(phase.cpu) >= 1.0)
+    else {
+        return String::new();
+    };
     let mut text = format!(
         "In the front end, the largest part is {name}, with {} of the build",
         percent(build, *cpu)
@@ -61,7 +69,8 @@ pub fn sentence(inside: &Inside, build: &BuildTime) -> String {
         .find(|item| item.kind != ItemKind::GccTimer && build.share(item.cpu) >= 1.0)
     {
         text += &format!(
-            "; {} alone takes {}",
+            ". The slowest single {} is {}, with {}",
+            noun(item.kind),
             printable(&name_of(item), NAME_CHARS),
             percent(build, item.cpu)
         );
@@ -106,7 +115,7 @@ fn account(inside: &Inside, build: &BuildTime, rankings: &Rankings) -> String {
     format!(
         "{}The front end's parts are from running {} again with timers.\n",
         table.text(),
-        counted(inside.commands, "compile")
+        counted(inside.commands, "command")
     )
 }
 
@@ -117,6 +126,7 @@ fn items(inside: &Inside, list: &List, build: &BuildTime, top: usize) -> String 
     {
         return String::new();
     }
+    let has_several = of_kind(inside, list.kind).take(top).any(|item| item.compiles > 1);
     let mut table = TextTable::new(&[list.title, "in", ">CPU", ">of the build", ">compiles"]);
     for item in of_kind(inside, list.kind).take(top) {
         table.row([
@@ -124,7 +134,7 @@ fn items(inside: &Inside, list: &List, build: &BuildTime, top: usize) -> String 
             item.phase.unwrap_or_default().to_owned(),
             duration(item.cpu),
             format!("{:.1}%", build.share(item.cpu)),
-            if inside.commands > 1 { count(item.compiles) } else { String::new() },
+            if has_several { count(item.compiles) } else { String::new() },
         ]);
         let files: Vec<_> =
             item.chain.iter().map(|path| path.rsplit('/').next().unwrap_or(path)).collect();
@@ -163,7 +173,7 @@ pub fn json(inside: &Inside, top: usize) -> Value {
         fields
     };
     let mut fields = json!({
-        "compiles": inside.commands,
+        "commands": inside.commands,
         "front_end": inside.covered,
         "phases": inside.phases.iter().map(phase).collect::<Value>(),
         "failures": inside.failures,

@@ -121,6 +121,7 @@ static inline void startObserver(Observer *observer, const IrModule *module, Pip
   observer->cache.trace = trace;
   traceOpen(trace, false);
   traceFact(trace, "name", moduleName(shape, module));
+  reportArrival(moduleName(shape, module));
   traceFact(trace, "unit", textOf("LLVM IR instructions"));
   if (*ltoFact(shape))
     traceFact(trace, "lto", textOf(ltoFact(shape)));

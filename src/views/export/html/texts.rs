@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use passdelta::engine::flow::Flow;
 use serde_json::{Value, json};
 
 use crate::model::curve::Point;
@@ -24,7 +25,7 @@ impl Texts {
         self.numbers[text]
     }
 
-    /// `unpack` in scope.js names the fields.
+    /// `unpackSteps` in report_data.js names the fields.
     pub fn points(&mut self, points: &[Point]) -> Value {
         let pack = |point: &Point| {
             let (pass, stage) = (self.number(&point.pass), self.number(&point.stage));
@@ -36,14 +37,18 @@ impl Texts {
                 json!(point.growth),
             ];
             if let Some(details) = &point.details {
+                let moved = details
+                    .partner
+                    .as_ref()
+                    .map(|partner| phrases::moved(point.moved_in, partner, details.other_partners));
                 let texts = [
                     &*details.opcodes,
-                    details.partner.as_deref().unwrap_or_default(),
+                    &moved.unwrap_or_default(),
                     &phrases::callees(&details.callees),
                 ];
                 let used =
                     texts.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
-                fields.extend([json!(point.moved_in), json!(details.blocks), json!(details.cpu)]);
+                fields.extend([json!(details.blocks), json!(details.cpu)]);
                 fields.extend(texts[..used].iter().map(|text| json!(self.number(text))));
             }
             Value::from(fields)
@@ -51,21 +56,23 @@ impl Texts {
         points.iter().map(pack).collect()
     }
 
-    /// `FIGURES` in scope.js names the fields.
+    /// `unpackTotals` in report_data.js names the fields.
     pub fn totals(&mut self, all: &[(Name, PassTotals)], has_every_run: bool) -> Value {
-        let pack = |(name, at): &(Name, PassTotals)| {
-            let idle_runs = has_every_run.then_some(at.idle_runs);
+        let pack = |(name, totals): &(Name, PassTotals)| {
+            let Flow { added, removed, moved } = totals.flow;
+            let unchanged = totals.idle_percent().filter(|_| has_every_run);
             json!([
                 self.number(name),
-                at.flow.added,
-                at.flow.removed,
-                at.lasting(),
-                at.flow.moved,
-                at.cpu,
-                at.runs,
-                idle_runs
+                added,
+                removed,
+                totals.net(),
+                totals.lasting(),
+                moved,
+                totals.cpu,
+                totals.runs,
+                unchanged
             ])
         };
-        all.iter().filter(|(_, totals)| totals.runs > 0).map(pack).collect()
+        all.iter().map(pack).collect()
     }
 }
