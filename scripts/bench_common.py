@@ -1,6 +1,7 @@
 """What the sections of scripts/bench share."""
 
 import json
+import os
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from meters import Command
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "target/sources"
-PASSDELTA = str(ROOT / "target/release/passdelta")
+PASSDELTA = os.path.abspath(os.environ.get("PASSDELTA", ROOT / "target/release/passdelta"))
 ROWS = ["--stats-modules", "--stats-functions", "--stats-output-file", "stats.csv"]
 
 

@@ -74,7 +74,7 @@ PROJECTS = [
         flags_to_try="-Copt-level=s",
         artifacts=["target/release/kibi"],
         # That test reads a folder which the published crate lacks.
-        test=f"{CARGO_TEST} -- --skip syntax_d_files",
+        test=[*CARGO_TEST, "--", "--skip", "syntax_d_files"],
         edit=Edit(
             file="src/main.rs",
             after="let mut args = std::env::args();",

@@ -46,10 +46,10 @@ fn run_view(input: &inputs::Request, mut view: View) -> Result<u8> {
     }
     match &mut view {
         View::Counters(options) => {
-            options.filter = filter_matches::resolve(&recording, &options.filter)
+            options.filter = filter_matches::resolve(&recording, &options.filter)?
         }
         View::Export(options) => {
-            options.rows.filter = filter_matches::resolve(&recording, &options.rows.filter)
+            options.rows.filter = filter_matches::resolve(&recording, &options.rows.filter)?
         }
         _ => {}
     }

@@ -177,7 +177,7 @@ fn answer(
         }
     };
     let mut rows = RowOptions {
-        filter: filter_matches::resolve(recording, &job.rows.filter),
+        filter: filter_matches::resolve(recording, &job.rows.filter)?,
         ..job.rows.clone()
     };
     if rows.selects_rows() && !job.with_bytes {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use passdelta::engine::names::Names;
 use passdelta::engine::rows::NameFilter;
 
@@ -10,11 +11,16 @@ use crate::recording::Recording;
 use crate::support::{demangle, message, suggest};
 
 /// Lets `--stats-only-function` take any name that `show` takes. A name that fits several functions
-/// selects none, and a warning lists them.
-pub fn resolve(recording: &Recording, filter: &NameFilter) -> NameFilter {
-    let meant = filter.exact.as_ref().map(|name| lookup::symbols_meant(recording, name));
-    let meant = meant.and_then(|found| found.inspect_err(|error| message::warn(error)).ok());
-    NameFilter { meant_symbols: meant.unwrap_or_default(), ..filter.clone() }
+/// equally well selects them all, and a warning lists them.
+pub fn resolve(recording: &Recording, filter: &NameFilter) -> Result<NameFilter> {
+    let Some(name) = &filter.exact else { return Ok(filter.clone()) };
+    let meant_symbols = lookup::symbols_meant(recording, name)?;
+    if meant_symbols.len() > 1
+        && let Err(ambiguity) = lookup::find(recording, name, None)
+    {
+        message::warn(format_args!("{ambiguity}\nAll of them are selected."));
+    }
+    Ok(NameFilter { meant_symbols, ..filter.clone() })
 }
 
 /// What a filter found in some modules.

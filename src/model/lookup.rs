@@ -256,7 +256,7 @@ pub fn find<'a>(
     }
 }
 
-/// The symbols of the function that `show` would take a name for. There are none if the name fits no
+/// The symbols of the functions that fit a name best, as for `show`. There are none if the name fits no
 /// function, or is the whole symbol or name of one, which a name filter matches by itself.
 pub fn symbols_meant(recording: &Recording, query: &str) -> Result<Vec<String>> {
     if recording.modules().is_empty() {
@@ -269,7 +269,7 @@ pub fn symbols_meant(recording: &Recording, query: &str) -> Result<Vec<String>> 
     let symbol = |(module, id): (&Module, FunctionId)| {
         Ok(module.replay(|_| {})?.names().symbol(id).to_owned())
     };
-    find(recording, query, None)?.into_iter().map(symbol).collect()
+    best.into_iter().map(|(module, found)| symbol((module, found.function))).collect()
 }
 
 struct Instance<'a> {

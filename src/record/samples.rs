@@ -121,8 +121,10 @@ pub fn read(text: &str, prefix: &Path, ending: &Ending, process: &mut Process) {
         }
     }
     code_generation += threads.values().map(|thread| thread.sampled).sum::<u64>();
-    process.samples =
-        sums.into_iter().map(|(key, (count, cpu))| Samples(key, count, cpu)).collect();
+    process.samples = sums
+        .into_iter()
+        .map(|([module, pass, symbol], (count, cpu))| Samples { module, pass, symbol, count, cpu })
+        .collect();
     if ending.has_probe && !ending.was_in_pass {
         process.optimizer = Some(optimizer.unwrap_or(0));
         let is_known = threads.values().all(|thread| thread.is_sampled || thread.last.is_some());

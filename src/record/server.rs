@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +16,7 @@ use super::command_files::CommandFiles;
 use crate::compilers::registry;
 use crate::native::cache::Cache;
 use crate::recording::secret::Secret;
+use crate::session::layout;
 use crate::session::protocol::{self, CargoCall, Ended, Job, Linked, Request};
 use crate::session::settings::Settings;
 use crate::session::toolchain::Toolchain;
@@ -30,6 +31,8 @@ pub struct ShimReports {
     pub links: Vec<Linked>,
     pub cargo: Vec<CargoCall>,
     pub ended: Vec<Ended>,
+    /// How many of those have failed.
+    pub failures: usize,
     /// The wall and CPU time of building and trying probes, which is not the build's.
     pub preparing: (u64, u64),
     /// Why the recording is incomplete, each reason once.
@@ -57,6 +60,7 @@ impl ShimReports {
 }
 
 pub struct Server {
+    session: PathBuf,
     cache: Arc<Cache>,
     pub secret: Option<Secret>,
     pub settings: Settings,
@@ -86,11 +90,12 @@ impl Server {
         cache: Arc<Cache>,
     ) -> io::Result<(Arc<Self>, Listening)> {
         let files = Mutex::new(CommandFiles::new(folder, &cache)?);
-        let folder = File::open(folder)?;
+        let (session, folder) = (folder.to_owned(), File::open(folder)?);
         let listener = UnixListener::bind(protocol::socket_path(&folder))?;
         let server = Arc::new(Self {
             // Without one, a rerun has to ask first, and has only the public variables.
             secret: Secret::load(cache.folder()).ok(),
+            session,
             files,
             cache,
             settings: settings.clone(),
@@ -160,7 +165,9 @@ impl Server {
                     // The shim waits, so the build has not yet moved or changed these files.
                     self.files().add(ended.process.id, command);
                 }
-                self.reports().ended.push(*ended);
+                let mut reports = self.reports();
+                reports.failures += usize::from(ended.status != 0);
+                reports.ended.push(*ended);
             }
             Request::Note(text) => self.reports().say_once(text),
             Request::Idle(reason) => _ = self.reports().idle.insert(reason),
@@ -192,7 +199,11 @@ impl Server {
             let spent = &mut self.reports().preparing;
             *spent = (spent.0 + clock::now() - start, spent.1 + clock::usage_of_children().0 - cpu);
             self.is_preparing.store(false, Ordering::Relaxed);
-            prepared.map_err(|error| format!("{error:#}"))
+            let prepared = prepared.map_err(|error| format!("{error:#}"));
+            // A shim that finds no whole file there only asks again.
+            let _ = serde_json::to_vec(&prepared)
+                .map(|text| fs::write(layout::toolchain_file(&self.session, program), text));
+            prepared
         };
         known.entry(program).or_insert_with_key(prepare).clone()
     }

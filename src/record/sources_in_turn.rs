@@ -3,14 +3,16 @@
 use crate::recording::times::{Phase, Process};
 
 /// Takes the time of each source out of `whole`, and returns it as a process under that one. It
-/// returns none unless one thread compiled several modules. `text` has the lines of `samples.rs`.
+/// returns none if the times are not all known. `text` has the lines of `samples.rs`.
 pub fn split(text: &str, whole: &mut Process) -> Vec<Process> {
     let mut sources: Vec<Process> = Vec::new();
-    let (mut only_thread, mut cpu_so_far, mut last_end) = (None, 0, whole.start);
+    let (mut last_thread, mut cpu_so_far, mut last_end) = (None, 0, whole.start);
     for line in text.lines().filter(|line| line.starts_with(['a', 'o', 'e'])) {
         let fields: Vec<_> = line.split('\t').collect();
-        if fields.get(1).is_none_or(|thread| only_thread.get_or_insert(*thread) != thread) {
-            return Vec::new();
+        // clang mostly starts a process for each source, whose clock starts at zero.
+        let thread = fields.get(1).copied();
+        if std::mem::replace(&mut last_thread, thread) != thread {
+            cpu_so_far = 0;
         }
         match (&fields[..], sources.last_mut()) {
             (["a", _, name], last) if last.as_ref().is_none_or(|last| last.name != *name) => {

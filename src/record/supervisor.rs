@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, bail};
+use passdelta::engine::capture::Capture;
 use signal_hook::low_level::signal_name;
 
 use super::collector::Collector;
@@ -27,8 +28,10 @@ use crate::support::interrupt::{self, Caught};
 use crate::support::scratch::Scratch;
 use crate::support::{clock, programs, status};
 
-/// How often traces are collected, and so how exact the running time of a crashed pass is.
+/// How often the build is looked at, and so how exact the running time of a crashed pass is.
 const TICK: Duration = Duration::from_millis(100);
+/// Listing the traces is most of what the supervisor costs, so it waits so many ticks if it can.
+const TICKS_IN_SWEEP: u32 = 10;
 /// A build that is over sooner shows no status line.
 const QUIET_START: Duration = Duration::from_millis(300);
 
@@ -211,6 +214,9 @@ fn watch(
 ) -> End {
     let mut status_line = StatusLine::for_terminal();
     let (mut last_tick, mut build_time) = (Instant::now(), Duration::ZERO);
+    // The status line needs the running passes, and lost variables need objects that may soon be gone.
+    let is_urgent = status_line.is_some() || server.settings.wants(Capture::Variables);
+    let (mut ticks, mut failures) = (0, 0);
     loop {
         if let Ok(end) = ends.recv_timeout(TICK) {
             return end;
@@ -223,7 +229,11 @@ fn watch(
             return End::Timeout(limit);
         }
         reap();
-        collector.sweep(false);
+        ticks += 1;
+        let earlier_failures = std::mem::replace(&mut failures, server.reports().failures);
+        if is_urgent || failures > earlier_failures || ticks % TICKS_IN_SWEEP == 0 {
+            collector.sweep(false);
+        }
         if let Some(line) = status_line.as_mut().filter(|_| build_time > QUIET_START) {
             let done = collector.modules();
             let done = format!("passdelta: {done} module{} done", if done == 1 { "" } else { "s" });

@@ -48,8 +48,12 @@ pub fn processes(
         let text = String::from_utf8_lossy(&text);
         process.is_build_tool = is_host_only[job];
         samples::read(&text, &prefix, &ending, &mut process);
-        let mut processes =
-            if ending.succeeded { sources_in_turn::split(&text, &mut process) } else { Vec::new() };
+        let sources = reports.jobs[job].facts.iter().filter(|(key, _)| key == fact::SOURCE).count();
+        let mut processes = if ending.succeeded && sources > 1 {
+            sources_in_turn::split(&text, &mut process)
+        } else {
+            Vec::new()
+        };
         processes.push(process);
         processes
     });

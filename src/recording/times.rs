@@ -63,10 +63,32 @@ pub struct Process {
     pub stop: Option<Stop>,
 }
 
-/// The samples of one machine pass on one function. The fields are the module, the pass and the
-/// function as indices into `Process::names`, the number of samples, and their CPU time.
+/// The samples of one machine pass on one function.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Samples(pub [u32; 3], pub u64, pub u64);
+#[serde(from = "StoredSamples", into = "StoredSamples")]
+pub struct Samples {
+    /// These three are places among the names of the process.
+    pub module: u32,
+    pub pass: u32,
+    pub symbol: u32,
+    pub count: u64,
+    pub cpu: u64,
+}
+
+/// There are thousands of these, so a recording stores them without the names of their fields.
+type StoredSamples = ([u32; 3], u64, u64);
+
+impl From<StoredSamples> for Samples {
+    fn from(([module, pass, symbol], count, cpu): StoredSamples) -> Self {
+        Self { module, pass, symbol, count, cpu }
+    }
+}
+
+impl From<Samples> for StoredSamples {
+    fn from(samples: Samples) -> Self {
+        ([samples.module, samples.pass, samples.symbol], samples.count, samples.cpu)
+    }
+}
 
 /// Where a compiler was when it crashed or was stopped, if that was in no pass that a trace names.
 #[derive(Clone, Debug, Serialize, Deserialize)]

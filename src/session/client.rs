@@ -65,8 +65,11 @@ impl Session {
 
     /// Asks how to observe a compiler that has a probe. Waits while the probe is built.
     pub fn toolchain(&self, program: &Path) -> Result<Toolchain> {
-        let request = Request::Toolchain(program.into());
-        self.ask::<Result<_, String>>(&request)?.map_err(|error| anyhow!(error))
+        let saved = fs::read(layout::toolchain_file(&self.folder, program)).unwrap_or_default();
+        let known = serde_json::from_slice::<Result<_, String>>(&saved);
+        known
+            .or_else(|_| self.ask(&Request::Toolchain(program.into())))?
+            .map_err(|error| anyhow!(error))
     }
 
     /// Announces a start of cargo. Returns the library that makes cargo list its units.

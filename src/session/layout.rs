@@ -1,5 +1,6 @@
 //! The files in a session's folder, by which the processes of one build find each other.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -23,6 +24,13 @@ pub const SHIM_FLAG: &str = "--passdelta-shim";
 /// The log of the command with this process id, or of all processes that belong to no command.
 pub fn file_log(session: &Path, command: Option<u64>) -> PathBuf {
     session.join(FILES_FOLDER).join(command.map_or("other".to_owned(), |id| id.to_string()))
+}
+
+/// Where the supervisor leaves its answer about a compiler. Reading that is cheaper than waking it.
+pub fn toolchain_file(session: &Path, program: &Path) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    program.hash(&mut hasher);
+    session.join(format!("toolchain-{:x}", hasher.finish()))
 }
 
 /// The interposer removes this file when it cannot write to a log.

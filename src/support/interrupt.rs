@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
-use std::{fs, process, thread};
+use std::{process, thread};
 
 use anyhow::Result;
 use rustix::process::{Resource, Rlimit, setrlimit};
@@ -40,10 +40,15 @@ pub fn install() -> Result<()> {
 
 /// Without those that are ignored, as under `nohup`: catching one would undo that for the build.
 pub fn stopping_signals() -> Vec<i32> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|at| mask >> (at - 1) & 1 == 0).collect()
+    let is_heeded = |&signal: &i32| {
+        // SAFETY: the struct is only numbers and pointers, and the call only fills it.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &raw mut action);
+            action.sa_sigaction != libc::SIG_IGN
+        }
+    };
+    [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(is_heeded).collect()
 }
 
 /// The signal that has stopped a build, if any.

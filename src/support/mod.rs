@@ -5,6 +5,7 @@ pub mod demangle;
 pub mod figures;
 pub mod interrupt;
 pub mod library_paths;
+pub mod line_diff;
 mod llvm_demangler;
 pub mod message;
 pub mod mutex;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use passdelta::engine::event::FunctionId;
@@ -18,6 +17,7 @@ use crate::native::cache::Cache;
 use crate::recording::secret::Secret;
 use crate::recording::{Module, Recording};
 use crate::rerun::excerpt::{self, Compile, RunOptions};
+use crate::support::line_diff;
 use crate::support::message::{self, printable};
 use crate::support::output::{OutputFile, OverwritePolicy};
 use crate::support::scratch::Scratch;
@@ -27,8 +27,6 @@ const NAME_CHARS: usize = 300;
 const PLACE_CHARS: usize = 60;
 const PLACES_NAMED: usize = 4;
 const DIFF_LINES: usize = 80;
-/// Past this, the diff is right but may be longer than it has to be.
-const DIFF_TIME: Duration = Duration::from_secs(5);
 
 pub struct Options {
     pub function: String,
@@ -213,9 +211,8 @@ fn write_diff(
     if before == after {
         return writeln!(out, "The pass left this function's instructions as they were.");
     }
-    let mut config = similar::TextDiff::configure();
-    let diff = config.timeout(DIFF_TIME).diff_lines(&before, &after);
-    let text = diff.unified_diff().header("before", "after").to_string();
+    let hunks = line_diff::unified(before.as_bytes(), after.as_bytes());
+    let text = format!("--- before\n+++ after\n{}", String::from_utf8_lossy(&hunks));
     let all = text.lines().count();
     let shown = if is_full || all <= DIFF_LINES * 3 / 2 { all } else { DIFF_LINES };
     text.lines().take(shown).try_for_each(|line| writeln!(out, "{line}"))?;

@@ -57,8 +57,9 @@ impl RowTraps {
     pub fn note(&self, recording: &Recording) -> Result<Option<String>> {
         let mut traps = Vec::new();
         if self.units.len() > 1 {
-            let units =
-                self.units.iter().map(|unit| printable(unit, 60)).collect::<Vec<_>>().join(" and ");
+            let names: Vec<_> = self.units.iter().map(|unit| printable(unit, 60)).collect();
+            let (last, others) = names.split_last().expect("there are several");
+            let units = format!("{} and {last}", others.join(", "));
             let values = flag_values(self.units.iter().map(String::as_str));
             let remedy = if values.is_empty() {
                 values

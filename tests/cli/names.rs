@@ -44,9 +44,10 @@ fn generic_arguments_may_be_left_out_and_instances_are_listed_with_their_sizes()
         run.assert_says("alloc::vec::Vec<T,A>::reserve").assert_says("instructions, in app");
     }
     let run = sandbox.passdelta("--stats-only-function Vec::reserve r").ok();
-    assert!(run.assert_says("Did you mean `alloc::vec::Vec<T,A>::reserve`").rows().is_empty());
+    run.assert_says("fits 2 functions").assert_says("All of them are selected");
     let rows =
         sandbox.passdelta("--stats-only-function alloc::vec::Vec<T,A>::reserve r").ok().rows();
+    assert_eq!(rows, run.rows());
     assert!(!rows.is_empty() && rows.iter().all(|row| row.module.starts_with("app.")), "{rows:?}");
 }
 

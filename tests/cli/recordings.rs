@@ -16,7 +16,7 @@ fn the_frozen_recording_of_format_1_opens_whole() {
     let sandbox = Sandbox::with_fixture("recordings/v1");
     let flags = "--stats-dump-all --stats-only-instructions all --stats-lost-variables recording";
     let run = sandbox.passdelta(flags).ok();
-    assert_eq!(run.stderr, UNCHECKED);
+    assert!(run.stderr.strip_prefix(UNCHECKED).unwrap().contains("must not be added together"));
     assert!(run.stdout == fs::read_to_string(fixture("recordings/v1/rows.csv")).unwrap());
     sandbox.passdelta("diff recording recording --fail-on-growth 0").ok();
     sandbox.passdelta("crashed").ok().assert_says("TriggerCrashFunctionPass");
@@ -85,7 +85,9 @@ fn every_view_of_the_frozen_recordings_is_as_released() {
             let verdict = arguments.contains("crashed").then(|| "crashed.stderr".to_owned());
             let expected = verdict.as_ref().map(|name| sandbox.read(format!("views/{name}")));
             let said = run.stderr.replace(UNCHECKED, "");
-            let said = said.split_inclusive('\n').filter(|said| !said.contains("thresholds left"));
+            let said = said.split_inclusive('\n').filter(|said| {
+                !said.contains("thresholds left") && !said.contains("must not be added")
+            });
             assert_eq!(said.collect::<String>(), expected.unwrap_or_default(), "{line}");
             compared.extend([file.to_owned()].into_iter().chain(verdict));
         }

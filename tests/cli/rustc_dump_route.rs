@@ -23,7 +23,9 @@ fn many_codegen_units_keep_their_library_and_their_diagnostics() {
     for _ in 0..2 {
         std::fs::remove_file(sandbox.path("libtwo.rlib")).unwrap();
         let run = sandbox.passdelta(&format!("{RECORD} {rustc}")).ok();
-        assert_eq!((&run.stdout, &run.stderr), (&plain.stdout, &plain.stderr));
+        let (said, note) = run.stderr.split_once("passdelta: ").unwrap();
+        assert_eq!((&*run.stdout, said), (&*plain.stdout, &*plain.stderr));
+        assert!(note.contains("the baseline is there twice") && note.lines().count() == 1);
         assert!(sandbox.bytes("libtwo.rlib") == library);
         runs.push(stable(sandbox.rows("s.csv")));
     }

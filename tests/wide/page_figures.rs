@@ -17,7 +17,9 @@ fn size(sandbox: &Sandbox, flags: &str) -> Vec<(String, u64)> {
     {
         let row = row.unwrap();
         let bytes = if row["kind"] == "bss" { 0 } else { row["bytes"].parse().unwrap() };
-        match sums.last_mut().filter(|(name, _)| *name == row["name"] && flags.contains("--by")) {
+        match sums.last_mut().filter(|(name, _)| {
+            *name == row["name"] && (flags.contains("--by") || name.starts_with('('))
+        }) {
             Some((_, sum)) => *sum += bytes,
             None => sums.push((row["name"].clone(), bytes)),
         }

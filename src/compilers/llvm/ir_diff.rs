@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use regex::{Captures, Regex};
-use similar::{Algorithm, DiffOp};
+
+use crate::support::line_diff;
 
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^ *(?:#dbg_|;|(?:tail )?call void @llvm\.dbg\.).*\n|,? ![\w.]+ !(?:[0-9]+|\{\})| #[0-9]+| +; preds = .*")
@@ -20,21 +20,12 @@ static NUMBERED: LazyLock<Regex> =
 pub fn comparable(before: &str, after: &str) -> (String, String) {
     let [before, after] = [before, after].map(|text| NOISE.replace_all(text, "").into_owned());
     let [old, new] = [&before, &after].map(|text| text.lines().collect::<Vec<_>>());
-    let [old_shapes, new_shapes] = [&old, &new]
-        .map(|lines| lines.iter().map(|line| NUMBERED.replace_all(line, "%")).collect::<Vec<_>>());
-    let deadline = Instant::now() + Duration::from_secs(3);
+    let shapes = |lines: &[&str]| -> String {
+        lines.iter().map(|line| NUMBERED.replace_all(line, "%") + "\n").collect()
+    };
     let mut names: HashMap<String, String> = HashMap::new();
-    for operation in similar::capture_diff_slices_deadline(
-        Algorithm::Patience,
-        &old_shapes,
-        &new_shapes,
-        Some(deadline),
-    ) {
-        if let DiffOp::Equal { old_index, new_index, len } = operation {
-            for (old, new) in old[old_index..].iter().zip(&new[new_index..]).take(len) {
-                names.extend(defined(new).into_iter().zip(defined(old)));
-            }
-        }
+    for (old_line, new_line) in line_diff::kept_lines(&shapes(&old), &shapes(&new)) {
+        names.extend(defined(new[new_line]).into_iter().zip(defined(old[old_line])));
     }
     // The entry block has a number but no label.
     let [old_entry, new_entry] =

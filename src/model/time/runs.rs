@@ -81,9 +81,14 @@ pub struct SampledRun<'a> {
 pub fn sampled(recording: &Recording) -> impl Iterator<Item = SampledRun<'_>> {
     let processes = recording.times().iter().flat_map(|run| &run.processes);
     processes.filter(|process| !process.is_build_tool).flat_map(|process| {
-        process.samples.iter().map(|&Samples(names, samples, sampled)| {
-            let [module, pass, symbol] = names.map(|name| process.name_at(name));
-            SampledRun { module, pass, symbol, cost: Cost { measured: 0, sampled, samples } }
+        process.samples.iter().map(|&Samples { module, pass, symbol, count, cpu }| {
+            let [module, pass, symbol] = [module, pass, symbol].map(|name| process.name_at(name));
+            SampledRun {
+                module,
+                pass,
+                symbol,
+                cost: Cost { measured: 0, sampled: cpu, samples: count },
+            }
         })
     })
 }

@@ -61,7 +61,7 @@ static inline void reportPhase(char tag, uint64_t cpu) {
   }
 }
 
-// One clang may compile several sources in turn, and this tells their times apart.
+// One clang command may compile several sources in turn, and this tells their times apart.
 static inline void reportArrival(Text module) {
   const int file = openBesideTraces("phases");
   if (file >= 0) {

@@ -16,6 +16,7 @@ use super::syntax::Parsed;
 use crate::artifacts::debug_calls::Definition;
 use crate::compilers::arguments::{as_text, is_listed};
 use crate::compilers::dialect::Directive;
+use crate::support::line_diff;
 
 /// The new text of some files, by real path.
 pub type Texts = BTreeMap<PathBuf, Vec<u8>>;
@@ -157,12 +158,7 @@ pub fn patch(texts: &Texts, root: &Path) -> io::Result<Vec<u8>> {
         for side in ["--- a/", "+++ b/"] {
             patch.extend([side.as_bytes(), name, ending].concat());
         }
-        let old = fs::read(file)?;
-        let diff = similar::TextDiff::from_lines(&old[..], &new[..]);
-        // Write hunk by hunk. The writer of a whole diff would lose bytes that are not UTF-8.
-        for hunk in diff.unified_diff().iter_hunks() {
-            hunk.to_writer(&mut patch)?;
-        }
+        patch.extend(line_diff::unified(&fs::read(file)?, new));
     }
     Ok(patch)
 }

@@ -247,7 +247,7 @@ pub fn data(programs: &Programs, keepers: Vec<NamedKeeper>) -> Value {
         "place": byte_tables::place(programs),
         "by": key.name(),
         "groups": table(programs, programs.rows(key).iter()),
-        "generics": table(programs, programs.rows(Key::Generic).iter().filter(|row| row.all_copies() > 1)),
+        "generics": table(programs, programs.rows(Key::Generic).iter().filter(|row| row.copies(Kind::Code) > 1)),
         "unnamed": table(programs, symbols.clone().filter(|row| row.symbol().is_none())),
         "variables": table(programs, programs.ram_rows(Key::Symbol).iter()),
         "all_symbols": symbols.count(),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::artifacts::contents::Kind;
 use crate::model::bytes::program::Programs;
 use crate::model::bytes::rows::{Key, Row};
 use crate::model::function::FRONT_END;
@@ -82,11 +83,13 @@ impl<'a> Findings<'a> {
             self.add(text, "show", &[&symbol.name]);
         }
         let generics = programs.rows(Key::Generic);
-        if let Some(row) = generics.iter().take_while(is_large).find(|row| row.all_copies() > 2) {
+        if let Some(row) =
+            generics.iter().take_while(is_large).find(|row| row.copies(Kind::Code) > 2)
+        {
             let text = format!(
                 "{} is there in {} copies, with {} in all.",
                 short(&row.name()),
-                count(row.all_copies()),
+                count(row.copies(Kind::Code)),
                 amount(row.bytes.total())
             );
             self.add(text, "size", &["--by", "generic"]);
