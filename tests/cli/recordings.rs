@@ -63,7 +63,7 @@ fn correct_blame(then: &mut Value, now: &Value) {
 /// the release printed them, and may have gained fields since. Text is today's.
 #[test]
 fn every_view_of_the_frozen_recordings_is_as_released() {
-    for version in ["v1", "v2"] {
+    for version in ["v1", "v2", "v3"] {
         let sandbox = Sandbox::with_fixture(&format!("recordings/{version}"));
         let mut compared = vec!["commands".to_owned()];
         for line in sandbox.read("views/commands").lines() {
