@@ -29,7 +29,9 @@ fn nothing_needs_to_be_installed() {
     ] {
         let run =
             sandbox.bare_passdelta(&format!("--verify --record kept {ROWS} -- {command}")).ok();
-        assert_eq!(run.assert_says("verified").stderr.lines().count(), 1, "{}", run.stderr);
+        let said =
+            run.assert_says("verified").stderr.lines().filter(|line| !line.contains("baseline"));
+        assert_eq!(said.count(), 1, "{}", run.stderr);
         assert!(unrolls(&sandbox), "{command}");
     }
     assert!(

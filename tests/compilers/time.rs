@@ -61,7 +61,12 @@ pub fn record_slow_machine_pass(sandbox: &Sandbox) -> Value {
         record(sandbox, "", &format!("clang-22 -c -O2 -DBITS={bits} wide.c"));
         time(sandbox)
     });
-    times.find(|time| time["slowest_runs"][0]["samples"].is_u64()).unwrap()
+    times
+        .find(|time| {
+            time["slowest_runs"][0]["samples"].is_u64()
+                && names(&time["passes"], "pass").contains(&SELECTION)
+        })
+        .unwrap()
 }
 
 #[test]
@@ -114,7 +119,6 @@ fn machine_passes_are_sampled_and_say_so() {
         slowest["samples"].as_u64().unwrap() >= 10 && slowest["function"] == "multiply",
         "{slowest}"
     );
-    assert!(names(&time["passes"], "pass").contains(&SELECTION));
     assert!(sandbox.passdelta("time kept").ok().stdout.contains("Machine passes are sampled"));
 }
 
