@@ -182,13 +182,29 @@ fn survey_for(name: &str, recording: &Recording, rebuilder: &Rebuilder) -> Resul
     Survey::build(rebuilder, all, BTreeMap::new())
 }
 
-fn noinline(name: &str, survey: &Survey, sources: &mut Sources) -> Result<Vec<Edit>> {
+fn is_inlined(name: &str, survey: &Survey) -> bool {
+    let callers = definitions_named(name, survey)
+        .into_iter()
+        .filter_map(|(_, symbol)| survey.graph.uses.get(symbol));
+    callers.flat_map(BTreeMap::values).any(|uses| uses.bytes > 0)
+}
+
+fn noinline(
+    name: &str,
+    recording: &Recording,
+    survey: &Survey,
+    sources: &mut Sources,
+) -> Result<Vec<Edit>> {
     let found = definitions_named(name, survey);
     let names: BTreeSet<_> = found
         .iter()
         .map(|(_, symbol)| name_parts::without_arguments(&demangle::short(symbol)))
         .collect();
     if names.is_empty() {
+        ensure!(
+            lookup::all(recording, name, None)?.is_empty(),
+            "`{name}` was compiled, but has no code in the program or no source to edit, as in Rust's standard library"
+        );
         let known: Vec<_> = symbols_of(survey).map(|(_, symbol)| demangle::short(symbol)).collect();
         bail!(
             "no function with source and code in the program matches `{name}`.{}",
@@ -258,8 +274,11 @@ pub fn run(
         if change.noinline.is_empty() { Macros::default() } else { Macros::of_build(&rebuilder) };
     let (mut sources, mut edits) = (Sources::new(macros), Vec::new());
     sources.may_override = true;
+    let mut inlined = None;
     for name in &change.noinline {
-        let found = noinline(name, &survey_for(name, recording, &rebuilder)?, &mut sources);
+        let survey = survey_for(name, recording, &rebuilder)?;
+        inlined = inlined.or(is_inlined(name, &survey).then_some(name));
+        let found = noinline(name, recording, &survey, &mut sources);
         if found.is_err() {
             // The survey has built today's sources, so an edit since the recording may be the cause.
             sizes::baseline(&rebuilder, plan.tasks_where(|_| true))?;
@@ -328,6 +347,15 @@ pub fn run(
         !new_sizes.awaits_lto,
         "with this change the build ends in objects that have no machine code yet, so it has no size"
     );
+    let is_same = old_sizes.bytes.total() == new_sizes.bytes.total()
+        && old_sizes.changes(&new_sizes).is_empty();
+    if let Some(name) = inlined.filter(|_| is_same && unfollowed.is_empty()) {
+        bail!(
+            "`{name}` is inlined, but the attribute on its definition changed no function, so nothing was \
+             measured; clang ignores it on a template that is used before it is defined, and needs it on \
+             the first declaration"
+        );
+    }
     Ok(Outcome {
         old: Measured { sizes: old_sizes, cpu: times(&before).iter().sum() },
         new: Measured { sizes: new_sizes, cpu: times(&after).iter().sum() },

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::phrases;
-use super::text_table::{NAME_CHARS, TextTable};
+use super::text_table::{Detail, NAME_CHARS, TextTable};
 use crate::artifacts::contents::{Bytes, Kind};
 use crate::compilers::remarks::Optimization;
 use crate::model::bytes::comparison::NOT_COMPILED;
@@ -134,17 +134,7 @@ pub fn table<'r>(
         let bytes = row.bytes.total();
         let blame = match &row.blame {
             Some(blame) if *blame.pass == *FRONT_END => String::new(),
-            Some(blame) => {
-                let symbol = row
-                    .symbol()
-                    .filter(|_| is_by_inliner(row))
-                    .map(|symbol| before_linking(&symbol.name));
-                let callee = symbol.and_then(|symbol| callees.get(symbol)?.first());
-                let callee = callee
-                    .map(|callee| format!(", most from {}", callee.name()))
-                    .unwrap_or_default();
-                format!("{} {}{callee}", blame.pass, phrases::instructions(blame.net))
-            }
+            Some(blame) => format!("{} {}", blame.pass, phrases::instructions(blame.net)),
             None if row.is_foreign => NOT_COMPILED.to_owned(),
             None => row.made_by.unwrap_or_default().to_owned(),
         };
@@ -156,6 +146,12 @@ pub fn table<'r>(
             blame,
             artifact,
         ]));
+        let symbol = row.symbol().filter(|_| is_by_inliner(row));
+        let callee = symbol.and_then(|symbol| callees.get(before_linking(&symbol.name))?.first());
+        if let Some(callee) = callee {
+            let name = callee.name().to_string();
+            table.detail(Detail { column: titles.len() - 2, words: ", most from ", name });
+        }
     }
     if let Some(hint) = hint {
         table.note(hint.to_owned());

@@ -1,11 +1,13 @@
 //! A table for a terminal or for Markdown, whose cells may hold any text.
 
+use std::collections::BTreeMap;
+
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
 use crate::support::figures::count;
 use crate::support::message::printable;
-use crate::support::shorten::fitted_apart;
+use crate::support::shorten::{fitted, fitted_apart};
 
 /// The most characters of a name in a sentence, and the most in a cell.
 pub const NAME_CHARS: usize = 80;
@@ -13,6 +15,27 @@ pub const NAME_CHARS: usize = 80;
 const WIDTH: usize = 110;
 const LEAST_CHARS: usize = 28;
 const GAP: usize = 2;
+/// A detail is left out if its name would be cut to less than this.
+const LEAST_DETAIL_CHARS: usize = 12;
+
+/// The end of a cell: some words that are never cut, and a name that may be.
+pub struct Detail {
+    pub column: usize,
+    pub words: &'static str,
+    pub name: String,
+}
+
+impl Detail {
+    /// Fits a cell that ends with this detail.
+    fn fit(&self, cell: &str, most: usize) -> String {
+        let start = &cell[..cell.len() - self.words.len() - self.name.len()];
+        let room = most.saturating_sub(start.chars().count() + self.words.len());
+        if room < LEAST_DETAIL_CHARS.min(self.name.chars().count()) {
+            return fitted(start, most);
+        }
+        format!("{}{}{}", fitted(start, most), self.words, fitted(&self.name, room))
+    }
+}
 
 pub struct TextTable {
     /// Each with whether it holds numbers.
@@ -20,6 +43,8 @@ pub struct TextTable {
     rows: Vec<Vec<String>>,
     /// Lines that span all columns, each with how many rows come before it.
     notes: Vec<(usize, String)>,
+    /// By row.
+    details: BTreeMap<usize, Detail>,
     least_chars: usize,
 }
 
@@ -32,6 +57,7 @@ impl TextTable {
             columns: titles.iter().map(column).collect(),
             rows: Vec::new(),
             notes: Vec::new(),
+            details: BTreeMap::new(),
             least_chars: LEAST_CHARS,
         }
     }
@@ -43,6 +69,13 @@ impl TextTable {
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Adds to a cell of the last row.
+    pub fn detail(&mut self, detail: Detail) {
+        let row = self.rows.len() - 1;
+        self.rows[row][detail.column].extend([detail.words, &detail.name]);
+        self.details.insert(row, detail);
     }
 
     pub fn note(&mut self, line: String) {
@@ -84,7 +117,12 @@ impl TextTable {
         let mut table = Table::new();
         table.load_style(NOTHING).set_header(columns.iter().map(|&at| &self.columns[at].0));
         let fit = |&at: &usize| {
-            fitted_apart(&self.rows.iter().map(|row| &*row[at]).collect::<Vec<_>>(), most)
+            let whole: Vec<_> = self.rows.iter().map(|row| &*row[at]).collect();
+            let mut cells = fitted_apart(&whole, most);
+            for (&row, detail) in self.details.iter().filter(|(_, detail)| detail.column == at) {
+                cells[row] = detail.fit(whole[row], most);
+            }
+            cells
         };
         let cells: Vec<_> = columns.iter().map(fit).collect();
         (0..self.rows.len())
@@ -134,4 +172,19 @@ pub fn code_span(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_detail_loses_part_of_its_name_or_goes_whole() {
+        let detail = Detail { column: 0, words: ", most from ", name: "a".repeat(30) };
+        let cell = format!("Pass +1{}{}", detail.words, detail.name);
+        assert_eq!(detail.fit(&cell, 80), cell);
+        let cut = detail.fit(&cell, 35);
+        assert!(cut.starts_with("Pass +1, most from a") && cut.chars().count() <= 35, "{cut}");
+        assert_eq!(detail.fit(&cell, 28), "Pass +1");
+    }
 }

@@ -63,6 +63,9 @@ fn an_optimized_build_script_gets_a_patch_for_cargo_toml() {
     assert_eq!(setting(&advice, "build-override.opt-level = 0")["taken"], true, "{advice:#}");
     assert_eq!(setting(&advice, "debug = false")["taken"], false);
     assert_eq!(sandbox.read("Cargo.toml"), manifest);
+    let text = sandbox.passdelta("advise kept --for time --budget 3600").ok().stdout;
+    let times = regex::Regex::new(r"CPU time [\d.]+ m?s → [\d.]+ m?s \(-[\d.]+%\)").unwrap();
+    assert!(times.is_match(&text), "{text}");
     sandbox.line("patch -p1 -i fast.patch").ok();
     assert_eq!(sandbox.read("Cargo.toml"), manifest.replace("= 3", "= 0"));
 }

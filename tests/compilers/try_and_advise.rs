@@ -179,6 +179,17 @@ fn what_cannot_be_tried_gets_its_reason() {
     sandbox.passdelta("try kept --flags -Os").exits(1).assert_says("the source main.c has changed");
 }
 
+#[test]
+fn an_attribute_that_the_compiler_ignores_is_not_reported_as_no_change() {
+    let sandbox = Sandbox::new();
+    let source = "struct Box { template <class T> int mix(T x); };\n\
+                  int main(int count, char **) { return Box().mix(count); }\n\
+                  template <class T> int Box::mix(T x) { return x * x / 7; }\n";
+    sandbox.write("box.cpp", source);
+    record(&sandbox, "", "clang++-22 -O2 box.cpp -o app");
+    sandbox.passdelta("try kept --noinline Box::mix").exits(1).assert_says("the first declaration");
+}
+
 fn advised(sandbox: &Sandbox, flags: &str) -> (Value, Vec<String>) {
     let advice = sandbox
         .passdelta(&format!("advise kept --json --budget 600 --patch fix.patch {flags}"))

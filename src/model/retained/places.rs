@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::chain::Chain;
 use super::graph::{Graph, Node};
 use crate::artifacts::references::{PieceId, Reference};
+use crate::support::demangle;
 
 /// The last references in the user's code on the paths that lead to some pieces.
 pub struct Places {
@@ -92,7 +93,8 @@ impl Graph<'_> {
                 && self.references_from(from).iter().any(|edge| edge.to.0 == node)
             {
                 if self.symbol(from).is_some() {
-                    keepers.extend(is_own[from.0 as usize].then(|| Keeper {
+                    let is_by_user = is_own[from.0 as usize] && !self.starts_rust_runtime(from, to);
+                    keepers.extend(is_by_user.then(|| Keeper {
                         from,
                         to,
                         bytes: self.retained(to),
@@ -106,5 +108,11 @@ impl Graph<'_> {
         keepers.truncate(top);
         keepers.sort_by_key(|keeper| Reverse(keeper.bytes));
         keepers
+    }
+
+    /// rustc writes a `main` of its own, whose references no edit can remove.
+    fn starts_rust_runtime(&self, from: PieceId, to: PieceId) -> bool {
+        self.symbol_name(from) == Some("main")
+            && self.symbol_name(to).is_some_and(|name| demangle::rust_path(name).is_some())
     }
 }

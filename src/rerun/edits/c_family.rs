@@ -230,7 +230,7 @@ impl<'f> CFile<'f> {
             }
             _ => {
                 return Err(
-                    "its definition is not written out there, as when a macro or the compiler makes it",
+                    "no whole definition is there, as when a macro or the compiler makes it, or `#if` splits it",
                 );
             }
         };

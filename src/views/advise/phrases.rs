@@ -1,6 +1,7 @@
 //! The words that the text and the JSON of `advise` share.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::rerun::advice::candidates::Candidate;
 use crate::rerun::advice::findings::Refusal;
@@ -50,4 +51,9 @@ pub fn refusal(refusal: &Refusal, limit: f64) -> String {
         Refusal::TooSlow(found) if found.low > limit => format!("too slow: {}", slowdown(found)),
         Refusal::TooSlow(found) => format!("not shown to be within {limit}%: {}", slowdown(found)),
     }
+}
+
+pub fn larger_budget(budget: Duration) -> String {
+    let seconds = budget.as_secs_f64().ceil();
+    format!("The budget was {seconds} s. For more, use --budget {}.\n", (seconds * 3.0).max(60.0))
 }

@@ -325,11 +325,7 @@ impl Page<'_> {
         if (self.advice.meets_goal != Some(true) || !is_safe)
             && refusals.any(|refusal| matches!(refusal, Refusal::OutOfTime))
         {
-            let seconds = self.advice.budget.as_secs_f64().ceil();
-            text += &format!(
-                "The budget was {seconds} s. For more, use --budget {}.\n",
-                (seconds * 3.0).max(60.0)
-            );
+            text += &phrases::larger_budget(self.advice.budget);
         }
         text
     }

@@ -10,6 +10,7 @@ use crate::compilers::setting::Risk;
 use crate::rerun::advice::faster::changes::Means;
 use crate::rerun::advice::faster::search::{Effect, Finding, TimeAdvice};
 use crate::rerun::advice::faster::stopwatch::{Difference, Verdict};
+use crate::rerun::advice::findings::Refusal;
 use crate::rerun::advice::options::AdviceOptions;
 use crate::support::figures::{self, counted};
 use crate::support::message::{duration, printable, shell_line};
@@ -49,7 +50,7 @@ fn headline(advice: &TimeAdvice) -> String {
         } else if effects.is_empty() {
             "No change could be measured.\n"
         } else if effects.iter().any(Effect::is_faster) {
-            "Each change that makes the build faster has a price, so none is taken.\n"
+            "Each change that was measured to make the build faster has a price, so none is taken.\n"
         } else {
             "No change that was measured makes the build faster, beyond noise.\n"
         }
@@ -59,8 +60,9 @@ fn headline(advice: &TimeAdvice) -> String {
     let titles: Vec<_> = taken.map(|finding| &*finding.change.title).collect();
     let clock = |name: &str, times: Difference| {
         let doubt = if times.verdict == Verdict::Noise { ", which is within noise" } else { "" };
-        let growth = figures::growth(times.old, times.new);
-        format!("  {name} {} → {} ({growth}){doubt}\n", duration(times.old), duration(times.new))
+        let percent = figures::percent(times.old, times.new).unwrap_or(0.0);
+        let [old, new] = [times.old, times.new].map(duration);
+        format!("  {name} {old} → {new} ({percent:+.1}%){doubt}\n")
     };
     let mut text = format!("With {}:\n", printable(&titles.join(" and "), LINE_CHARS));
     text += &(clock("wall time", effect.wall) + &clock("CPU time", effect.cpu));
@@ -122,7 +124,8 @@ fn table(advice: &TimeAdvice, asked: &AdviceOptions, top: usize) -> String {
 
 fn steps(advice: &TimeAdvice, patch_file: Option<&Path>) -> String {
     let mut text = match patch_file {
-        _ if advice.patch.is_empty() => String::new(),
+        Some(_) if advice.patch.is_empty() => "The patch is empty.\n".to_owned(),
+        None if advice.patch.is_empty() => String::new(),
         Some(file) => {
             format!("Apply the patch: patch -p1 -i {}\n", shell_line([&*file.to_string_lossy()]))
         }
@@ -164,6 +167,16 @@ pub fn text(
     }
     for gap in not_measured(advice, asked) {
         notes += &format!("Not measured: {}.\n", printable(&gap, LINE_CHARS));
+    }
+    let refusals = || advice.findings.iter().filter_map(|finding| finding.refusal.as_ref());
+    if refusals().any(|refusal| matches!(refusal, Refusal::TooSlow(_))) {
+        notes += "To accept a slower program, use --max-slowdown PERCENT.\n";
+    }
+    if refusals()
+        .chain(&advice.functions_refusal)
+        .any(|refusal| matches!(refusal, Refusal::OutOfTime))
+    {
+        notes += &phrases::larger_budget(advice.budget);
     }
     let mut parts =
         vec![headline(advice) + &steps(advice, patch_file), table(advice, asked, top), notes];

@@ -16,6 +16,7 @@ use crate::views::text_table::{NAME_CHARS, TextTable};
 
 /// In percent of the build: the least that gets a line in the account, or a table of its kind.
 const LEAST_SHARE: f64 = 0.5;
+const LEAST_CPU: u64 = 100_000_000;
 const NAMED_FAILURES: usize = 5;
 const NAMED_PASSES: usize = 3;
 
@@ -120,11 +121,12 @@ fn account(inside: &Inside, build: &BuildTime, rankings: &Rankings) -> String {
 }
 
 fn items(inside: &Inside, list: &List, build: &BuildTime, top: usize) -> String {
-    if of_kind(inside, list.kind)
-        .next()
-        .is_none_or(|item| build.share(item.cpu) < LEAST_SHARE && item.cpu < 100_000_000)
-    {
-        return String::new();
+    let Some(slowest) = of_kind(inside, list.kind).next() else { return String::new() };
+    if build.share(slowest.cpu) < LEAST_SHARE && slowest.cpu < LEAST_CPU {
+        return format!(
+            "Left out, as none takes {LEAST_SHARE}% of the build: the front end's {}. --json has them.\n",
+            list.key
+        );
     }
     let has_several = of_kind(inside, list.kind).take(top).any(|item| item.compiles > 1);
     let mut table = TextTable::new(&[list.title, "in", ">CPU", ">of the build", ">compiles"]);

@@ -107,7 +107,8 @@ fn code(title: &str, all: &[(String, Code)]) -> String {
         table.row([
             name.clone(),
             if *instances > 1 { count(*instances) } else { String::new() },
-            count(*instructions),
+            // A function that only LTO sees was not handed over by any front end.
+            if *instances > 0 { count(*instructions) } else { String::new() },
             duration_if_any(cost.measured),
             cost.sampled().map(|cpu| format!("~{}", duration(cpu))).unwrap_or_default(),
         ]);

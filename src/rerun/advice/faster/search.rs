@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -60,6 +60,7 @@ pub struct TimeAdvice {
     /// Why no function was tried.
     pub functions_refusal: Option<Refusal>,
     pub unfollowed: BTreeSet<String>,
+    pub budget: Duration,
 }
 
 impl Effect {
@@ -152,9 +153,10 @@ impl<'a> Search<'_, 'a> {
             Difference::between(old, series.laps.iter().map(clock).collect())
         };
         let all = changes::recorded_cpu(plan, &Vec::from_iter(plan.task_ids()));
+        let cpu = difference(|lap| lap.cpu);
         Some(Effect {
-            cpu: difference(|lap| lap.cpu),
-            wall: difference(|lap| lap.wall),
+            cpu,
+            wall: difference(|lap| lap.wall).checked_against(cpu, series.laps.len()),
             affected_share: changes::recorded_cpu(plan, &series.affected) as f64
                 / all.max(1) as f64,
             rounds: series.laps.len(),
@@ -329,6 +331,8 @@ pub fn find(
         old_laps: BTreeMap::new(),
         unfollowed: plan.describe_objects_from_before(),
     };
+    // A short budget goes first to the changes that are most likely to be taken.
+    changes.sort_by_key(|change| change.risk);
     let mut all: Vec<_> = changes.iter().map(|change| search.series(&[change])).collect();
     let titles: Vec<_> = changes.iter().map(|change| change.title.clone()).collect();
     search.run_rounds(&mut all, &titles, lab.moment(SINGLES_END))?;
@@ -364,6 +368,7 @@ pub fn find(
         flags: Vec::new(),
         functions_refusal,
         unfollowed: std::mem::take(&mut search.unfollowed),
+        budget: lab.budget,
     };
     write_plan(&mut advice, &search, &BuildTool::find(plan, secret))?;
     Ok(advice)

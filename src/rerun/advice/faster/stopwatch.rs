@@ -49,6 +49,13 @@ impl Difference {
         Self { old: median(&old), new: median(&new), verdict }
     }
 
+    /// For wall times. Other work on the machine stretches them alone, so one round shows only what
+    /// the CPU times show too.
+    pub fn checked_against(self, cpu: Self, rounds: usize) -> Self {
+        let is_shown = rounds > 1 || self.verdict == cpu.verdict;
+        Self { verdict: if is_shown { self.verdict } else { Verdict::Noise }, ..self }
+    }
+
     /// Whether more runs could still show that it is faster.
     pub fn is_promising(&self) -> bool {
         self.new + LEAST_DIFFERENCE.max((self.old as f64 * LEAST_GAPS[2]) as u64) < self.old
@@ -76,5 +83,14 @@ mod tests {
         assert_eq!(verdict(&[1000, 1400, 1300], &[700, 800, 1010]), Verdict::Noise);
         assert_eq!(verdict(&[1000, 990, 1010], &[1060, 1070, 1200]), Verdict::Slower);
         assert_eq!(verdict(&[12, 12, 12], &[2, 2, 2]), Verdict::Noise);
+    }
+
+    #[test]
+    fn one_round_of_wall_time_needs_the_cpu_time_to_agree() {
+        let faster = Difference { old: 9, new: 5, verdict: Verdict::Faster };
+        let noise = Difference { verdict: Verdict::Noise, ..faster };
+        assert_eq!(faster.checked_against(noise, 1).verdict, Verdict::Noise);
+        assert_eq!(faster.checked_against(faster, 1).verdict, Verdict::Faster);
+        assert_eq!(faster.checked_against(noise, 2).verdict, Verdict::Faster);
     }
 }
