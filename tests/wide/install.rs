@@ -32,26 +32,22 @@ fn install_and_run(sandbox: &Sandbox, source: &[&str]) {
 /// and configuration.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    let script = r#"home=${CARGO_HOME:-$HOME/.cargo}; mkdir source cargo-home
+    let script = r#"home=${CARGO_HOME:-$HOME/.cargo}; mkdir cargo-home
         for name in registry config.toml; do ln -s "$home/$name" cargo-home/; done"#;
     sandbox.line("sh -c").arg(script).ok();
     sandbox
 }
 
-#[test]
-fn from_git() {
-    let sandbox = sandbox();
+fn from_git(sandbox: &Sandbox) {
     let script = r#"set -e
         (cd "$0" && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c) |
             tar -x -C source
         cd source; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm all"#;
     sandbox.line("sh -c").args([script, CHECKOUT]).ok();
-    install_and_run(&sandbox, &["--git", &format!("file://{}", sandbox.path("source").display())]);
+    install_and_run(sandbox, &["--git", &format!("file://{}", sandbox.path("source").display())]);
 }
 
-#[test]
-fn from_the_packaged_crate() {
-    let sandbox = sandbox();
+fn from_the_packaged_crate(sandbox: &Sandbox) {
     let mut package = sandbox
         .line("cargo package --allow-dirty --no-verify --target-dir packaged --manifest-path");
     package.arg(Path::new(CHECKOUT).join("Cargo.toml")).ok();
@@ -60,5 +56,16 @@ fn from_the_packaged_crate() {
     sandbox
         .line(&format!("tar -xf packaged/package/{archive} --strip-components=1 -C source"))
         .ok();
-    install_and_run(&sandbox, &["--path", "source"]);
+    install_and_run(sandbox, &["--path", "source"]);
+}
+
+/// One test, since cargo builds the dependencies again for each cargo home.
+#[test]
+fn from_git_and_from_the_packaged_crate() {
+    let sandbox = sandbox();
+    for install in [from_git, from_the_packaged_crate] {
+        sandbox.line("rm -rf installed cache").ok();
+        sandbox.line("mkdir source").ok();
+        install(&sandbox);
+    }
 }
