@@ -53,11 +53,14 @@ HOOK(char *, getcwd, (char *out, size_t size)) {
 }
 
 // LLVM learns the real path of an open file from its link in /proc.
+// This goes straight to the kernel. rustc's allocator reads a link while it sets itself up, and
+// before glibc 2.34 `dlsym` allocates, so looking up the next function would wait for ever.
 HOOK(ssize_t, readlinkat, (int folder, const char *path, char *out, size_t size)) {
   Place place;
   char target[PATH_MAX];
   const char *chosen = pathToAsk(folder, path, AT_SYMLINK_NOFOLLOW, &place);
-  const ssize_t length = chosen ? next_readlinkat()(folder, chosen, target, PATH_MAX - 1) : -1;
+  const ssize_t length =
+      chosen ? syscall(SYS_readlinkat, folder, chosen, target, PATH_MAX - 1) : -1;
   if (length < 0)
     return -1;
   target[length] = '\0';
