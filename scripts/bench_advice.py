@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import statistics
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,8 @@ class Case:
     # The flags of the build that the result is also compared with.
     rival: str | None = None
     budget_in_builds: int = BUDGET_IN_BUILDS
+    # A short build is timed several times, since one time of it says little.
+    plain_builds: int = 1
 
 
 def built_size(case: Case, flags: str) -> int:
@@ -75,7 +78,7 @@ def row(case: Case) -> list[str]:
         shutil.copy(ROOT / "fixtures/bytes" / fixture, ".")
     rival = built_size(case, case.rival) if case.rival else None
     build = ["sh", "-ec", case.script]
-    plain = run(build).cpu
+    plain = statistics.median(run(build).cpu for _ in range(case.plain_builds))
     run(observed(build, ["--record", "kept"]))
     shutil.copy("program", "before")
     # A goal that cannot be met asks for the smallest program, whatever its speed.
@@ -124,8 +127,9 @@ def advice() -> None:
             LITTLEFS,
             ("littlefs_main.c", "board.ld"),
             rival="-Oz -flto",
-            # With one large file and then LTO, its builds use only one core.
-            budget_in_builds=28,
+            # With one large file and then LTO, half of its builds use only one core.
+            budget_in_builds=21,
+            plain_builds=5,
         ),
     ]
     header = ["Build", "Edits", "Patch saves", "Plan saves", "Exact", "Instructions"]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -138,20 +138,24 @@ fn find_edits<'a>(
     Ok(EditFindings { counts, ..found })
 }
 
+/// The time that the builds of the patch and the plan will take.
+fn time_of_last_builds(lab: &Lab, tool: &BuildTool) -> Duration {
+    lab.build_time() * if matches!(tool, BuildTool::Cargo(_)) { 3 } else { 2 }
+}
+
 /// When the search for edits must end, for the last builds and the ladder to fit in.
 fn end_of_edits(lab: &Lab, levers: &Levers, tool: &BuildTool) -> Instant {
     let mut later = levers.minor.len() + levers.behaviour.len();
     if lab.benchmark.is_none() {
         later += levers.levels.len() + levers.packages.len().min(1);
     }
-    // With a goal, edits that meet it make the rest needless.
+    // With a goal, edits that meet it make the rest needless, so all minor settings get one build.
     if lab.excess(&lab.unchanged.sizes).is_some() {
-        later = later.min(levers.levels.len());
+        later = later.min(levers.levels.len() + levers.minor.len().min(1));
     }
-    let last_builds = if matches!(tool, BuildTool::Cargo(_)) { 3 } else { 2 };
     let for_ladder =
         (lab.build_time() * later as u32 * 3 / 2).min(lab.budget.mul_f64(LADDER_SHARE));
-    let kept_back = (for_ladder + lab.build_time() * last_builds).min(lab.budget / 2);
+    let kept_back = (for_ladder + time_of_last_builds(lab, tool)).min(lab.budget / 2);
     lab.moment(1.0) - kept_back
 }
 
@@ -192,18 +196,12 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
         let has_size_code =
             progress.stage.settings.iter().any(|taken| taken.chosen.setting.is_level)
                 || progress.stage.edits.iter().any(|edit| edit.candidate.kind == EditKind::Cold);
-        let mut settings = if has_size_code {
-            setting_search::second_chances(progress, &levers)
-        } else {
-            Vec::new()
-        };
-        settings.extend(levers.minor.iter().cloned());
-        setting_search::take_each(
-            lab,
-            progress,
-            &settings,
-            end - (lab.build_time() * 3).min(lab.budget),
-        )?;
+        let until = end - time_of_last_builds(lab, &tool).min(lab.budget);
+        if has_size_code {
+            let settings = setting_search::second_chances(progress, &levers);
+            setting_search::take_each(lab, progress, &settings, until)?;
+        }
+        setting_search::take_in_groups(lab, progress, &levers.minor, until)?;
     }
     rebuilder.runner.resume();
     goal::keep_least(lab, progress)?;

@@ -164,6 +164,23 @@ pub fn take_each<'a>(
     Ok(())
 }
 
+/// Like `take_each`, but where the time does not last for a build of each, several share one.
+pub fn take_in_groups<'a>(
+    lab: &Lab<'a>,
+    progress: &mut Progress<'a>,
+    mut settings: &[Chosen],
+    until: Instant,
+) -> Result<()> {
+    while !settings.is_empty() {
+        let time_left = until.saturating_duration_since(Instant::now());
+        let builds_left = (time_left.div_duration_f64(lab.build_time()) as usize).max(1);
+        let (group, rest) = settings.split_at(settings.len().div_ceil(builds_left));
+        take_best(lab, progress, &[group], until)?;
+        settings = rest;
+    }
+    Ok(())
+}
+
 /// They should cost no speed, so the benchmark compares them all at once. Only if they do cost
 /// some is each one compared.
 pub fn take_safe<'a>(
