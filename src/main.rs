@@ -15,6 +15,7 @@ mod views;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    support::scratch::remove_all_on_panic();
     match std::env::args_os().nth(1).is_some_and(|word| word == session::layout::SHIM_FLAG) {
         true => record::shim::main(),
         false => cli::dispatch::main(),

@@ -1,7 +1,6 @@
 //! Gives each symbol checksums, by which `diff` finds code that changed but kept its size.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget};
 
 use super::contents::{Contents, Kind, Role};
@@ -18,7 +17,7 @@ fn checksum(bytes: &[u8]) -> u32 {
 
 /// For each symbol, a checksum of the names that it takes from shared libraries.
 fn imports(references: &References) -> HashMap<u32, u32> {
-    let mut sums: HashMap<u32, u32> = HashMap::new();
+    let mut sums: HashMap<u32, u32> = HashMap::default();
     for reference in &references.references {
         let [from, to] =
             [reference.from, reference.to].map(|id| &references.pieces[id.0 as usize].name);
@@ -39,7 +38,7 @@ fn undefined_symbols(
     let mut by_address: Vec<_> =
         (0..).zip(&contents.symbols).map(|(index, symbol)| (symbol.range(), index)).collect();
     by_address.sort_unstable_by_key(|(range, _)| range.start);
-    let mut sums: HashMap<u32, u32> = HashMap::new();
+    let mut sums: HashMap<u32, u32> = HashMap::default();
     for section in sections {
         for (offset, relocation) in
             file.section_by_index(section.index).iter().flat_map(ObjectSection::relocations)
@@ -83,7 +82,7 @@ pub fn add(
     // A call on RISC-V is two instructions with one relocation.
     let in_code =
         if matches!(architecture, Architecture::Riscv32 | Architecture::Riscv64) { 8 } else { 4 };
-    let mut by_name: HashMap<&str, Vec<&ImageSection>> = HashMap::new();
+    let mut by_name: HashMap<&str, Vec<&ImageSection>> = HashMap::default();
     let mut all_data = flate2::Crc::new();
     for section in sections {
         by_name.entry(&section.section.name).or_default().push(section);
@@ -101,7 +100,7 @@ pub fn add(
         (None, Some(file)) if file.kind() == ObjectKind::Relocatable => {
             undefined_symbols(contents, sections, file)
         }
-        _ => HashMap::new(),
+        _ => HashMap::default(),
     };
     let mut plain = Vec::new();
     for index in 0..contents.symbols.len() {

@@ -1,12 +1,13 @@
 //! Reads from DWARF which calls were inlined into some functions, and which line each byte is from.
 
-use std::collections::{HashMap, hash_map};
+use std::collections::hash_map;
 
 use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gimli::{AttributeValue, UnitRef};
 
 use super::contents::Contents;
@@ -85,8 +86,8 @@ pub fn read(
     let mut walk = Walk {
         map: AddressMap::new(contents),
         wanted,
-        found: HashMap::new(),
-        files: HashMap::new(),
+        found: HashMap::default(),
+        files: HashMap::default(),
     };
     let reading =
         dwarf::for_each_unit(path, |image, unit, units| walk.read_unit(image, unit, units))?;

@@ -1,10 +1,10 @@
 //! Reads from DWARF which function or line each byte of code came from.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gimli::{AttributeValue, UnitOffset, UnitRef};
 
 use super::contents::{Contents, Kind};
@@ -109,10 +109,10 @@ impl<'c> Walk<'c> {
         Self {
             map: AddressMap::new(contents),
             answers: Answers::default(),
-            positions: HashMap::new(),
+            positions: HashMap::default(),
             instances: 0,
             free: code.collect(),
-            known: HashMap::new(),
+            known: HashMap::default(),
             doubtful_sequences: Vec::new(),
             possibilities: Vec::new(),
         }
@@ -236,7 +236,7 @@ impl<'c> Walk<'c> {
         units: Units<'_, 'd>,
     ) -> Result<()> {
         let Some(program) = unit.line_program.clone() else { return Ok(()) };
-        let (mut rows, mut names) = (program.rows(), HashMap::new());
+        let (mut rows, mut names) = (program.rows(), HashMap::default());
         let (mut sequence, mut listed_start, mut function_starts) = (Vec::new(), None, None);
         while let Some((header, row)) = rows.next_row()? {
             let line = row.line().map_or(0, u64::from);

@@ -2,9 +2,9 @@
 //! were laid out.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gimli::{EndianSlice, RunTimeEndian, SectionId};
 use object::{
     Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationKind,
@@ -36,7 +36,7 @@ pub struct Loader<'i, 'd> {
 
 impl<'i, 'd> Loader<'i, 'd> {
     pub fn new(data: &'d [u8], image: &'i Image) -> Result<Self> {
-        let mut starts = HashMap::new();
+        let mut starts = HashMap::default();
         if data.starts_with(wasm::MAGIC) {
             let container = Container::Wasm(wasm::custom_sections(data));
             return Ok(Self { image, container, starts });

@@ -1,9 +1,9 @@
 //! Reads from DWARF which source file each function and variable is from.
 
-use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gimli::{AttributeValue, DwarfFileType, UnitOffset, UnitRef};
 
 use super::contents::{Contents, Kind};
@@ -75,10 +75,10 @@ impl<'c> Walk<'c> {
             naming,
             by_first_line: by_symbol.clone(),
             found: SourceFiles { names: Vec::new(), by_symbol, nameless: Vec::new() },
-            positions: HashMap::new(),
-            known_files: HashMap::new(),
+            positions: HashMap::default(),
+            known_files: HashMap::default(),
             free,
-            thread_locals: HashMap::new(),
+            thread_locals: HashMap::default(),
         }
     }
 
@@ -251,7 +251,7 @@ impl<'c> Walk<'c> {
         let contents = self.map.contents;
         // A thread-local symbol gets a file only if no other symbol has its name, and all variables
         // of that name are in one file.
-        let mut namesakes: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut namesakes: HashMap<&str, Vec<usize>> = HashMap::default();
         for (index, symbol) in contents.symbols.iter().enumerate() {
             let file = &mut self.found.by_symbol[index];
             *file = file.or(self.by_first_line[index]);

@@ -1,9 +1,9 @@
 //! Reads from DWARF which variables a debugger can show in each function.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 
 use super::dwarf::{self, inherited};
 

@@ -1,6 +1,5 @@
 //! Opens an artifact, and finds the objects in it.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
@@ -8,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
 use memmap2::Mmap;
 use object::FileKind;
 use object::read::archive::ArchiveFile;
@@ -94,7 +94,7 @@ fn visit_names(
             Ok(())
         });
     }
-    let (mut names, mut members) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    let (mut names, mut members) = (Vec::new(), HashMap::<_, Vec<_>>::default());
     for member in ArchiveFile::parse(data)?.members() {
         let member = member?;
         let name = String::from_utf8_lossy(member.name());
@@ -151,7 +151,7 @@ pub fn holds_bitcode(path: &Path) -> bool {
 
 /// The names of an archive's members, as far as it can be read. Any other file has none.
 pub fn member_names(path: &Path) -> HashSet<String> {
-    let mut names = HashSet::new();
+    let mut names = HashSet::default();
     let note = |name: &str| {
         names.insert(name.to_owned());
         false

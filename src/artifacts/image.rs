@@ -1,10 +1,10 @@
 //! The allocated sections and sized symbols of one object or program, in any format.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use object::{
     Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionFlags,
     SectionIndex, SectionKind, SymbolKind, elf,

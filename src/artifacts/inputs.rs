@@ -2,11 +2,12 @@
 //! output is stripped, what it is called.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use foldhash::{HashMap, HashSet};
 use object::SymbolKind;
 
 use super::contents::{Contents, Kind, Origin, Role};
@@ -102,7 +103,7 @@ impl<'m> Inputs<'m> {
             link.origin(path, member, &mut real)
         };
         inputs.origins = map.files.iter().map(origin).collect();
-        let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut by_name: HashMap<&str, Vec<u32>> = HashMap::default();
         for (index, section) in (0..).zip(&output.sections) {
             by_name.entry(&section.section.name).or_default().push(index);
         }
@@ -185,10 +186,12 @@ impl<'m> Inputs<'m> {
     ) -> HashSet<u32> {
         let (count, kept) = (map.files.len(), Kept::read(link.options));
         let mut files: Vec<(String, HashMap<Option<String>, u32>)> = Vec::new();
-        let mut positions = HashMap::new();
+        let mut positions = HashMap::default();
         for (index, origin) in (0..).zip(&self.origins[..count]) {
             let position = *positions.entry(&origin.path).or_insert(files.len());
-            files.extend((position == files.len()).then(|| (origin.path.clone(), HashMap::new())));
+            files.extend(
+                (position == files.len()).then(|| (origin.path.clone(), HashMap::default())),
+            );
             files[position].1.insert(origin.member.clone(), index);
         }
         let mut parts_by_origin = vec![Vec::new(); count];
@@ -316,7 +319,7 @@ impl<'m> Inputs<'m> {
     /// Finds, for each part of an object, the section that it came from.
     fn pair_sections(&self, input: &Input) -> Vec<Pair> {
         let (object, mut pairs) = (&input.image, Vec::new());
-        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::default();
         for (index, section) in object.sections.iter().enumerate().rev() {
             by_name.entry(&section.section.name).or_default().push(index);
         }
@@ -436,7 +439,7 @@ pub fn trace_data(link: &Link, contents: &mut Contents) {
     let holders = lto::sole_holders(&names, link.inputs);
     let holder = |at: usize| Some((at, holders[names.binary_search(&name(at)).ok()?].as_ref()?));
     let found: Vec<_> = wanted.into_iter().filter_map(holder).collect();
-    let (mut known, mut real) = (HashMap::new(), RealPaths::default());
+    let (mut known, mut real) = (HashMap::default(), RealPaths::default());
     for (at, &Origin { ref path, ref member, earlier_namesakes, .. }) in found {
         let origin = known.entry((path, member, earlier_namesakes)).or_insert_with(|| {
             let origin = link.origin(path, member.as_deref(), &mut real);

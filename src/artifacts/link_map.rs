@@ -1,7 +1,8 @@
 //! Reads the map that GNU ld, gold, lld, mold or wasm-ld writes for `-Map`.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 /// Where the linker put one section of one input.
 #[derive(Debug, PartialEq, Eq)]

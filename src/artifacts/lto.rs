@@ -2,11 +2,12 @@
 //!
 //! Functions need none of this, since the recording says which module each came from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
+use foldhash::HashMap;
 use object::{Object, ObjectSection};
 
 use super::contents::Origin;
@@ -54,7 +55,7 @@ pub fn sole_holders(names: &[&str], inputs: &[PathBuf]) -> Vec<Option<Origin>> {
     let mut holders: Vec<Option<Option<usize>>> = vec![None; names.len()];
     let mut objects = Vec::new();
     for input in inputs.iter().filter(|_| !names.is_empty()) {
-        let mut seen: HashMap<Option<String>, u32> = HashMap::new();
+        let mut seen: HashMap<Option<String>, u32> = HashMap::default();
         let visit = |member: Option<&str>, data: &[u8]| {
             let this = Some(objects.len());
             let path = input.to_string_lossy().into_owned();

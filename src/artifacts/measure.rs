@@ -1,9 +1,9 @@
 //! Measures a file, which gives its [`Contents`].
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use super::contents::{Contents, Kind, Origin, Owner, Role};
@@ -90,7 +90,7 @@ pub fn code_hash(path: &Path) -> Result<String> {
 /// its symbol table gives.
 pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
     let mut measured = Measured::default();
-    let mut seen: HashMap<Option<String>, u32> = HashMap::new();
+    let mut seen: HashMap<Option<String>, u32> = HashMap::default();
     let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
         measured.is_linked = image.is_linked;
         let sections = image.sections.clone();
@@ -245,7 +245,7 @@ fn extent(part: &Part) -> Extent {
 /// A section such as `.rodata.f` or `.gcc_except_table.f` belongs to the function `f`.
 fn give_tables_to_functions(parts: &[Part], ledger: &mut Ledger) {
     let contents = &ledger.contents;
-    let mut tables: HashMap<_, Vec<usize>> = HashMap::new();
+    let mut tables: HashMap<_, Vec<usize>> = HashMap::default();
     for (at, part) in
         parts.iter().enumerate().filter(|(_, part)| contents.kind(part.section) != Kind::Code)
     {

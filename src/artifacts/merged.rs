@@ -1,7 +1,8 @@
 //! Finds the origins of the strings and constants that a linker has pooled, by their content.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+
+use foldhash::HashMap;
 
 use super::contents::{Owner, Role};
 use super::image::ImageSection;

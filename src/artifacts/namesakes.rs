@@ -4,7 +4,8 @@
 //! shared name is compared with the sections of those members.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::image::{Image, ImageSymbol};
 use super::part::Part;
@@ -69,7 +70,7 @@ pub fn assign(parts: &[&Part], members: &[&Image], output: &Image) -> Vec<usize>
 }
 
 fn candidates_by_name<'i>(members: &[&'i Image<'i>]) -> HashMap<&'i str, Vec<Candidate<'i>>> {
-    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
     for (member, image) in members.iter().enumerate() {
         let mut add = |name: &'i str, size, data, symbols| {
             let candidate = Candidate { member, size, data, symbols, is_taken: false };

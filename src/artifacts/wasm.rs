@@ -1,9 +1,9 @@
 //! Reads WebAssembly. A module's size is that of its code and data sections, as for `llvm-size`.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use object::{SectionIndex, SymbolKind};
 use wasmparser::{
     BinaryReader, DataKind, KnownCustom, Linking, Name, Parser, Payload, SymbolFlags, SymbolInfo,

@@ -1,8 +1,8 @@
 //! Where the data segments of a WebAssembly module go in its memory.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use wasmparser::{ConstExpr, FunctionBody, Operator};
 
 pub struct Segment {
@@ -52,7 +52,7 @@ pub fn active_address(offset: &ConstExpr) -> u64 {
 /// and the start function copies each to its place with `memory.init`. The last three constants
 /// before that instruction are the address, 0 and the length.
 pub fn passive_addresses(start: &FunctionBody) -> HashMap<u32, u64> {
-    let (mut addresses, mut constants) = (HashMap::new(), Vec::new());
+    let (mut addresses, mut constants) = (HashMap::default(), Vec::new());
     for operator in start.get_operators_reader().into_iter().flatten().map_while(Result::ok) {
         constants.extend(constant(&operator));
         if let Operator::MemoryInit { data_index, .. } = operator

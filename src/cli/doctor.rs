@@ -1,12 +1,13 @@
 //! `doctor`: which compilers are here, by which route, and what to install. It builds nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
+use foldhash::HashSet;
 
 use crate::compilers::compiler::{Compiler, Diagnosis, InstallCommands};
 use crate::compilers::registry;
@@ -21,7 +22,7 @@ pub fn print(out: &mut dyn Write) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(["command", "compiler", "route", "path"]);
     let mut advice: BTreeMap<(String, InstallCommands), Vec<String>> = BTreeMap::new();
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for compiler in registry::compilers() {
         let cross =
             compiler.has_cross_compilers().then(|| programs::for_targets(compiler.command()));

@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::{Context, Result};
 
 use super::inputs::{self, RecordOptions};
-use crate::record::merge::Merged;
+use crate::record::merge::{Earlier, Merged};
 use crate::record::supervisor::{self, Build};
 use crate::recording::parts::Parts;
 use crate::recording::{Recording, Update};
@@ -34,9 +34,7 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         // The build comes first. Only on Linux does each thread have its own priority.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(10);
-        let parts = update.has_recording.then(|| Parts::read(folder)).transpose()?;
-        parts.iter().try_for_each(|parts| parts.link_into(&update.staging))?;
-        anyhow::Ok(parts)
+        update.has_recording.then(|| Earlier::read(folder, &update.staging)).transpose()
     };
     let (recorded, earlier) = thread::scope(|scope| {
         let earlier = scope.spawn(read_earlier);

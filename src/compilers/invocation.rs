@@ -1,12 +1,12 @@
 //! A recorded command, ready to run here.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::arguments::as_text;

@@ -1,10 +1,11 @@
 //! Matches two summaries by names that do not depend on hashes, codegen units or build folders.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::HashSet;
 use passdelta::engine::event::INPUT;
 use passdelta::engine::module_info::{IrKind, fact};
 
@@ -61,7 +62,7 @@ impl<'a> Side<'a> {
         let mut functions: BTreeMap<_, BTreeMap<_, Namesakes>> = BTreeMap::new();
         let mut generics: BTreeMap<_, BTreeMap<String, Function>> = BTreeMap::new();
         let (hasher, mut merged, mut repeated) =
-            (RandomState::new(), HashSet::new(), BTreeMap::new());
+            (RandomState::new(), HashSet::default(), BTreeMap::new());
         let on_function = &mut |summary: FunctionSummary<'a>| {
             let info = &summary.module.info;
             if summary.size.end > 0

@@ -1,8 +1,9 @@
 //! Groups the instances of each generic or template.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::HashMap;
 
 use super::function::FunctionSummary;
 use super::growth::GrowthByPass;

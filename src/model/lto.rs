@@ -1,8 +1,7 @@
 //! Joins the pipelines that optimize the same code one after the other, so that it counts once.
 
-use std::collections::{HashMap, HashSet};
-
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::{IrKind, LtoPhase, fact};
 use passdelta::engine::tables::LtoRole;
 
@@ -29,7 +28,8 @@ pub fn plan(modules: &[Module]) -> Result<Vec<LtoLink>> {
     fn namesakes(module: &Module) -> (IrKind<'_>, &str, Option<&str>) {
         (module.info.ir_kind(), module.info.name(), module.info.get(fact::PART))
     }
-    let (mut thin, mut full, mut marked) = (HashMap::new(), HashMap::new(), HashMap::new());
+    let (mut thin, mut full, mut marked) =
+        (HashMap::default(), HashMap::default(), HashMap::default());
     for (index, module) in modules.iter().enumerate() {
         match module.info.lto_phase() {
             LtoPhase::Thin => _ = thin.entry(namesakes(module)).or_insert(index),
@@ -100,7 +100,7 @@ pub fn join<'a>(
     later: Vec<FunctionSummary<'a>>,
 ) -> Vec<FunctionSummary<'a>> {
     let linking = Name::from(LINKING);
-    let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut waiting: HashMap<String, Vec<usize>> = HashMap::default();
     for (index, summary) in earlier.iter().enumerate().filter(|(_, summary)| summary.size.end > 0) {
         waiting.entry(symbols::unnumbered(&summary.symbol).to_owned()).or_default().push(index);
     }

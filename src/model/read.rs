@@ -1,8 +1,7 @@
 //! Replays a recording once, on all cores, for all that a view needs of it.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::{Collector, Tally};

@@ -3,8 +3,9 @@
 //! The size at the start plus the net of all passes is the size at the end, also across a link.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use passdelta::engine::event::MERGED_LOOP_PASSES;
 use passdelta::engine::module_info::{IrKind, fact};
 
@@ -96,7 +97,7 @@ impl<'a> SummaryBuilder<'a> {
             machine_runs: MachineRuns::new(recording),
             top,
             missing,
-            waiting: HashMap::new(),
+            waiting: HashMap::default(),
             sums: BTreeMap::new(),
             join: programs.map(Join::new),
         }

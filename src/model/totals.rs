@@ -1,7 +1,6 @@
 //! Sizes, and what passes did to them.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use passdelta::engine::flow::Flow;
 
 use super::growth::Name;

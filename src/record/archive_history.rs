@@ -2,9 +2,11 @@
 //! would add to that history. The only commands needed are those whose members the archive still
 //! has.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
+
+use foldhash::HashSet;
 
 use crate::artifacts::file;
 use crate::recording::graph::{BuildGraph, CommandId, Edges, FileId, Input, OutputId};
@@ -29,6 +31,9 @@ pub fn shorten(graph: &mut BuildGraph, is_earlier: impl Fn(CommandId) -> bool) -
             && graph[id].left.first().is_some_and(|&file| graph[file].has_ending("a"))
     };
     let archives: Vec<_> = graph.output_ids().filter(is_new_archive).collect();
+    if archives.is_empty() {
+        return History::default();
+    }
     let edges = Edges::new(graph);
     let mut walk = Walk { graph, edges, is_earlier, history: History::default() };
     for archive in archives {
@@ -46,7 +51,7 @@ impl<F: Fn(CommandId) -> bool> Walk<'_, F> {
             names.iter().filter_map(|name| Path::new(name).file_name()).map(Into::into).collect();
         let is_member = |path: &Path| path.file_name().is_some_and(|name| members.contains(name));
 
-        let (mut given, mut seen, mut kept) = (HashSet::new(), HashSet::new(), Vec::new());
+        let (mut given, mut seen, mut kept) = (HashSet::default(), HashSet::default(), Vec::new());
         let mut was_written_unobserved = false;
         let mut next = Some(archive.command);
         while let Some(command) = next.filter(|&command| seen.insert(command)) {

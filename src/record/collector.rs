@@ -1,10 +1,10 @@
 //! Compresses traces into the recording as their compilers finish or die.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::{gather_late_inputs, runs_only};
 
@@ -51,13 +51,13 @@ impl<'a> Collector<'a> {
             server,
             session,
             run: RunWriter::new(recording),
-            facts: HashMap::new(),
+            facts: HashMap::default(),
             collected: Vec::new(),
             interrupted: Vec::new(),
             located: None,
             sampled: Vec::new(),
             running: Vec::new(),
-            slow_passes: HashMap::new(),
+            slow_passes: HashMap::default(),
         }
     }
 
@@ -66,7 +66,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn traces_by_job(&self) -> HashMap<usize, Vec<String>> {
-        let mut all: HashMap<_, Vec<_>> = HashMap::new();
+        let mut all: HashMap<_, Vec<_>> = HashMap::default();
         self.collected
             .iter()
             .for_each(|(job, at)| all.entry(*job).or_default().push(self.run.part_of(at)));
@@ -135,7 +135,7 @@ impl<'a> Collector<'a> {
             let ended = reports.ended.iter().rfind(|ended| ended.job == Some(job));
             let outputs = ended.map(|at| at.outputs.clone()).or(is_last.then(Vec::new))?;
             drop(reports);
-            let mut located = Located::new();
+            let mut located = Located::default();
             // One that is gone or has no DWARF leaves the module marked as unchecked.
             outputs
                 .iter()

@@ -1,9 +1,11 @@
 //! Turns the log of each command, as that command ends, into the files that it read and wrote.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
+
+use foldhash::{HashMap, HashSet};
 
 use super::file_log::{self, Action, Event};
 use crate::native::cache::Cache;

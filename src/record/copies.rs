@@ -1,7 +1,7 @@
 //! Folds renames, links and copies into the outputs that they came from, so that a file keeps its
 //! history.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use crate::compilers::registry::cargo;
 use crate::recording::graph::{BuildGraph, CommandId, CommandKind, OutputId, Stamp};
@@ -21,9 +21,12 @@ fn original(
 /// Removes each command that only renamed, linked or copied an output, and adds its file to the
 /// copies of that output.
 pub fn fold(graph: &mut BuildGraph) {
+    if graph.commands.iter().all(|command| command.kind != CommandKind::Other) {
+        return;
+    }
     let mut order: Vec<_> = graph.command_ids().collect();
     order.sort_by_key(|&id| (graph[id].kind == CommandKind::Other, graph[id].start));
-    let (mut by_stamp, mut folded) = (HashMap::new(), HashSet::new());
+    let (mut by_stamp, mut folded) = (HashMap::default(), HashSet::default());
     for command in order {
         let is_other = graph[command].kind == CommandKind::Other;
         let mut outputs: Vec<_> = graph.outputs_of(command).collect();

@@ -3,29 +3,28 @@
 //! A command is dropped when a later run has replaced its result, or when nothing needs it any
 //! more. In case of doubt, the command stays.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{archive_history, copies, unlinked};
 use crate::compilers::registry::cargo::{self, CargoBuild};
+use crate::recording::Module;
 use crate::recording::graph::{
     BuildCommand, BuildGraph, CommandId, CommandKind, Edges, FileId, Output, OutputId, Role,
 };
 use crate::recording::parts::Dropped;
 
-/// What a trace says about its compile.
-pub struct TraceFiles {
-    /// The name of the trace's module.
-    pub name: String,
-    /// The module's name as a path.
-    pub source: PathBuf,
-    pub object: PathBuf,
-}
+/// Modules, by their names as parts of their runs.
+pub type Traces<'m> = HashMap<&'m str, &'m Module>;
 
 #[derive(Default)]
 pub struct Current {
     pub graph: BuildGraph,
+    pub edges: Edges,
     pub dropped: Dropped,
+    is_update: bool,
     /// The start times of the earlier recording's commands, which tell them from all other
     /// commands.
     earlier_starts: HashSet<u64>,
@@ -52,7 +51,7 @@ fn rewrites(graph: &BuildGraph, command: CommandId, path: &Path) -> bool {
 
 impl<'g> NewFiles<'g> {
     fn new(run: &'g BuildGraph) -> Self {
-        let mut files = Self { left: HashMap::new(), written: HashSet::new() };
+        let mut files = Self { left: HashMap::default(), written: HashSet::default() };
         for output in run.output_ids() {
             let command = output.command;
             for &file in &run[output].left {
@@ -68,33 +67,37 @@ impl<'g> NewFiles<'g> {
 }
 
 impl Current {
-    /// `earlier` is the graph of the recording to update. Only its commands are checked against the
+    /// Starts from the graph of the recording to update. Only its commands are checked against the
     /// disk.
-    pub fn new(
-        earlier: Option<&BuildGraph>,
+    pub fn of_earlier(mut graph: BuildGraph) -> Self {
+        let edges = Edges::new(&graph);
+        let read = graph.output_ids().filter(|&output| !edges.readers(output).is_empty());
+        let were_read = read.map(|output| graph[output].file).collect();
+        let earlier_starts = graph.commands.iter().map(|command| command.start).collect();
+        graph.index_files();
+        Self { graph, is_update: true, earlier_starts, were_read, ..Self::default() }
+    }
+
+    pub fn with_runs(
+        mut self,
         runs: &[&BuildGraph],
-        traces: &HashMap<&str, TraceFiles>,
+        traces: &Traces,
         cargo_builds: &[CargoBuild],
     ) -> Self {
-        let mut current = Self::default();
-        if let Some(earlier) = earlier {
-            current.graph = earlier.clone();
-            current.earlier_starts = earlier.commands.iter().map(|command| command.start).collect();
-            let edges = Edges::new(earlier);
-            let read = earlier.output_ids().filter(|&output| !edges.readers(output).is_empty());
-            current.were_read = read.map(|output| earlier[output].file).collect();
-        }
         for run in runs {
-            current.remove_replaced(run, traces);
-            current.graph.append(run);
-            copies::fold(&mut current.graph);
+            self.remove_replaced(run, traces);
+            self.graph.append(run);
+            copies::fold(&mut self.graph);
         }
-        if earlier.is_some() {
-            current.shorten_archive_histories();
-            current.remove_unused(traces, cargo_builds);
-            current.mark_stale();
+        if self.is_update {
+            self.shorten_archive_histories();
         }
-        current
+        self.edges = Edges::new(&self.graph);
+        if self.is_update {
+            self.remove_unused(traces, cargo_builds);
+            self.mark_stale();
+        }
+        self
     }
 
     pub fn is_earlier(&self, command: CommandId) -> bool {
@@ -147,7 +150,7 @@ impl Current {
         is_replaced
     }
 
-    fn remove_replaced(&mut self, run: &BuildGraph, traces: &HashMap<&str, TraceFiles>) {
+    fn remove_replaced(&mut self, run: &BuildGraph, traces: &Traces) {
         let new = NewFiles::new(run);
         let mut removed = BTreeSet::new();
         for command in self.graph.command_ids() {
@@ -170,12 +173,12 @@ impl Current {
 
     /// Drops single objects and their traces from a command such as `cc -c a.c b.c`, when only some
     /// of its sources have been compiled again.
-    fn remove_objects(&mut self, objects: &[OutputId], traces: &HashMap<&str, TraceFiles>) {
+    fn remove_objects(&mut self, objects: &[OutputId], traces: &Traces) {
         for &object in objects.iter().rev() {
             let path = self.graph.written_path(object).to_owned();
             let command = &mut self.graph[object.command];
             let is_its =
-                |part: &mut String| traces.get(&**part).is_some_and(|trace| trace.object == path);
+                |part: &mut String| traces.get(&**part).is_some_and(|trace| trace.object() == path);
             self.dropped.parts.extend(command.traces.extract_if(.., is_its));
             self.dropped.parts.extend(command.outputs.remove(object.index).artifact);
         }
@@ -199,23 +202,23 @@ impl Current {
             let output = &graph[id];
             let file = &graph[output.known_as()];
             let is_library = file.has_ending("a") || file.has_ending("rlib");
+            let is_on_disk = || output.left.iter().any(|&left| graph[left].path.exists());
             match output.role {
                 Role::Side => false,
                 // The build itself removed the file, so its absence tells nothing.
                 _ if output.left.is_empty() => is_last,
-                _ if output.left.iter().all(|&left| !graph[left].path.exists()) => false,
-                Role::Linked => true,
-                Role::Declared | Role::Derived => is_last || is_library,
+                Role::Linked => is_on_disk(),
+                Role::Declared | Role::Derived => (is_last || is_library) && is_on_disk(),
             }
         })
     }
 
-    fn remove_unused(&mut self, traces: &HashMap<&str, TraceFiles>, cargo_builds: &[CargoBuild]) {
+    fn remove_unused(&mut self, traces: &Traces, cargo_builds: &[CargoBuild]) {
         let has_source = |command: &BuildCommand| {
             let first = command.traces.first().and_then(|part| traces.get(&**part));
             first
-                .filter(|trace| trace.name == command.name)
-                .is_none_or(|trace| trace.source.exists())
+                .filter(|trace| trace.info.name() == command.name)
+                .is_none_or(|trace| trace.in_directory(&command.name).exists())
         };
         let is_root = |&id: &CommandId| {
             let command = &self.graph[id];
@@ -223,12 +226,16 @@ impl Current {
                 || cargo::is_in_use(command, cargo_builds)
                     .unwrap_or_else(|| self.has_end_result(id) && has_source(command))
         };
-        let needed = Edges::new(&self.graph).leading_to(self.graph.command_ids().filter(is_root));
+        let needed = self.edges.leading_to(self.graph.command_ids().filter(is_root));
+        if needed.len() == self.graph.commands.len() {
+            return;
+        }
         let mut unused: BTreeSet<_> = self.graph.command_ids().collect();
         for command in needed {
             unused.remove(&command);
         }
         self.remove(&unused);
+        self.edges = Edges::new(&self.graph);
     }
 
     /// Marks each earlier command whose result was written again unobserved, and drops its traces.
@@ -254,20 +261,20 @@ impl Current {
     /// Drops the bytes of each object or library that something has taken in since. Returns the
     /// earlier outputs that are results now and were not before, whose bytes are still missing.
     pub fn reconsider_results(&mut self) -> BTreeSet<OutputId> {
-        let edges = Edges::new(&self.graph);
+        let edges = &self.edges;
         for id in self.graph.output_ids().collect::<Vec<_>>() {
             let has_link =
                 self.graph[id.command].outputs.iter().any(|output| output.role == Role::Linked);
             if self.graph[id].role == Role::Declared
                 && !has_link
-                && unlinked::is_taken_in(&self.graph, &edges, id)
+                && unlinked::is_taken_in(&self.graph, edges, id)
             {
                 self.dropped.parts.extend(self.graph[id].artifact.take());
             }
         }
         let graph = &self.graph;
         let earlier = graph.command_ids().filter(|&id| self.is_earlier(id) && !graph[id].is_stale);
-        let results = earlier.flat_map(|id| unlinked::results_of(graph, &edges, id));
+        let results = earlier.flat_map(|id| unlinked::results_of(graph, edges, id));
         let lacks_bytes = |&id: &OutputId| {
             graph[id].artifact.is_none() && self.was_read(id) && graph.find_on_disk(id).is_some()
         };
@@ -281,7 +288,11 @@ mod tests {
     use crate::recording::graph::examples::Example;
 
     fn update(earlier: &BuildGraph, example: &mut Example) -> Current {
-        Current::new(Some(earlier), &[&example.end_run()], &HashMap::new(), &[])
+        Current::of_earlier(earlier.clone()).with_runs(
+            &[&example.end_run()],
+            &Traces::default(),
+            &[],
+        )
     }
 
     fn traces(current: &Current) -> String {
@@ -308,7 +319,7 @@ mod tests {
         example.run("link2: a.o b.o > app");
         let whole = update(&partial.graph, &mut example);
         assert_eq!(traces(&whole), "b1 a2 link2");
-        assert_eq!(whole.dropped.parts, ["link1".to_owned()].into());
+        assert_eq!(whole.dropped.parts, HashSet::from_iter(["link1".to_owned()]));
     }
 
     #[test]

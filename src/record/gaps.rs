@@ -4,11 +4,12 @@
 //! read a file of that name and was not observed, or if nothing was seen to make it. Code that the
 //! build only copied, unpacked or assembled has no such reader.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::fact;
 
 use super::products::NewObjects;
@@ -58,7 +59,7 @@ impl<'a> Check<'a> {
         let traced: HashSet<_> =
             traced.map(|object| object.canonicalize().unwrap_or(object)).collect();
         let mut check =
-            Self { run, unobserved_readers: HashMap::new(), unexplained: HashMap::new() };
+            Self { run, unobserved_readers: HashMap::default(), unexplained: HashMap::default() };
         for command in graph.command_ids() {
             let is_other = graph[command].kind == CommandKind::Other;
             for file in graph[command].reads.iter().filter(|_| !run.observed.contains(&command)) {
@@ -86,7 +87,7 @@ impl<'a> Check<'a> {
     /// Whether what `from` wrote reaches `to` without going through an observed compiler.
     fn flows(&self, from: CommandId, to: CommandId) -> bool {
         let RunGraph { graph, edges, observed, .. } = self.run;
-        let (mut seen, mut open) = (HashSet::from([from]), vec![from]);
+        let (mut seen, mut open) = (HashSet::from_iter([from]), vec![from]);
         while let Some(command) = open.pop() {
             if command == to {
                 return true;

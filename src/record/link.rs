@@ -100,8 +100,13 @@ impl ObservedLink {
     }
 
     /// While the linker runs.
-    pub fn read_inputs(&mut self) {
+    pub fn read_inputs(&mut self, session: &Session) {
         self.read_ahead = ReadAhead::of(&self.command.inputs);
+        let start = session.start_time().ok();
+        let is_old =
+            |path: &&PathBuf| self.read_ahead.modified(path).is_some_and(|time| Some(time) < start);
+        let old = self.command.inputs.iter().filter(is_old);
+        session.linking(old.filter_map(|path| Some(path.to_str()?.to_owned())).collect());
     }
 
     /// As soon as the linker has ended.

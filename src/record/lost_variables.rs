@@ -1,9 +1,9 @@
 //! Finds the variables that reached the end of the optimizer, and have no location in the output.
 
-use std::collections::HashMap;
 use std::io::BufRead;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::capture::Capture;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::event::{
@@ -27,7 +27,7 @@ pub fn add_pass(trace: impl BufRead, located: &Located) -> Result<Option<Vec<u8>
         info = info.with(fact::CHECKED_VARIABLES, "yes");
     }
     let (mut out, mut tracker) = (TraceWriter::new(Vec::new(), &info)?, Tracker::default());
-    let (mut texts, mut passes, mut number, mut waiting) = (HashMap::new(), 0, 0, Vec::new());
+    let (mut texts, mut passes, mut number, mut waiting) = (HashMap::default(), 0, 0, Vec::new());
     while let Some(event) = reader.next_event()? {
         match &event {
             Event::DefineText(text) => _ = texts.insert(text.clone(), TextId(texts.len() as u32)),

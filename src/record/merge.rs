@@ -1,16 +1,17 @@
 //! Makes one recording of a run, of what cargo had hidden from it, and of an earlier recording.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashSet;
 use passdelta::engine::module_info::fact;
 
-use super::freshness::{Current, TraceFiles};
+use super::freshness::{Current, Traces};
 use super::supervisor::{self, Build, Recorded};
 use super::{unlinked, untraced};
 use crate::compilers::registry::cargo::{self, CargoBuild, StandIn};
-use crate::recording::graph::{BuildGraph, CommandKind, Edges, OutputId};
+use crate::recording::graph::{CommandKind, OutputId};
 use crate::recording::parts::Parts;
 use crate::recording::{Measurement, Recording, RunWriter};
 use crate::support::figures::{count, counted};
@@ -18,6 +19,21 @@ use crate::support::scratch::Scratch;
 use crate::support::{message, status};
 
 const NAMED: usize = 10;
+
+/// The recording to update, with all that can be worked out while the build runs.
+pub struct Earlier {
+    parts: Parts,
+    current: Current,
+}
+
+impl Earlier {
+    /// Also links its files into `staging`.
+    pub fn read(folder: &Path, staging: &Path) -> Result<Self> {
+        let parts = Parts::read(folder)?;
+        parts.link_into(staging)?;
+        Ok(Self { current: Current::of_earlier(parts.graph.clone()), parts })
+    }
+}
 
 pub struct Merged {
     /// The runs to merge. The earlier recording comes first, if there is one.
@@ -42,7 +58,8 @@ impl Merged {
         recorded.cargo.iter().any(is_warm)
     }
 
-    pub fn new(earlier: Option<Parts>, recorded: &Recorded, build: &Build) -> Result<Self> {
+    pub fn new(earlier: Option<Earlier>, recorded: &Recorded, build: &Build) -> Result<Self> {
+        let (earlier, start) = earlier.map(|earlier| (earlier.parts, earlier.current)).unzip();
         let mut merged = Self {
             is_update: earlier.is_some(),
             runs: earlier.into_iter().chain([Parts::read(&recorded.folder)?]).collect(),
@@ -52,7 +69,7 @@ impl Merged {
             gaps: Vec::new(),
             repeats: Vec::new(),
         };
-        merged.find_current(&recorded.cargo);
+        merged.find_current(start, &recorded.cargo);
         for cargo in &recorded.cargo {
             merged.add_hidden_units(cargo, recorded, build)?;
         }
@@ -61,17 +78,13 @@ impl Merged {
         Ok(merged)
     }
 
-    fn find_current(&mut self, cargo_builds: &[CargoBuild]) {
-        let mut traces = HashMap::new();
-        for module in self.runs.iter().flat_map(Parts::modules) {
-            let name = module.info.name().to_owned();
-            let files =
-                TraceFiles { source: module.in_directory(&name), object: module.object(), name };
-            traces.extend(module.info.get(fact::PART_OF).map(|part| (part, files)));
-        }
-        let graphs: Vec<_> = self.runs.iter().map(|run| &run.graph).collect();
-        let (earlier, later) = graphs.split_at(usize::from(self.is_update));
-        self.current = Current::new(earlier.first().copied(), later, &traces, cargo_builds);
+    fn find_current(&mut self, earlier: Option<Current>, cargo_builds: &[CargoBuild]) {
+        let modules = self.runs.iter().flat_map(Parts::modules);
+        let traces: Traces =
+            modules.filter_map(|module| Some((module.info.get(fact::PART_OF)?, module))).collect();
+        let later = self.runs[usize::from(self.is_update)..].iter().map(|run| &run.graph);
+        self.current =
+            earlier.unwrap_or_default().with_runs(&Vec::from_iter(later), &traces, cargo_builds);
     }
 
     /// Drops the earlier artifacts that belong to no command, since nothing tells whether they are
@@ -113,7 +126,8 @@ impl Merged {
             ..*build
         })?;
         self.runs.push(Parts::read(&repeat.folder)?);
-        self.find_current(&recorded.cargo);
+        let start = self.is_update.then(|| Current::of_earlier(self.runs[0].graph.clone()));
+        self.find_current(start, &recorded.cargo);
         if repeat.status != status::SUCCESS
             || cargo::recorded_units(&self.current.graph, cargo).len() < cargo.units.len()
         {
@@ -147,17 +161,17 @@ impl Merged {
     /// Looks for code that was compiled without passdelta. This suits a recording that is to
     /// describe the whole build, and not only what one command did.
     pub fn find_untraced(&mut self) -> Result<()> {
-        self.untraced = untraced::find(&self.current.graph, &std::env::current_dir()?);
+        self.untraced =
+            untraced::find(&self.current.graph, &self.current.edges, &std::env::current_dir()?);
         Ok(())
     }
 
     fn measure_new_results(&mut self, run: &mut RunWriter, scratch: &Path) -> Result<()> {
-        let graph = &mut self.current.graph;
-        let edges = Edges::new(graph);
+        let Current { graph, edges, .. } = &mut self.current;
         for &output in &self.unmeasured {
             let path = &graph[graph[output].known_as()].path;
             let mut measurement = Measurement::take(path, None, scratch)?;
-            let inputs = unlinked::code_read_by(graph, &edges, output.command);
+            let inputs = unlinked::code_read_by(graph, edges, output.command);
             measurement.header.inputs =
                 inputs.iter().map(|path| path.to_string_lossy().into_owned()).collect();
             graph[output].artifact = Some(run.add_artifact(measurement)?);
@@ -200,10 +214,8 @@ impl Merged {
         }
         let mut run = RunWriter::new(folder);
         self.measure_new_results(&mut run, folder)?;
-        // Copying the graph leaves out the files and environments of the dropped commands.
-        let mut graph = BuildGraph::default();
-        graph.append(&self.current.graph);
-        run.add_graph(&graph)?;
+        self.current.graph.compact();
+        run.add_graph(&self.current.graph)?;
         run.finish(&gaps)?;
         Ok(gaps)
     }

@@ -4,9 +4,11 @@
 //! whatever may have flowed into the file, through any number of processes, pipes and temporary
 //! files.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::command_files::CommandFiles;
 use super::file_log::{self, Action, Event};
@@ -81,11 +83,11 @@ impl<'log> OtherPrograms<'log> {
         let mut programs = Self {
             outputs,
             processes: Vec::new(),
-            changes: HashMap::new(),
-            pipe_writers: HashMap::new(),
-            upstreams: HashMap::new(),
+            changes: HashMap::default(),
+            pipe_writers: HashMap::default(),
+            upstreams: HashMap::default(),
         };
-        let mut running = HashMap::new();
+        let mut running = HashMap::default();
         for event in file_log::events(log) {
             if event.action == Action::Started {
                 running.remove(&event.process);
@@ -136,7 +138,7 @@ impl<'log> OtherPrograms<'log> {
             return Rc::clone(known);
         }
         let mut upstream = Upstream::default();
-        let (mut seen, mut open) = (HashSet::from([process]), vec![process]);
+        let (mut seen, mut open) = (HashSet::from_iter([process]), vec![process]);
         while let Some(next) = open.pop() {
             for read in &self.processes[next.0].reads {
                 let feeders = self.follow(read, &mut upstream);

@@ -3,12 +3,12 @@
 //! The build shares passdelta's process group, so that it keeps the terminal. Its processes are
 //! therefore found by descent, and orphans stay descendants because passdelta adopts them.
 
-use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use foldhash::HashMap;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use crate::session::variables;
@@ -24,7 +24,7 @@ pub fn adopt_orphans() {
 }
 
 fn living_descendants() -> Vec<Pid> {
-    let mut children: HashMap<i32, Vec<i32>> = HashMap::new();
+    let mut children: HashMap<i32, Vec<i32>> = HashMap::default();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
             continue;

@@ -1,8 +1,9 @@
 //! Puts together the build graph of one run, from what its shims and the interposer have reported.
 
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
 
 use super::command_files::{CommandFiles, Stream};
 use super::copies;
@@ -40,7 +41,7 @@ struct Processes<'r> {
 }
 
 fn group_by_command(ended: &[Ended]) -> Vec<Processes<'_>> {
-    let mut below: HashMap<Option<u64>, Vec<&Ended>> = HashMap::new();
+    let mut below: HashMap<Option<u64>, Vec<&Ended>> = HashMap::default();
     let mut commands = Vec::new();
     // A process ends after those that it has started.
     for own in ended {
@@ -242,12 +243,12 @@ impl RunGraph {
         let mut builder = Builder {
             files,
             outputs: Outputs::default(),
-            input_pipes: HashMap::new(),
+            input_pipes: HashMap::default(),
             are_logs_whole,
         };
         let is_host_only = cargo::host_only_jobs(&reports.jobs);
-        let (mut owners, mut observed) = (HashMap::new(), HashSet::new());
-        let mut environments = HashMap::new();
+        let (mut owners, mut observed) = (HashMap::default(), HashSet::default());
+        let mut environments = HashMap::default();
         for (index, processes) in group_by_command(&reports.ended).iter().enumerate() {
             let Processes { own, given, all } = processes;
             let jobs = || all.iter().filter_map(|ended| ended.job);
@@ -331,6 +332,7 @@ impl RunGraph {
         if let Some(alias) = &alias {
             apply_alias(&mut graph, alias);
         }
+        // An alias may have given two files one name, which copying joins.
         let mut finished = BuildGraph::default();
         finished.append(&graph);
         cargo::add_units(&mut finished, cargo_builds, secret);

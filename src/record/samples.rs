@@ -12,10 +12,12 @@
 //! | `x` | The same | A last one, in a crash or before being stopped |
 //! | `e` | As for `o` | Code generation ended. Without this, its samples are all that is known |
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+
+use foldhash::HashMap;
 
 use crate::recording::times::{Phase, Process, Samples, Stop};
 
@@ -85,7 +87,7 @@ pub struct Ending {
 /// the content of its file of phases.
 pub fn read(text: &str, prefix: &Path, ending: &Ending, process: &mut Process) {
     let (mut optimizer, mut code_generation) = (None::<u64>, 0);
-    let (mut threads, mut places) = (HashMap::<&str, Generating>::new(), HashMap::new());
+    let (mut threads, mut places) = (HashMap::<&str, Generating>::default(), HashMap::default());
     let mut sums: BTreeMap<[u32; 3], (u64, u64)> = BTreeMap::new();
     for line in text.lines() {
         let fields: Vec<_> = line.split('\t').collect();

@@ -1,6 +1,6 @@
 //! Answers the shims of one build.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, thread};
 
 use anyhow::Context;
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::command_files::CommandFiles;
@@ -157,6 +158,12 @@ impl Server {
             }
             Request::Doubtful(paths) => {
                 self.reports().doubtful.extend(paths.into_iter().map(Into::into))
+            }
+            Request::Linking(old_inputs) => {
+                protocol::send(stream, &())?;
+                let mut files = self.files();
+                old_inputs.iter().for_each(|path| _ = files.file_as_it_is(Path::new(path)));
+                return Ok(());
             }
             Request::Linked(link) => self.reports().links.push(link),
             Request::Ended(mut ended) => {

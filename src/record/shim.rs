@@ -55,7 +55,7 @@ pub fn main() -> ExitCode {
                 Err(error) => return cannot_run(&call, &error),
             };
             if let Some(link) = &mut link {
-                link.read_inputs();
+                link.read_inputs(&session);
             }
             child::wait(running)
         }

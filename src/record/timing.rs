@@ -1,9 +1,9 @@
 //! Turns what the shims say about their processes into a run's times.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
+use foldhash::HashMap;
 use passdelta::engine::module_info::{Route, fact};
 
 use super::samples::{self, Ending};
@@ -23,7 +23,7 @@ pub fn processes(
     let is_host_only = cargo::host_only_jobs(&reports.jobs);
     let parents: HashMap<_, _> =
         reports.ended.iter().map(|at| (at.process.id, at.process.parent)).collect();
-    let mut overheads: HashMap<u64, u64> = HashMap::new();
+    let mut overheads: HashMap<u64, u64> = HashMap::default();
     for ended in &reports.ended {
         let ancestors = std::iter::successors(ended.process.parent, |id| *parents.get(id)?);
         ancestors.for_each(|id| *overheads.entry(id).or_default() += ended.overhead);

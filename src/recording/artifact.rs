@@ -4,12 +4,12 @@
 //! [`Contents`] and [`References`] or null. The last two are a frame of their own, which the linker's
 //! shim writes. Version 1 has no references.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
 
@@ -163,7 +163,7 @@ pub(super) fn drop_linked_objects(artifacts: &mut Vec<Artifact>) -> HashSet<Stri
     let inputs: HashSet<_> = inputs.cloned().collect();
     artifacts
         .retain(|artifact| artifact.header.is_linked || !inputs.contains(&artifact.header.path));
-    let mut unlinked = HashSet::new();
+    let mut unlinked = HashSet::default();
     for Artifact { header, .. } in artifacts {
         let inputs = std::mem::take(&mut header.inputs);
         if !header.is_linked {
@@ -184,9 +184,9 @@ pub(super) fn sort_and_label(artifacts: &mut [Artifact]) {
         path[start..].to_owned()
     };
     let mut unlabelled: Vec<_> = artifacts.iter_mut().collect();
-    let mut taken: HashMap<String, usize> = HashMap::new();
+    let mut taken: HashMap<String, usize> = HashMap::default();
     for folders in 0.. {
-        let mut paths: HashMap<String, HashSet<String>> = HashMap::new();
+        let mut paths: HashMap<String, HashSet<String>> = HashMap::default();
         for Artifact { header, label, .. } in &mut unlabelled {
             *label = ending(&header.path, folders);
             paths.entry(label.clone()).or_default().insert(header.path.clone());

@@ -1,11 +1,11 @@
 //! Which files of a folder belong to a recording.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
 
 use super::manifest::INCOMPLETE;
 use super::{artifact, graph, manifest, times};

@@ -1,10 +1,10 @@
 //! Gives modules an order and unique labels that depend only on what was compiled.
 
-use std::collections::HashSet;
 use std::mem;
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::HashSet;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
 use super::module::Module;
@@ -74,7 +74,7 @@ pub fn sort_and_label(modules: &mut Vec<Module>) -> Result<()> {
             namesakes.iter_mut().zip(suffixes).for_each(|(module, suffix)| module.label += &suffix);
         }
     }
-    let mut taken = HashSet::new();
+    let mut taken = HashSet::default();
     for module in modules {
         let wanted = mem::take(&mut module.label);
         let numbered = (2..).map(|number| format!("{wanted} #{number}"));

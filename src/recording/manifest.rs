@@ -2,11 +2,12 @@
 //!
 //! Each trace and artifact names its run and its number in it, so files may be renamed or moved.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 use passdelta::engine::trace::trace_file_name;
 use serde::{Deserialize, Serialize};
@@ -58,9 +59,11 @@ impl Manifest {
     /// A copy of the manifest without these parts, and without its gaps. `None` if no part is left.
     pub fn without(&self, parts: &HashSet<&str>) -> Option<Self> {
         let mut rest = Self { gaps: Vec::new(), ..self.clone() };
+        let own = parts.iter().filter_map(|part| part.strip_prefix(&self.run)?.strip_prefix(' '));
+        let numbers: HashSet<u32> = own.filter_map(|number| number.parse().ok()).collect();
         let lists = [&mut rest.traces, &mut rest.artifacts, &mut rest.others];
         let left = lists.map(|list| {
-            list.retain(|number, _| !parts.contains(&*format!("{} {number}", self.run)));
+            list.retain(|number, _| !numbers.contains(number));
             list.len()
         });
         (left != [0; 3]).then_some(rest)

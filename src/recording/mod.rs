@@ -16,11 +16,11 @@ pub mod secret;
 pub mod times;
 mod update;
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
@@ -88,7 +88,7 @@ impl Recording {
     /// Replaces the recording's artifacts by `binaries`. Each is either a recorded artifact, or a
     /// file to measure now.
     pub fn choose(&mut self, binaries: &[PathBuf]) -> Result<()> {
-        let (mut stored, mut seen) = (std::mem::take(&mut self.artifacts), HashSet::new());
+        let (mut stored, mut seen) = (std::mem::take(&mut self.artifacts), HashSet::default());
         for binary in binaries {
             let real = binary.canonicalize().or_else(|_| std::path::absolute(binary))?;
             let hash = measure::code_hash(&real).ok();
@@ -205,10 +205,10 @@ impl Recording {
         for manifest in &self.manifests {
             self.gaps.extend(manifest.gaps.iter().cloned().chain(manifest.missing(&present)));
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         self.gaps.retain(|gap| seen.insert(gap.clone()));
 
-        let mut commands = HashMap::new();
+        let mut commands = HashMap::default();
         for Manifest { run, commands: of_run, .. } in &mut self.manifests {
             for (index, facts) in of_run.drain(..).enumerate() {
                 let info = ModuleInfo { facts };
@@ -262,7 +262,7 @@ impl Recording {
             outputs.iter().filter_map(|&output| graph[output].artifact.clone()).collect();
         outputs.retain(|output| graph[output.command].is_guessed);
         outputs.sort_by_key(|output| graph[output.command].start);
-        let mut last_writers = HashMap::new();
+        let mut last_writers = HashMap::default();
         for output in outputs {
             for file in graph[output].files() {
                 last_writers.insert(graph[file].path.clone(), output);

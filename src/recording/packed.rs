@@ -15,9 +15,9 @@ pub struct Format {
 }
 
 /// Appends one zstd frame to `file`, with whatever `write` writes.
-pub fn compress(
-    file: &File,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+pub fn compress<'f>(
+    file: &'f File,
+    write: impl FnOnce(&mut BufWriter<zstd::Encoder<'static, &'f File>>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut encoder = zstd::Encoder::new(file, 1)?;
     encoder.include_checksum(true)?;

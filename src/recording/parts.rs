@@ -1,11 +1,11 @@
 //! A recording taken apart, so that some of its files can go into another.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::fact;
 
 use super::graph::{BuildCommand, BuildGraph};
@@ -13,6 +13,7 @@ use super::times::{self, Times};
 use super::{Artifact, Module, Recording, labels, manifest};
 
 pub struct Parts {
+    folder: PathBuf,
     recording: Recording,
     pub graph: BuildGraph,
 }
@@ -56,7 +57,7 @@ impl Parts {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut recording = Recording::default();
         recording.add(folder)?;
-        Ok(Self { graph: recording.graph()?, recording })
+        Ok(Self { folder: folder.to_owned(), graph: recording.graph()?, recording })
     }
 
     pub fn modules(&self) -> &[Module] {
@@ -94,15 +95,15 @@ impl Parts {
         gone.extend(self.recording.graph_parts.iter().map(String::as_str));
         for times in &self.recording.times {
             let part = times.part_of.as_deref().unwrap_or_default();
+            let name = Path::new(&manifest::file_name(manifest::run_of(part)))
+                .with_extension(times::FORMAT.name);
+            let is_whole = !times.processes.is_empty()
+                && times.processes.iter().all(|process| !dropped.processes.contains(&process.id));
+            if is_whole && link(&self.folder.join(&name), folder).is_ok() {
+                continue;
+            }
             match without(times, &dropped.processes) {
-                Some(rest) => {
-                    _ = times::FORMAT.create(
-                        &folder
-                            .join(manifest::file_name(manifest::run_of(part)))
-                            .with_extension(times::FORMAT.name),
-                        &rest,
-                    )?
-                }
+                Some(rest) => _ = times::FORMAT.create(&folder.join(name), &rest)?,
                 None => _ = gone.insert(part),
             }
         }

@@ -1,9 +1,10 @@
 //! Finds what has changed on disk since a command was recorded, to say why it behaves otherwise.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
+use foldhash::HashSet;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use super::plan::Plan;

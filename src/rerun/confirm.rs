@@ -1,9 +1,10 @@
 //! `diff --confirm`: checks the largest causes by compiling both sides again.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use foldhash::HashMap;
 use passdelta::engine::event::FunctionId;
 
 use super::ablation::{self, Skipped};
@@ -181,7 +182,7 @@ struct MachineHistory {
 }
 
 fn machine_histories(sizes: Vec<MachineSize>) -> HashMap<String, MachineHistory> {
-    let mut histories: HashMap<String, MachineHistory> = HashMap::new();
+    let mut histories: HashMap<String, MachineHistory> = HashMap::default();
     for MachineSize { pass, symbol, instructions } in sizes {
         let MachineHistory { runs, states } = histories.entry(stable_name(&symbol)).or_default();
         if states.is_empty() {

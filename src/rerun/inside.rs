@@ -4,12 +4,13 @@
 //! of its run, and applied to the CPU time that the compile has in the recording.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use passdelta::engine::module_info::fact;
 
 use super::plan::Plan;
@@ -92,7 +93,7 @@ fn has_timers(graph: &BuildGraph, id: CommandId) -> bool {
 }
 
 fn slowest_commands(build: &BuildTime, graph: &BuildGraph) -> BTreeMap<CommandId, Recorded> {
-    let mut by_process: HashMap<u64, Recorded> = HashMap::new();
+    let mut by_process: HashMap<u64, Recorded> = HashMap::default();
     for compile in &build.compiles {
         let sum = by_process.entry(compile.command).or_default();
         sum.cpu += compile.cpu;

@@ -1,10 +1,11 @@
 //! The commands of a recorded build that lead to its programs, ready to run again.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::fact;
 
 use super::task::{PLAIN, Task, TaskId};
@@ -96,7 +97,7 @@ impl<'a> Plan<'a> {
             edges,
             tasks: Vec::new(),
             products: Vec::new(),
-            task_ids: HashMap::new(),
+            task_ids: HashMap::default(),
         };
         for command in order {
             let mut task = Task::new(&plan.graph, command, secret)?;

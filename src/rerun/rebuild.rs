@@ -4,7 +4,7 @@
 //! Each task runs in an overlay of its own, which holds the edited sources and the new versions of
 //! its inputs. Everything else is read from the user's files.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use foldhash::HashMap;
 use tempfile::TempDir;
 
 use super::plan::Plan;
@@ -159,13 +160,13 @@ impl<'a> Rebuilder<'a> {
     /// `timeout` is the user's limit for each command.
     pub fn new(plan: &'a Plan<'a>, cache: &Cache, timeout: Option<Duration>) -> Result<Self> {
         let graph = &plan.graph;
-        let mut readers: HashMap<PathBuf, BTreeSet<TaskId>> = HashMap::new();
+        let mut readers: HashMap<PathBuf, BTreeSet<TaskId>> = HashMap::default();
         for task in plan.tasks_where(|_| true) {
             for &file in &graph[plan[task].command].reads {
                 readers.entry(graph[file].path.clone()).or_default().insert(task);
             }
         }
-        let mut outputs_by_path = HashMap::new();
+        let mut outputs_by_path = HashMap::default();
         for output in graph.output_ids() {
             outputs_by_path
                 .extend(graph[output].left.iter().map(|&file| (&*graph[file].path, output)));
@@ -204,7 +205,7 @@ impl<'a> Rebuilder<'a> {
 
     fn select(&self, variation: &Variation, wanted: &[OutputId]) -> Result<Selection> {
         let (plan, mut selection) = (self.plan, Selection::default());
-        let mut edits: HashMap<TaskId, Vec<String>> = HashMap::new();
+        let mut edits: HashMap<TaskId, Vec<String>> = HashMap::default();
         for (path, text) in &variation.sources {
             let key = cache::key((path, text));
             for task in self.readers(path) {

@@ -1,9 +1,10 @@
 //! Compiles again to hear why the compiler did or did not optimize a loop or a call.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::rebuild::{Built, Rebuilder, Variation};
 use super::survey::Survey;
@@ -22,7 +23,7 @@ fn flags(text: &str) -> Vec<String> {
 }
 
 fn read(rebuilder: &Rebuilder, built: &Built) -> Vec<PlacedRemark> {
-    let (mut all, mut files) = (Vec::new(), HashMap::new());
+    let (mut all, mut files) = (Vec::new(), HashMap::default());
     for (&id, ran) in &built.ran {
         let task = &rebuilder.plan[id];
         let Some(remarks) = task.dialect.remarks else { continue };

@@ -4,7 +4,6 @@
 //! so its writes land in a temporary folder, and the kernel refuses any that get past that. It runs
 //! in a process group of its own, which is killed when it ends, at its deadline, and at Ctrl-C.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
@@ -15,6 +14,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashSet;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::compilers::executable;

@@ -1,10 +1,11 @@
 //! Runs tasks side by side, each after those that it needs.
 
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::{Condvar, Mutex};
 use std::thread;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::plan::Plan;
 use super::task::TaskId;
@@ -37,8 +38,8 @@ pub fn run_all<T: Clone + Send>(
 ) -> Result<BTreeMap<TaskId, T>> {
     let needs = |task: TaskId| &plan.needs(task) & tasks;
     let ready = |task: TaskId| Ready { cpu: plan.graph[plan[task].command].cpu, task };
-    let mut users: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
-    let mut waiting = HashMap::new();
+    let mut users: HashMap<TaskId, Vec<TaskId>> = HashMap::default();
+    let mut waiting = HashMap::default();
     for &task in tasks {
         let needs = needs(task);
         waiting.insert(task, needs.len());

@@ -1,11 +1,12 @@
 //! The bytes of what a build that ran again has made.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashMap;
 
 use super::changed_files::ChangedFiles;
 use super::plan::Plan;
@@ -110,7 +111,7 @@ impl Sizes {
 
     /// Gives the functions of one name one symbol in both. A profile changes the hashes in Rust's symbols.
     pub fn match_by_name(&mut self, other: &mut Self) {
-        let mut first_symbols: HashMap<String, String> = HashMap::new();
+        let mut first_symbols: HashMap<String, String> = HashMap::default();
         let mut first_symbol = |symbol: String| {
             let name = demangle::symbol(&symbol).map_or_else(|| symbol.clone(), |name| name.full);
             first_symbols.entry(name).or_insert(symbol).clone()

@@ -1,11 +1,12 @@
 //! Builds once with debug info and remarks, to learn where in the source the code comes from.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use super::plan::Plan;
@@ -52,7 +53,7 @@ impl Survey {
         for product in &plan.products {
             survey.graph.read(&built.file(plan.as_linked(product.output)))?;
         }
-        let mut real_paths: HashMap<PathBuf, Option<PathBuf>> = HashMap::new();
+        let mut real_paths: HashMap<PathBuf, Option<PathBuf>> = HashMap::default();
         for (mut definition, symbols) in std::mem::take(&mut survey.graph.definitions) {
             let real = real_paths
                 .entry(definition.file)
@@ -113,7 +114,7 @@ impl Survey {
     pub fn add_written_calls(&mut self, is_wanted: &dyn Fn(&Path) -> bool) {
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)(\w+) ?\(").expect("it is valid"));
-        let mut by_name: HashMap<&str, Vec<&String>> = HashMap::new();
+        let mut by_name: HashMap<&str, Vec<&String>> = HashMap::default();
         let mut files = BTreeSet::new();
         for (definition, symbols) in
             self.graph.definitions.iter().filter(|(definition, _)| is_wanted(&definition.file))

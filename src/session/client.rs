@@ -92,6 +92,11 @@ impl Session {
         let _ = self.ask::<()>(&Request::Doubtful(outputs));
     }
 
+    /// Lets the supervisor read these inputs while the linker runs, and not after it.
+    pub fn linking(&self, old_inputs: Vec<String>) {
+        let _ = self.ask::<()>(&Request::Linking(old_inputs));
+    }
+
     pub fn linked(&self, link: Linked) {
         let _ = self.ask::<()>(&Request::Linked(link));
     }

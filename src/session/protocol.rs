@@ -135,6 +135,8 @@ pub enum Request {
     Cargo(CargoCall),
     /// The outputs of a compile that seems to be a trial of the compiler.
     Doubtful(Vec<OsString>),
+    /// A linker has started with these inputs, which are older than the build.
+    Linking(Vec<String>),
     Linked(Linked),
     Ended(Box<Ended>),
     /// What a compiler was started for, other than to optimize.

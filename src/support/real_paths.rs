@@ -1,8 +1,9 @@
 //! `fs::canonicalize` for the thousands of inputs of a link, which share a few folders.
 
-use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
 
 /// Resolves each folder once, so it must not outlive a change to them.
 #[derive(Default)]

@@ -4,9 +4,13 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::{panic, process};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
+
+/// This is the status of any Rust program that panics.
+const PANIC_STATUS: i32 = 101;
 
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -40,4 +44,14 @@ pub fn remove_all() {
     for folder in FOLDERS.lock().expect("pushing does not panic").iter() {
         let _ = fs::remove_dir_all(folder);
     }
+}
+
+/// Makes a panic in any thread end the process, with its temporary folders removed.
+pub fn remove_all_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        remove_all();
+        process::exit(PANIC_STATUS);
+    }));
 }

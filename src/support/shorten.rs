@@ -31,7 +31,11 @@ static CUTS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
 /// Fits text on a terminal. A long name first loses what says least, and its crate and method last.
 pub fn fitted(text: &str, max_chars: usize) -> String {
     let is_long = |text: &str| text.chars().count() > max_chars;
-    let mut text = if is_long(text) { without_arguments(text) } else { text.to_owned() };
+    // Compiling the patterns takes longer than all the rest of a small view.
+    if !is_long(text) {
+        return printable(text, max_chars).into_owned();
+    }
+    let mut text = without_arguments(text);
     for (pattern, with) in CUTS.iter() {
         if !is_long(&text) {
             break;

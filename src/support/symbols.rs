@@ -1,8 +1,8 @@
 //! Which symbols are one function, and which functions are one generic.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::Regex;
 
 use super::name_parts::without_arguments;
@@ -77,7 +77,7 @@ pub fn generic_name(symbol: &str, short_name: &str) -> Option<String> {
 pub fn hint_on_lookalikes<'s>(
     functions: impl Iterator<Item = (&'s str, impl AsRef<str>)>,
 ) -> Option<&'static str> {
-    let mut seen: HashMap<String, &str> = HashMap::new();
+    let mut seen: HashMap<String, &str> = HashMap::default();
     let mut hashed = functions.filter(|(symbol, _)| has_rust_hash(symbol));
     let has_twins = hashed.any(|(symbol, name)| {
         seen.insert(name.as_ref().to_owned(), unnumbered(symbol))

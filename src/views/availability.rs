@@ -1,8 +1,7 @@
 //! What was not measured must not read as an empty table.
 
-use std::collections::HashSet;
-
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
 use passdelta::engine::capture::Capture;
 use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::Topic;

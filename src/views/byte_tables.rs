@@ -1,8 +1,8 @@
 //! Bytes as text and as JSON, for `size`, `summary` and the exports.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::phrases;

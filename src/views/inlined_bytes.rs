@@ -1,9 +1,9 @@
 //! The real bytes of inlined callees, for `show`, `summary` and the inlining table.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::rows::NameFilter;
 use passdelta::engine::tables::{CALLEE_TOTALS, Cell, INLINED_BYTES, INLINED_CALLEES, Table};
 
@@ -112,7 +112,7 @@ pub fn add_to_tables(
     callers.sort_by_cached_key(|(symbol, callees)| {
         (Reverse(callees.iter().map(|callee| callee.bytes).sum::<u64>()), symbol.clone())
     });
-    let (mut rows, mut bytes) = (Vec::new(), HashMap::new());
+    let (mut rows, mut bytes) = (Vec::new(), HashMap::default());
     for (caller, callees) in &callers {
         for callee in callees {
             bytes.insert((caller.as_str(), callee.name()), callee.bytes);

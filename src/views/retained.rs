@@ -12,7 +12,6 @@ use super::why::{self, Homes};
 use crate::artifacts::contents::Kind;
 use crate::artifacts::references::PieceId;
 use crate::model::bytes::program::Programs;
-use crate::model::bytes::rows::Directory;
 use crate::model::retained::graph::Graph;
 use crate::rerun::relink::RelinkOptions;
 use crate::support::figures::{count, counted};
@@ -40,10 +39,10 @@ pub fn print_tree(
     if csv {
         return write_csv(&graphs, top.unwrap_or(usize::MAX), out);
     }
-    let (top, directory) = (top.unwrap_or(TOP), Directory::of(programs));
+    let top = top.unwrap_or(TOP);
     let mut text = byte_tables::headline(programs, top);
     for graph in &graphs {
-        let homes = Homes::new(programs, graph, &directory);
+        let homes = Homes::new(programs, graph);
         let title = if programs.all.len() > 1 {
             format!("Kept in {}", graph.program.artifact.label)
         } else {

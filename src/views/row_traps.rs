@@ -1,8 +1,9 @@
 //! The two ways in which a sum over a CSV misleads: it mixes units, or counts a baseline twice.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use crate::compilers::family::UnitName;
 use crate::compilers::registry;

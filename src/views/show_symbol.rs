@@ -9,7 +9,7 @@ use super::why::{self, Homes};
 use crate::artifacts::contents::{Kind, Owner, Symbol};
 use crate::model::bytes::inlined;
 use crate::model::bytes::program::{Program, Programs};
-use crate::model::bytes::rows::{Directory, Key, readable};
+use crate::model::bytes::rows::{Key, readable};
 use crate::model::lookup::{self, Fit};
 use crate::model::retained::answer::Answer;
 use crate::model::retained::graph::{Graph, references_at_hand};
@@ -75,7 +75,6 @@ pub fn describe<'p>(programs: &'p Programs<'p>, all: &[Found<'p>], query: &str) 
         listing.collect::<String>()
     );
     let (Found { program, index, .. }, symbol) = (&all[0], all[0].symbol());
-    let directory = Directory::of(programs);
     let mut text = format!("{}\n", printable(&distinct[0], TITLE_CHARS));
     if distinct[0] != symbol.name {
         text += &format!("  symbol {}\n", printable(&symbol.name, TITLE_CHARS));
@@ -85,7 +84,7 @@ pub fn describe<'p>(programs: &'p Programs<'p>, all: &[Found<'p>], query: &str) 
     let mut place =
         format!("{} of {what} in {}", counted(symbol.bytes, "byte"), program.artifact.label);
     place.extend(
-        directory.namer(program, Key::File)(Owner::Symbol(*index))
+        programs.namer(program, Key::File)(Owner::Symbol(*index))
             .map(|file| format!(", from {file}")),
     );
     text += &format!("  {}\n", printable(&place, TITLE_CHARS));
@@ -102,7 +101,7 @@ pub fn describe<'p>(programs: &'p Programs<'p>, all: &[Found<'p>], query: &str) 
         if !pieces.is_empty() {
             let target =
                 Target { kind: TargetKind::Symbol, fit: Fit::Symbol, name: String::new(), pieces };
-            let homes = Homes::new(programs, &graph, &directory);
+            let homes = Homes::new(programs, &graph);
             text += &format!("\n{}", why::text::chain(&Answer::new(&graph, target), &homes));
         }
     }

@@ -1,9 +1,10 @@
 //! What a file says about its code, besides the instructions: which bytes are data, where calls
 //! that are not linked yet will lead, and what the global offset table holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
     SectionIndex, elf,

@@ -1,7 +1,8 @@
 //! As much of a processor's state as it takes to follow its stack pointer.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 /// What is known of a register.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,8 +12,7 @@ mod thumb;
 mod walk;
 mod x86;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use object::{Architecture, BinaryFormat, Object, ObjectSection};
 
 use self::layout::{Layout, Mapping};
@@ -154,7 +153,7 @@ pub fn read(
     let all: Vec<_> = (0..contents.symbols.len() as u32).filter(is_code).collect();
     let mut functions = Functions { contents, by_address: all.clone() };
     functions.by_address.sort_by_key(|&index| contents.symbols[index as usize].address);
-    let mut by_name: HashMap<&str, Vec<&ImageSection>> = HashMap::new();
+    let mut by_name: HashMap<&str, Vec<&ImageSection>> = HashMap::default();
     for section in sections {
         by_name.entry(&section.section.name).or_default().push(section);
     }
@@ -210,7 +209,7 @@ pub fn read(
     let walk_all = |prologues| {
         all.iter().filter_map(|&index| walk_function(index, &prologues)).collect::<Vec<_>>()
     };
-    let mut found = walk_all(HashMap::new());
+    let mut found = walk_all(HashMap::default());
     // On RISC-V, the outliner may take a function's prologue, which then leaves a frame behind.
     let is_prologue = |(index, findings): &&(u32, Findings)| {
         is_riscv

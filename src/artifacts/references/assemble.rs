@@ -1,8 +1,8 @@
 //! Cuts the collected input sections into pieces, and turns their relocations into references.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use object::Object;
 
 use super::collected::{Collected, InputSection, Place, SectionId, Source, Target};
@@ -93,7 +93,7 @@ impl Assembler<'_> {
     }
 
     fn add_pieces(&mut self) {
-        let mut outputs: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut outputs: HashMap<&str, Vec<u32>> = HashMap::default();
         for (index, section) in (0..).zip(&self.contents.sections) {
             outputs.entry(&section.name).or_default().push(index);
         }

@@ -1,8 +1,10 @@
 //! What relocations say, before their targets are joined to the program's symbols.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::RootKind;
 use crate::artifacts::contents::{Contents, Kind};

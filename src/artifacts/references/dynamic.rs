@@ -1,7 +1,6 @@
 //! What a program exports and imports, and what each of those symbols costs in the linker's tables.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget};
 
 pub struct DynamicSymbol {
@@ -23,7 +22,7 @@ pub fn symbols(file: &File) -> Vec<DynamicSymbol> {
     let stubs = (size(".rela.plt") + size(".rel.plt")) / relocation;
     // The PLT starts with a header of about one entry's size.
     let stub = (size(".plt") + size(".plt.sec")) / (stubs + 1);
-    let mut slots: HashMap<usize, u64> = HashMap::new();
+    let mut slots: HashMap<usize, u64> = HashMap::default();
     let mut relocations: Vec<_> = file.dynamic_relocations().into_iter().flatten().collect();
     relocations.retain(|(_, entry)| matches!(entry.target(), RelocationTarget::Symbol(_)));
     for (address, entry) in relocations {

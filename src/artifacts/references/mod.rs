@@ -13,8 +13,7 @@ mod from_program;
 pub mod keep;
 mod wasm;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::contents::{Contents, Kind, MAX_BYTES};
@@ -132,7 +131,7 @@ impl References {
     /// Carries the references over from the contents `old` to `new`, which come from another link
     /// of the same inputs.
     pub fn moved(mut self, old: &Contents, new: &Contents) -> Self {
-        let mut by_name: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut by_name: HashMap<&str, Vec<u32>> = HashMap::default();
         for (index, symbol) in new.symbols.iter().enumerate().rev() {
             by_name.entry(&symbol.name).or_default().push(index as u32);
         }

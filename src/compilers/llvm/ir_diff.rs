@@ -1,8 +1,8 @@
 //! Makes two versions of a function differ only where a pass has changed what it does.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::{Captures, Regex};
 
 use crate::support::line_diff;
@@ -23,7 +23,7 @@ pub fn comparable(before: &str, after: &str) -> (String, String) {
     let shapes = |lines: &[&str]| -> String {
         lines.iter().map(|line| NUMBERED.replace_all(line, "%") + "\n").collect()
     };
-    let mut names: HashMap<String, String> = HashMap::new();
+    let mut names: HashMap<String, String> = HashMap::default();
     for (old_line, new_line) in line_diff::kept_lines(&shapes(&old), &shapes(&new)) {
         names.extend(defined(new[new_line]).into_iter().zip(defined(old[old_line])));
     }

@@ -9,9 +9,8 @@
 //! | 1, strings | Text, or 0xFE and the id of another string (8), until 0xFF |
 //! | 2, index | A virtual id (8), and the place of its string (8) |
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
 
 const MAGIC: &[u8] = b"MMPD\x09\0\0\0";
 const HEADER_BYTES: usize = 8;

@@ -129,7 +129,7 @@ fn forms(opt: &Path, compile: &Invocation, name: &str) -> Vec<String> {
         );
     }
     forms.extend(forms.is_empty().then(|| name.to_owned()));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = foldhash::HashSet::default();
     forms.retain(|form| seen.insert(form.clone()));
     forms
 }

@@ -3,10 +3,10 @@
 //! The phases are the timers that `-Ztime-passes` prints. MIR has no timer there, since rustc
 //! optimizes a body when another phase first asks for it. So its queries are taken out of those phases.
 
-use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 
 use super::profile_file::{ProfileFile, SEPARATOR};
 use crate::artifacts::file;
@@ -94,7 +94,7 @@ fn read(report: &Report) -> Result<Timings> {
     let path = fs::read_dir(report.folder)?.next().context("rustc wrote no profile")??.path();
     let content = file::map(&path)?;
     let profile = ProfileFile::parse(&content)?;
-    let mut threads: HashMap<u64, Thread> = HashMap::new();
+    let mut threads: HashMap<u64, Thread> = HashMap::default();
     for interval in profile.intervals() {
         let text = profile.text(interval.id, LABEL_BYTES);
         let label = text.split(SEPARATOR).next().unwrap_or_default();

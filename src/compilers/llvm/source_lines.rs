@@ -1,6 +1,6 @@
 //! Reads from a module's text which source lines and inlined callees a function's instructions have.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::excerpt::definition;
 use crate::compilers::rerun::Places;
@@ -51,7 +51,7 @@ pub fn places(module: &str, symbol: &str) -> Places {
         .filter(|line| line.starts_with('!'))
         .filter_map(|line| line.split_once(" = "));
     let (metadata, mut places) = (Metadata(nodes.collect()), Places::default());
-    let mut counts: HashMap<String, i64> = HashMap::new();
+    let mut counts: HashMap<String, i64> = HashMap::default();
     for line in definition(module, symbol)
         .lines()
         .filter(|line| line.starts_with("  ") && !line.contains("@llvm.dbg."))

@@ -1,9 +1,12 @@
 //! The change in bytes between two recordings, by artifact, crate or file, generic and symbol.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::program::{Programs, source_name};
-use super::rows::{self, Directory, Key, UNATTRIBUTED};
+use foldhash::HashMap;
+
+use super::program::Programs;
+use super::rows::{self, Key, UNATTRIBUTED};
+use super::sources::source_name;
 use crate::artifacts::contents::{Bytes, Kind, Owner, Role};
 use crate::model::causes::Causes;
 use crate::model::causes::cause::Cause;
@@ -87,9 +90,9 @@ impl Sum {
 }
 
 fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, Namesakes>) {
-    let (directory, mut group_names) = (Directory::of(programs), HashMap::<String, Name>::new());
+    let mut group_names = HashMap::<String, Name>::default();
     for program in &programs.all {
-        let (contents, namer) = (&program.contents, directory.namer(program, key));
+        let (contents, namer) = (&program.contents, programs.namer(program, key));
         let mut add =
             |name: &str, symbol: Option<&str>, is_anonymous: bool, group: Option<String>, bytes| {
                 let namesakes = all.entry(name.to_owned()).or_insert_with(|| {
@@ -142,7 +145,7 @@ fn gather(programs: &Programs, side: usize, key: Key, all: &mut HashMap<String, 
 /// as the other side's one file whose path ends most like it.
 fn match_moved_files(groups: &mut HashMap<Name, Sum>) {
     for parts in (1..=MATCHED_PARTS).rev() {
-        let mut by_ending: HashMap<Vec<&str>, [Vec<&Name>; 2]> = HashMap::new();
+        let mut by_ending: HashMap<Vec<&str>, [Vec<&Name>; 2]> = HashMap::default();
         for (name, sum) in &*groups {
             if let Some(absent) = sum.sizes.bytes.iter().position(|&bytes| bytes == 0) {
                 let ending = name.rsplit('/').take(parts).collect();
@@ -178,7 +181,7 @@ impl ByteComparison {
 
     pub fn new(old: &Programs, new: &Programs, causes: &Causes, inputs: &InputChanges) -> Self {
         let (key, of_constants) = (Self::key_for(old, new), causes.of_constants(inputs));
-        let (mut all, mut artifacts) = (HashMap::new(), HashMap::<&str, Sum>::new());
+        let (mut all, mut artifacts) = (HashMap::default(), HashMap::<&str, Sum>::default());
         for (side, programs) in [old, new].into_iter().enumerate() {
             gather(programs, side, key, &mut all);
             for program in &programs.all {
@@ -187,7 +190,7 @@ impl ByteComparison {
             }
         }
         let (mut groups, mut generics, mut symbols) =
-            (HashMap::<Name, Sum>::new(), HashMap::<Box<str>, Sum>::new(), Vec::new());
+            (HashMap::<Name, Sum>::default(), HashMap::<Box<str>, Sum>::default(), Vec::new());
         for (name, Namesakes { is_anonymous, generic, by_group }) in all {
             let (own_cause, mut sum) =
                 (causes.by_symbol.get(&name).map(|symbol| &symbol.cause), Sum::default());

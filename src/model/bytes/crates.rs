@@ -1,7 +1,8 @@
 //! Which crate a Rust function or object is from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use passdelta::engine::module_info::fact;
 
 use crate::artifacts::contents::Origin;
@@ -89,7 +90,7 @@ impl<'a> Versions<'a> {
     pub fn of(modules: impl Iterator<Item = &'a Module>) -> Self {
         let facts = modules.filter_map(|module| module.info.get(fact::CRATE)?.split_once(' '));
         let mut by_key: HashMap<_, _> = facts.collect();
-        let mut by_name: HashMap<_, BTreeSet<_>> = HashMap::new();
+        let mut by_name: HashMap<_, BTreeSet<_>> = HashMap::default();
         for (&key, &version) in &by_key {
             by_name.entry(Crate::with_key(key).name).or_default().insert(version);
         }

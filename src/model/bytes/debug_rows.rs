@@ -1,8 +1,7 @@
 //! Groups a program's code by what its debug info says, which is read from the file on disk.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
+use foldhash::HashSet;
 
 use super::debug_reading;
 use super::program::{Program, Programs};
@@ -61,7 +60,7 @@ fn group_program(program: &Program, answers: &Answers, question: Question) -> Gr
     };
     let mut free: Vec<_> =
         contents.sections.iter().map(|section| Coverage::new(section.range())).collect();
-    let mut instances = HashSet::new();
+    let mut instances = HashSet::default();
     let names: Vec<_> = answers.names.iter().map(|text| name(text)).collect();
     let mut rest = contents.bytes().of(Kind::Code);
     for Span { place, name, instance } in &answers.spans {

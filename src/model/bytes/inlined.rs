@@ -1,7 +1,8 @@
 //! The real bytes of the calls that were inlined into a function, by its debug info.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::debug_reading;
 use super::program::{Program, Programs};
@@ -29,7 +30,7 @@ impl InlinedCallee {
 /// Empty if the program has no debug info, or is no longer on disk.
 pub fn read_frames(program: &Program, symbols: &[u32]) -> HashMap<u32, Frames> {
     if symbols.is_empty() {
-        return HashMap::new();
+        return HashMap::default();
     }
     let found =
         debug_reading::read(program, |path, contents| debug_frames::read(path, contents, symbols));
@@ -73,7 +74,7 @@ pub fn tree(frames: &Frames, symbol: &Symbol) -> Vec<InlinedCallee> {
     }
     // The first node is the function itself.
     let (mut nodes, mut children) = (vec![InlinedCallee::default()], vec![Vec::new()]);
-    let (mut node_of_frame, mut known) = (vec![0; bytes.len()], HashMap::new());
+    let (mut node_of_frame, mut known) = (vec![0; bytes.len()], HashMap::default());
     for (index, frame) in frames.frames.iter().enumerate().filter(|&(index, _)| bytes[index] > 0) {
         let Some(parent) = frame.parent.map(|parent| node_of_frame[parent]) else { continue };
         let node = *known.entry((parent, demangle::short(&frame.name))).or_insert(nodes.len());
@@ -102,7 +103,7 @@ pub fn tree(frames: &Frames, symbol: &Symbol) -> Vec<InlinedCallee> {
 
 /// The bytes of each of the user's lines, with those of the library code that it has called.
 pub fn by_own_line(frames: &Frames, symbol: &Symbol) -> Vec<(Line, u64)> {
-    let (mut sums, by_byte) = (HashMap::<&Line, u64>::new(), innermost(frames, symbol));
+    let (mut sums, by_byte) = (HashMap::<&Line, u64>::default(), innermost(frames, symbol));
     let mut starts: Vec<_> =
         frames.lines.iter().flat_map(|(range, _)| [range.start, range.end]).collect();
     let ranges = frames.frames.iter().flat_map(|frame| &frame.ranges);
@@ -126,7 +127,7 @@ pub fn direct_callees(
     programs: &Programs,
     is_wanted: impl Fn(&str) -> bool,
 ) -> HashMap<String, Vec<InlinedCallee>> {
-    let mut all = HashMap::new();
+    let mut all = HashMap::default();
     for program in &programs.all {
         let contents = &program.contents;
         let wanted = (0..).zip(&contents.symbols).filter(|(_, symbol)| {

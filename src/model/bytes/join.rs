@@ -3,16 +3,16 @@
 //! Names alone are not enough: files may have static functions of one name, and of the copies of
 //! an inline function the linker keeps one. So a symbol's object must be from the function's source.
 
-use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::path::PathBuf;
 
+use foldhash::HashSet;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
-use super::program::source_name;
 use super::program::{Programs, Recorded};
 use super::same_names::{ObjectId, SameNames};
+use super::sources::source_name;
 use super::unrecorded;
 use crate::artifacts::contents::{Kind, Origin};
 use crate::compilers::registry;

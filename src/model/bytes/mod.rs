@@ -13,4 +13,5 @@ pub mod program;
 pub mod rows;
 mod same_names;
 pub mod source_rows;
+pub mod sources;
 mod unrecorded;

@@ -1,23 +1,23 @@
 //! `size --only`: the bytes whose name, crate or file has some text.
 
 use super::program::{Only, Program, Programs};
-use super::rows::{Directory, Key, readable};
+use super::rows::{Key, readable};
 use crate::artifacts::contents::Owner;
 
 impl Programs<'_> {
     pub fn narrow(&mut self, text: &str) {
-        let directory = Directory::of(self);
-        for program in &mut self.all {
-            let only = Only::new(program, &directory, text);
+        let chosen: Vec<_> =
+            self.all.iter().map(|program| Only::new(program, self, text)).collect();
+        for (program, only) in self.all.iter_mut().zip(chosen) {
             program.only = Some(only);
         }
     }
 }
 
 impl Only {
-    fn new<'p>(program: &Program<'p>, directory: &Directory<'p>, text: &str) -> Self {
+    fn new<'p>(program: &Program<'p>, programs: &Programs<'p>, text: &str) -> Self {
         let contents = &program.contents;
-        let namers = [Key::Crate, Key::File].map(|key| directory.namer(program, key));
+        let namers = [Key::Crate, Key::File].map(|key| programs.namer(program, key));
         let has_place =
             |owner| namers.iter().any(|namer| namer(owner).is_some_and(|name| name.contains(text)));
         let symbols = (0..).zip(&contents.symbols).map(|(index, symbol)| {

@@ -1,8 +1,7 @@
 //! Which bytes of a program the user wrote: what the build compiled, without downloaded crates and
 //! without the instances of other people's generics.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use passdelta::engine::module_info::LtoPhase;
 
 use super::crates::{self, Crate};

@@ -1,10 +1,13 @@
 //! The crate and the file that some bytes came from.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::cell::OnceCell;
+use std::ptr;
+
+use foldhash::HashSet;
 
 use super::crates::{self, Crate, Versions};
-use super::program::{Program, source_name};
+use super::program::Program;
+use super::sources::{Sources, source_name};
 use crate::artifacts::contents::{Origin, Owner};
 use crate::recording::Module;
 use crate::support::demangle;
@@ -12,42 +15,15 @@ use crate::support::demangle;
 /// Follows the name of a crate of the standard library's that the build has too, such as memchr.
 pub const PREBUILT: &str = " (prebuilt)";
 
-/// What all programs of a recording look up.
-pub struct Sources<'a> {
-    versions: Versions<'a>,
-    /// `None` where several modules have it.
-    by_output: HashMap<PathBuf, Option<&'a Module>>,
-    by_name: HashMap<&'a str, Option<&'a Module>>,
-}
-
-impl<'a> Sources<'a> {
-    pub fn of(modules: impl Iterator<Item = &'a Module> + Clone) -> Self {
-        let mut sources = Self {
-            versions: Versions::of(modules.clone()),
-            by_output: HashMap::new(),
-            by_name: HashMap::new(),
-        };
-        for module in modules {
-            let keep_if_alike = |known: &mut Option<&Module>| {
-                known.take_if(|known| known.info.name() != module.info.name());
-            };
-            if let Some(output) = module.output() {
-                keep_if_alike(sources.by_output.entry(output).or_insert(Some(module)));
-            }
-            keep_if_alike(
-                sources.by_name.entry(source_name(module.info.name())).or_insert(Some(module)),
-            );
-        }
-        sources
-    }
-
-    /// Without a path, as for a program's symbol table, its source alone decides.
-    fn module_of(&self, origin: &Origin) -> Option<&'a Module> {
-        let by_name = || {
-            self.by_name.get(source_name(origin.source.as_ref()?)).filter(|_| !origin.is_prebuilt)
-        };
-        *self.by_output.get(Path::new(&origin.path)).or_else(by_name)?
-    }
+/// What says where some bytes came from.
+#[derive(Clone, Copy)]
+struct Evidence<'p, 'a> {
+    symbol: Option<&'p str>,
+    module: Option<&'a Module>,
+    /// The object, unless that is merged.
+    origin: Option<&'p Origin>,
+    /// The index of that object, if the bytes are from the same file as the object itself.
+    same_as_origin: Option<usize>,
 }
 
 pub struct Owners<'p, 'a> {
@@ -55,6 +31,8 @@ pub struct Owners<'p, 'a> {
     versions: &'p Versions<'a>,
     /// For each origin.
     modules: Vec<Option<&'a Module>>,
+    /// For each origin, since naming it takes long and all its symbols and shares ask.
+    files: Vec<OnceCell<Option<String>>>,
     /// The crates with objects that the build has compiled.
     compiled: HashSet<&'p str>,
 }
@@ -70,7 +48,8 @@ impl<'p, 'a> Owners<'p, 'a> {
         }
         let compiled = origins.iter().filter(|origin| !origin.is_prebuilt);
         let compiled = compiled.filter_map(Crate::of_origin).map(|own| own.name).collect();
-        Self { program, versions: &sources.versions, modules, compiled }
+        let files = vec![OnceCell::new(); origins.len()];
+        Self { program, versions: &sources.versions, modules, files, compiled }
     }
 
     /// Tells apart the crates of one name.
@@ -84,8 +63,7 @@ impl<'p, 'a> Owners<'p, 'a> {
         self.versions.label(name, hints)
     }
 
-    /// The symbol's name, the module, and the object unless that is merged.
-    fn evidence(&self, owner: Owner) -> (Option<&'p str>, Option<&'a Module>, Option<&'p Origin>) {
+    fn evidence(&self, owner: Owner) -> Evidence<'p, 'a> {
         let contents = &self.program.contents;
         let (name, module, origin) = match owner {
             Owner::Symbol(at) => {
@@ -96,16 +74,20 @@ impl<'p, 'a> Owners<'p, 'a> {
             Owner::Nobody => (None, None, None),
         };
         let origin = origin.map(|at| at as usize).filter(|&at| !contents.origins[at].is_merged);
-        (
-            name,
-            module.or(origin.and_then(|at| self.modules[at])),
-            origin.map(|at| &contents.origins[at]),
-        )
+        let module = module.or(origin.and_then(|at| self.modules[at]));
+        let has_same_module =
+            |&at: &usize| module.map(ptr::from_ref) == self.modules[at].map(ptr::from_ref);
+        Evidence {
+            symbol: name,
+            module,
+            origin: origin.map(|at| &contents.origins[at]),
+            same_as_origin: origin.filter(has_same_module),
+        }
     }
 
     /// The crate whose source has it. For other languages, the archive or else the file.
     pub fn crate_of(&self, owner: Owner) -> Option<String> {
-        let (symbol, module, origin) = self.evidence(owner);
+        let Evidence { symbol, module, origin, .. } = self.evidence(owner);
         let hints = [module.and_then(Crate::of_module), origin.and_then(Crate::of_origin)];
         let compiled_in = hints[0].or(hints[1]).map(|hint| hint.name);
         let name = symbol.and_then(demangle::rust_path);
@@ -120,7 +102,14 @@ impl<'p, 'a> Owners<'p, 'a> {
 
     /// The source that was compiled to it, or else the object. rustc compiles whole crates.
     pub fn file_of(&self, owner: Owner) -> Option<String> {
-        let (symbol, module, origin) = self.evidence(owner);
+        let evidence = self.evidence(owner);
+        match evidence.same_as_origin {
+            Some(origin) => self.files[origin].get_or_init(|| self.file_from(evidence)).clone(),
+            None => self.file_from(evidence),
+        }
+    }
+
+    fn file_from(&self, Evidence { symbol, module, origin, .. }: Evidence) -> Option<String> {
         let hints = [module.and_then(Crate::of_module), origin.and_then(Crate::of_origin)];
         if let Some(compiled_in) = hints[0].or(hints[1]) {
             return Some(self.label(compiled_in.name, hints, origin));

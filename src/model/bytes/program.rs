@@ -1,12 +1,12 @@
 //! The artifacts of a recording, with what the recording says about their symbols.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
 
 use anyhow::{Result, bail};
+use foldhash::HashSet;
 
-use crate::artifacts::contents::Owner;
-use crate::artifacts::contents::{Bytes, Contents};
+use super::sources::{Sources, source_name};
+use crate::artifacts::contents::{Bytes, Contents, Owner};
 use crate::model::growth::PassGrowth;
 use crate::recording::graph::CommandKind;
 use crate::recording::{Artifact, Module, Recording};
@@ -38,6 +38,7 @@ pub struct Programs<'a> {
     pub all: Vec<Program<'a>>,
     /// Whether the recorded functions have been joined to the symbols.
     pub is_joined: bool,
+    pub(super) sources: Sources<'a>,
 }
 
 impl<'a> Programs<'a> {
@@ -61,7 +62,11 @@ impl<'a> Programs<'a> {
                 all.push(Program { artifact, contents, recorded, only: None });
             }
         }
-        Ok((!all.is_empty()).then_some(Self { recording, all, is_joined: false }))
+        if all.is_empty() {
+            return Ok(None);
+        }
+        let sources = Sources::of(recording.source_modules());
+        Ok(Some(Self { recording, all, is_joined: false, sources }))
     }
 
     pub fn require(recording: &'a Recording) -> Result<Self> {
@@ -94,11 +99,6 @@ pub fn why_no_bytes(recording: &Recording) -> String {
                        before passdelta measured bytes; record it again, or name the program with --binary"
             .to_owned(),
     }
-}
-
-/// What an object calls its source.
-pub fn source_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// What `size --only` has chosen.

@@ -1,10 +1,12 @@
 //! Groups a program's bytes. Under every key, its rows add up to its size.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
-use super::owners::{self, Owners, Sources};
+use foldhash::HashMap;
+
+use super::owners::{self, Owners};
 use super::program::{Program, Programs, Recorded};
 use crate::artifacts::contents::{Bytes, Kind, Owner, Role, Symbol};
 use crate::model::growth::{GrowthByPass, PassGrowth};
@@ -172,38 +174,27 @@ pub fn keep_only_ram(rows: &mut Vec<Row>) {
     rows.sort_by_key(|row| Reverse(row.bytes.ram()));
 }
 
-/// Names the crates and files of a recording's bytes.
-pub struct Directory<'p> {
-    sources: Sources<'p>,
-}
-
-impl<'p> Directory<'p> {
-    pub fn of(programs: &Programs<'p>) -> Self {
-        Self { sources: Sources::of(programs.recording.source_modules()) }
-    }
-
-    /// By crate if that is the key, and else by file.
-    pub fn namer<'d>(
-        &'d self,
-        program: &'d Program<'p>,
-        key: Key,
-    ) -> impl Fn(Owner) -> Option<String> + use<'d, 'p> {
-        let owners = Owners::of(program, &self.sources);
-        move |owner| if key == Key::Crate { owners.crate_of(owner) } else { owners.file_of(owner) }
-    }
-}
-
 impl<'p> Programs<'p> {
     /// By crate if there is any Rust, and else by file.
     pub fn natural_key(&self) -> Key {
         if self.all.iter().any(owners::has_rust) { Key::Crate } else { Key::File }
     }
 
+    /// Names the owners of one program's bytes, by crate if that is the key, and else by file.
+    pub fn namer<'s>(
+        &'s self,
+        program: &'s Program<'p>,
+        key: Key,
+    ) -> impl Fn(Owner) -> Option<String> + use<'s, 'p> {
+        let owners = LazyCell::new(|| Owners::of(program, &self.sources));
+        move |owner| if key == Key::Crate { owners.crate_of(owner) } else { owners.file_of(owner) }
+    }
+
     /// Of all programs, largest first.
     pub fn rows(&self, key: Key) -> Vec<Row<'_>> {
-        let (directory, mut rows) = (Directory::of(self), Vec::new());
+        let mut rows = Vec::new();
         for program in &self.all {
-            self.add_rows(program, key, &directory, &mut rows);
+            self.add_rows(program, key, &mut rows);
         }
         sort(&mut rows);
         rows
@@ -215,15 +206,9 @@ impl<'p> Programs<'p> {
         rows
     }
 
-    fn add_rows<'s>(
-        &self,
-        program: &'s Program<'p>,
-        key: Key,
-        directory: &Directory<'p>,
-        rows: &mut Vec<Row<'s>>,
-    ) {
+    fn add_rows<'s>(&self, program: &'s Program<'p>, key: Key, rows: &mut Vec<Row<'s>>) {
         let (contents, mut groups) = (&program.contents, Groups::default());
-        let namer = directory.namer(program, key);
+        let namer = self.namer(program, key);
         let section_name = |section: u32| &*contents.sections[section as usize].name;
         // Each symbol's, to save naming it again for its shares.
         let mut places: Vec<Option<std::rc::Rc<str>>> = Vec::new();

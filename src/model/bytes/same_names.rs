@@ -3,9 +3,10 @@
 //! An object names only the last part of its source's path, and in an archive it is no compile's
 //! output. But a module has every function of its own object, and seldom all those of another.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
-use super::program::{Programs, source_name};
+use super::program::Programs;
+use super::sources::source_name;
 use crate::artifacts::contents::Kind;
 use crate::model::function::FunctionSummary;
 use crate::support::symbols::base_name;
@@ -28,13 +29,13 @@ pub struct SameNames {
 
 impl SameNames {
     pub fn find(programs: &Programs) -> Self {
-        let mut paths: HashMap<&str, HashSet<&str>> = HashMap::new();
+        let mut paths: HashMap<&str, HashSet<&str>> = HashMap::default();
         for module in programs.recording.modules() {
             paths.entry(source_name(module.info.name())).or_default().insert(module.info.name());
         }
         let shared = paths.into_iter().filter(|(_, paths)| paths.len() > 1);
         let mut objects: HashMap<_, _> =
-            shared.map(|(name, _)| (name.to_owned(), HashMap::<_, Vec<_>>::new())).collect();
+            shared.map(|(name, _)| (name.to_owned(), HashMap::<_, Vec<_>>::default())).collect();
         for (program, contents) in (0..).zip(programs.all.iter().map(|program| &program.contents)) {
             for symbol in
                 contents.symbols.iter().filter(|symbol| contents.kind(symbol.section) == Kind::Code)
@@ -52,7 +53,7 @@ impl SameNames {
                 }
             }
         }
-        Self { objects, ruled_out: HashMap::new(), best_fits: HashMap::new() }
+        Self { objects, ruled_out: HashMap::default(), best_fits: HashMap::default() }
     }
 
     /// Takes all functions of some modules. In each program, a module keeps the objects that have
@@ -62,13 +63,13 @@ impl SameNames {
     /// happens where the earlier one was not linked.
     pub fn compare(&mut self, functions: &[FunctionSummary]) -> HashSet<ObjectId> {
         self.ruled_out.clear();
-        let mut mistaken = HashSet::new();
+        let mut mistaken = HashSet::default();
         for functions in functions.chunk_by(|a, b| a.module.position == b.module.position) {
             let module = functions[0].module;
             let Some(objects) = self.objects.get(source_name(module.info.name())) else { continue };
             let own: HashSet<_> =
                 functions.iter().map(|function| base_name(&function.symbol)).collect();
-            let (mut lacking, mut fewest) = (HashMap::new(), HashMap::new());
+            let (mut lacking, mut fewest) = (HashMap::default(), HashMap::default());
             for (&object, names) in objects {
                 let count = names.iter().filter(|name| !own.contains(name.as_str())).count();
                 if count < names.len() {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::debug_reading;
-use super::program::{Program, Programs, source_name};
+use super::program::{Program, Programs};
 use super::rows::{self, Groups, Row, UNATTRIBUTED};
+use super::sources::source_name;
 use crate::artifacts::contents::{Origin, Owner, Role, Share};
 use crate::artifacts::debug_sources::{self, Naming, SourceFiles};
 

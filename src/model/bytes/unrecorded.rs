@@ -1,8 +1,9 @@
 //! Code that a recorded compile made, though none of its functions became that code: outlined
 //! functions, thunks and inline assembly.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
 
 use super::program::Program;
 use crate::artifacts::contents::Kind;

@@ -1,9 +1,10 @@
 //! How each function of one build reached the optimizer, which functions it called then, and what
 //! became of it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::module_info::{LtoPhase, fact};

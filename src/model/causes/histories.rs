@@ -1,8 +1,8 @@
 //! Each function's history in the optimizer, and the pass at which two histories part for good.
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use foldhash::HashMap;
 use passdelta::engine::event::{Counts, FunctionId};
 use passdelta::engine::names::Names;
 

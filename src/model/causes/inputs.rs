@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text};
 use crate::compilers::invocation::Invocation;
 use crate::compilers::registry;
-use crate::model::bytes::program::source_name;
+use crate::model::bytes::sources::source_name;
 use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, Edges, Role};
 use crate::recording::{Module, Recording};
 use crate::support::library_paths;

@@ -1,11 +1,13 @@
 //! The bytes of two builds, divided into the parts that each get one cause.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::arrivals::stable_name;
 use crate::artifacts::contents::{Contents, Kind, Owner, Role};
 use crate::model::bytes::program::Programs;
-use crate::model::bytes::rows::{Directory, Key, UNATTRIBUTED};
+use crate::model::bytes::rows::{Key, UNATTRIBUTED};
 use crate::support::figures;
 
 /// All the symbols of one name in one build.
@@ -86,9 +88,8 @@ impl Items {
     }
 
     fn add(&mut self, side: usize, programs: &Programs, key: Key) {
-        let directory = Directory::of(programs);
         for (position, program) in programs.all.iter().enumerate() {
-            let (contents, namer) = (&program.contents, directory.namer(program, key));
+            let (contents, namer) = (&program.contents, programs.namer(program, key));
             let group = |owner| namer(owner).unwrap_or_else(|| UNATTRIBUTED.to_owned());
             let mut followers = vec![0; contents.symbols.len()];
             for share in

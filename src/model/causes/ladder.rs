@@ -5,7 +5,9 @@
 //! unchanged.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
+
+use foldhash::HashSet;
 
 use super::arrivals::{Arrivals, Copy, Phase};
 use super::cause::{Cause, CauseKind};
@@ -172,7 +174,7 @@ impl<'l> Ladder<'l> {
         let direct = |name: &str| {
             self.arrivals.iter().flat_map(|side| side.callees(name)).collect::<Vec<_>>()
         };
-        let (mut open, mut seen) = (VecDeque::from(direct(name)), HashSet::from([name]));
+        let (mut open, mut seen) = (VecDeque::from(direct(name)), HashSet::from_iter([name]));
         let (mut taken_in, mut called) = (Vec::new(), Vec::new());
         while let Some(callee) = open.pop_front().filter(|_| seen.len() < MOST_CALLEES) {
             if !seen.insert(callee) {
@@ -278,7 +280,7 @@ impl<'l> Ladder<'l> {
         let find = || {
             let shipped = self.items.by_name.iter().filter(|(_, item)| item.sides[side].copies > 0);
             let mut open: Vec<_> = shipped.map(|(name, _)| name).collect();
-            let mut needed = HashSet::new();
+            let mut needed = HashSet::default();
             while let Some(name) = open.pop() {
                 if needed.insert(name.clone()) {
                     open.extend(self.arrivals[side].callees(name));
@@ -347,7 +349,7 @@ impl<'l> Ladder<'l> {
             (None, Some(side)) => self.one_sided(name, item, side),
             (None, None) if item.is_code => self.changed_function(name, item),
             (None, None) => {
-                let unit = self.inputs.unit(crate::model::bytes::program::source_name(&item.group));
+                let unit = self.inputs.unit(crate::model::bytes::sources::source_name(&item.group));
                 let has_other_source = !self.inputs.has_same_source(&item.group);
                 if has_other_source || !unit.setup.is_empty() {
                     self.source_or_front_end(

@@ -10,9 +10,10 @@ pub mod optimizations;
 mod referrers;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 pub use self::arrivals::stable_name;
 use self::arrivals::{Arrivals, Phase};
@@ -21,8 +22,9 @@ use self::inputs::InputChanges;
 use self::items::{Item, Items};
 use self::ladder::Ladder;
 use self::referrers::Referrers;
-use super::bytes::program::{Programs, source_name};
+use super::bytes::program::Programs;
 use super::bytes::rows::Key;
+use super::bytes::sources::source_name;
 use crate::support::figures;
 
 /// Code that is shorter than this is often the same by chance, so it shows no renaming.
@@ -63,7 +65,7 @@ pub struct Causes {
 /// Copies are matched one by one, since one mangling scheme gives all instances the same name and
 /// another does not.
 fn renamed(items: &Items) -> BTreeSet<&str> {
-    let mut by_content: HashMap<_, [Vec<&str>; 2]> = HashMap::new();
+    let mut by_content: HashMap<_, [Vec<&str>; 2]> = HashMap::default();
     for (name, item) in &items.by_name {
         let Some(side) = item.only_side() else { continue };
         for copy in &item.copies {
@@ -74,7 +76,7 @@ fn renamed(items: &Items) -> BTreeSet<&str> {
             }
         }
     }
-    let mut matched: HashMap<&str, usize> = HashMap::new();
+    let mut matched: HashMap<&str, usize> = HashMap::default();
     for [mut old, mut new] in by_content.into_values() {
         old.sort_unstable();
         new.sort_unstable();
@@ -173,7 +175,7 @@ impl Causes {
     /// The cause and the change of the constants in each crate or file. Constants get the cause
     /// that changed the functions there most, preferably in the same direction.
     pub fn of_constants(&self, inputs: &InputChanges) -> BTreeMap<&str, (Cause, i64)> {
-        let mut sums: HashMap<&str, BTreeMap<&Cause, i64>> = HashMap::new();
+        let mut sums: HashMap<&str, BTreeMap<&Cause, i64>> = HashMap::default();
         for symbol in self.by_symbol.values() {
             *sums.entry(&symbol.group).or_default().entry(&symbol.cause).or_default() +=
                 symbol.change;

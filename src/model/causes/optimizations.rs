@@ -1,8 +1,9 @@
 //! The loops and calls that one of two builds optimized, and the other did not.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::compilers::remarks::{Optimization, Remark};
@@ -40,7 +41,7 @@ struct Outcome<'r> {
 }
 
 fn outcomes<'r>(remarks: &[(&'r Path, &'r Remark)]) -> BTreeMap<Site, Outcome<'r>> {
-    let mut files: HashMap<&Path, Vec<Vec<u8>>> = HashMap::new();
+    let mut files: HashMap<&Path, Vec<Vec<u8>>> = HashMap::default();
     let mut outcomes: BTreeMap<Site, Outcome> = BTreeMap::new();
     for &(file, remark) in remarks {
         let lines = files.entry(file).or_insert_with(|| {

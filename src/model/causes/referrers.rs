@@ -1,7 +1,8 @@
 //! Finds the reference that brought something into one of two programs.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+
+use foldhash::HashSet;
 
 use super::arrivals::stable_name;
 use super::items::{Items, Side};

@@ -1,6 +1,6 @@
 //! The deepest path of calls from each function, and why a figure may be only a lower bound.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::artifacts::contents::{Contents, Frame, Kind, Symbol};
 
@@ -116,7 +116,7 @@ impl<'c> Stacks<'c> {
         let mut by_symbol = vec![None; self.contents.symbols.len()];
         // A name that several functions share maps to `None`, since it does not say which is
         // called.
-        let mut by_name: HashMap<&str, Option<FrameId>> = HashMap::new();
+        let mut by_name: HashMap<&str, Option<FrameId>> = HashMap::default();
         let has_named_calls = self.frames.iter().any(|frame| !frame.named_calls.is_empty());
         for id in self.ids() {
             by_symbol[self.frame(id).symbol as usize] = Some(id);

@@ -1,6 +1,6 @@
 //! All that `why` says about one target in one program.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::chain::Chain;
 use super::graph::{Freed, Graph};
@@ -79,7 +79,7 @@ impl<'g> Answer<'g> {
             let piece = self.graph.piece(id);
             if whole_objects { piece.origin } else { piece.shared_section }
         };
-        let units: std::collections::HashSet<_> =
+        let units: foldhash::HashSet<_> =
             self.target.pieces.iter().filter_map(|&id| unit(id)).collect();
         let is_target = self.graph.marks(&self.target.pieces);
         let others = self

@@ -10,8 +10,9 @@ use crate::artifacts::contents::{Origin, Owner};
 use crate::artifacts::references::PieceId;
 use crate::model::bytes::inlined;
 use crate::model::bytes::owners::PREBUILT;
-use crate::model::bytes::program::source_name;
-use crate::model::bytes::rows::{Directory, Key, generic_of};
+use crate::model::bytes::program::Programs;
+use crate::model::bytes::rows::{Key, generic_of};
+use crate::model::bytes::sources::source_name;
 use crate::model::lookup::{self, Fit};
 use crate::support::symbols::base_name;
 
@@ -76,9 +77,9 @@ impl Graph<'_> {
         best.chunk_by(|a, b| a.0 == b.0).map(target).collect()
     }
 
-    fn group_target(&self, query: &str, directory: &Directory) -> Option<Target> {
+    fn group_target(&self, query: &str, programs: &Programs) -> Option<Target> {
         let [crate_of, file_of] =
-            [Key::Crate, Key::File].map(|key| directory.namer(self.program, key));
+            [Key::Crate, Key::File].map(|key| programs.namer(self.program, key));
         let is_called = |name: &str| {
             name == query || name.strip_suffix(query).is_some_and(|rest| rest.ends_with('/'))
         };
@@ -146,18 +147,18 @@ impl Graph<'_> {
     }
 
     /// Finds what `query` names. Several targets mean that the name is ambiguous.
-    pub fn find(&self, query: &str, directory: &Directory) -> Vec<Target> {
+    pub fn find(&self, query: &str, programs: &Programs) -> Vec<Target> {
         let symbols = self.symbol_targets(query, |_| true);
         if symbols.first().is_some_and(|target| target.fit <= Fit::Name) {
             return symbols;
         }
-        if let Some(group) = self.group_target(query, directory) {
+        if let Some(group) = self.group_target(query, programs) {
             return vec![group];
         }
         // Views print a function that has namesakes as `f in a.c`.
         match lookup::name_and_place(query).filter(|_| symbols.is_empty()) {
             Some((name, place)) => {
-                let file_of = directory.namer(self.program, Key::File);
+                let file_of = programs.namer(self.program, Key::File);
                 self.symbol_targets(name, |id| {
                     file_of(self.owner(id)).is_some_and(|file| file.contains(place))
                 })

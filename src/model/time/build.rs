@@ -2,7 +2,8 @@
 //! rest to the build.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use crate::recording::Recording;
 use crate::recording::times::{Phase, Process, Times};

@@ -1,7 +1,8 @@
 //! How the CPU time of two builds differs.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::build::BuildTime;
 
@@ -28,7 +29,7 @@ pub struct TimeComparison {
 impl TimeComparison {
     pub fn of(sides: [&BuildTime; 2]) -> Self {
         let changes = |times: &dyn Fn(&BuildTime) -> Vec<(String, u64)>| {
-            let mut sums: HashMap<String, [u64; 2]> = HashMap::new();
+            let mut sums: HashMap<String, [u64; 2]> = HashMap::default();
             for (side, build) in sides.iter().enumerate() {
                 times(build)
                     .into_iter()

@@ -1,7 +1,7 @@
 //! The longest chain of commands that had to wait for one another. No number of cores makes a build
 //! shorter than that.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::compilers::registry::cargo;
 use crate::recording::graph::{BuildGraph, CommandId, CommandKind, Edges, OutputId};
@@ -56,7 +56,7 @@ impl CriticalPath {
         let mut by_start: Vec<_> = graph.command_ids().collect();
         by_start.sort_by_key(|&id| graph[id].start);
 
-        let mut starts: HashMap<CommandId, Start> = HashMap::new();
+        let mut starts: HashMap<CommandId, Start> = HashMap::default();
         for id in edges.leading_to(by_start.iter().copied()) {
             let mut start = Start::default();
             let mut wait_for = |need: CommandId, delay: u64| {

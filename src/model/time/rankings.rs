@@ -1,9 +1,9 @@
 //! The passes, functions, generics and single runs that took the most CPU time.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::{LtoPhase, fact};
 
 use super::runs::{self, Cost, MachineRuns, SlowRun};

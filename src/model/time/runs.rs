@@ -2,8 +2,8 @@
 //! passes are sampled.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use passdelta::engine::module_info::fact;
 
 use crate::model::function::FunctionSummary;
@@ -95,7 +95,7 @@ pub fn sampled(recording: &Recording) -> impl Iterator<Item = SampledRun<'_>> {
 
 /// Each machine pass that has enough samples, the slowest first.
 pub fn machine_passes(recording: &Recording) -> Vec<(&str, Cost)> {
-    let mut sums: HashMap<&str, Cost> = HashMap::new();
+    let mut sums: HashMap<&str, Cost> = HashMap::default();
     for run in sampled(recording) {
         sums.entry(run.pass).or_default().add(run.cost);
     }

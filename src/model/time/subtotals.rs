@@ -1,8 +1,7 @@
 //! Two costs that cut across the phases: link-time optimization, and the build's own tools.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
 use super::build::{BuildTime, Compile};

@@ -1,10 +1,12 @@
 //! The parts of a build graph, as a recording stores them. Fields are only ever added.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, Stamp};
@@ -148,18 +150,53 @@ pub struct BuildGraph {
     pub files: Vec<File>,
     pub commands: Vec<BuildCommand>,
     pub environments: Vec<Sealed>,
-    /// An index of `files`, so that none is added twice. It is built on the first look-up.
+    /// An index of `files`, so that none is added twice. Each look-up first adds what it lacks.
     #[serde(skip)]
-    known: HashMap<(PathBuf, Option<Stamp>), FileId>,
+    known: HashTable<FileId>,
+}
+
+/// A stamp nearly always tells files apart, and is quicker to hash than a path.
+fn hash_key(path: &Path, stamp: Option<Stamp>) -> u64 {
+    static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(Default::default);
+    HASHER.hash_one((path.file_name(), stamp, stamp.is_none().then_some(path)))
+}
+
+/// Gives new indices to the items that are kept, in the order of their first use.
+struct Renumbering<T> {
+    old: Vec<Option<T>>,
+    new_indices: Vec<usize>,
+    kept: Vec<T>,
+}
+
+impl<T> Renumbering<T> {
+    fn of(items: Vec<T>) -> Self {
+        let (new_indices, kept) = (vec![0; items.len()], Vec::with_capacity(items.len()));
+        Self { old: items.into_iter().map(Some).collect(), new_indices, kept }
+    }
+
+    fn keep(&mut self, index: usize) -> usize {
+        if let Some(item) = self.old[index].take() {
+            self.new_indices[index] = self.kept.len();
+            self.kept.push(item);
+        }
+        self.new_indices[index]
+    }
 }
 
 impl BuildGraph {
-    pub fn find_file(&mut self, path: &Path, stamp: Option<Stamp>) -> Option<FileId> {
-        if self.known.is_empty() {
-            let keys = self.files.iter().map(|file| (file.path.clone(), file.stamp()));
-            self.known = keys.zip((0..).map(FileId)).collect();
+    /// Makes the index of the files, which the first look-up does otherwise.
+    pub fn index_files(&mut self) {
+        let Self { files, known, .. } = self;
+        let hash = |id: &FileId| hash_key(&files[id.index()].path, files[id.index()].stamp());
+        for id in (known.len() as u32..files.len() as u32).map(FileId) {
+            known.insert_unique(hash(&id), id, hash);
         }
-        self.known.get(&(path.to_owned(), stamp)).copied()
+    }
+
+    pub fn find_file(&mut self, path: &Path, stamp: Option<Stamp>) -> Option<FileId> {
+        self.index_files();
+        let is_it = |&id: &FileId| self[id].stamp() == stamp && self[id].path == path;
+        self.known.find(hash_key(path, stamp), is_it).copied()
     }
 
     pub fn add_file(&mut self, file: File) -> FileId {
@@ -170,16 +207,27 @@ impl BuildGraph {
             }
             return id;
         }
-        let id = FileId(self.files.len() as u32);
-        self.known.insert((file.path.clone(), file.stamp()), id);
         self.files.push(file);
-        id
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    /// Leaves out the files and environments that no command uses.
+    pub fn compact(&mut self) {
+        let ids = self.commands.iter_mut().flat_map(BuildCommand::file_ids_mut);
+        let mut files = Renumbering::of(std::mem::take(&mut self.files));
+        ids.for_each(|id| *id = FileId(files.keep(id.index()) as u32));
+        let mut environments = Renumbering::of(std::mem::take(&mut self.environments));
+        for index in self.commands.iter_mut().flat_map(|command| &mut command.environment) {
+            *index = environments.keep(*index);
+        }
+        (self.files, self.environments) = (files.kept, environments.kept);
+        self.known.clear();
     }
 
     /// Adds the commands of another graph, and only the files and environments that they use.
     pub fn append(&mut self, other: &Self) {
         let mut new_ids = vec![None; other.files.len()];
-        let mut environments = HashMap::new();
+        let mut environments = HashMap::default();
         for command in &other.commands {
             let mut command = command.clone();
             for id in command.file_ids_mut() {

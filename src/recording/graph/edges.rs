@@ -1,7 +1,8 @@
 //! Finds which command made each file that another command read.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::ffi::OsStr;
+
+use foldhash::HashMap;
 
 use super::commands::{BuildGraph, CommandId, File, FileId, OutputId};
 use super::content::Stamp;
@@ -13,6 +14,7 @@ pub struct Input {
     pub producer: OutputId,
 }
 
+#[derive(Default)]
 pub struct Edges {
     inputs: Vec<Vec<Input>>,
     readers: HashMap<OutputId, Vec<CommandId>>,
@@ -22,10 +24,9 @@ pub struct Edges {
 /// started.
 #[derive(Default)]
 struct Producers<'g> {
-    by_file: HashMap<FileId, Vec<OutputId>>,
     by_stamp: HashMap<Stamp, Vec<OutputId>>,
     by_checksum: HashMap<(u64, u32), Vec<OutputId>>,
-    by_path: HashMap<&'g Path, Vec<OutputId>>,
+    by_path: HashMap<&'g OsStr, Vec<OutputId>>,
 }
 
 /// A file's length and checksum. `None` for an empty file, since all empty files are alike.
@@ -42,9 +43,8 @@ impl<'g> Producers<'g> {
         for output in outputs {
             for id in graph[output].files() {
                 let file = &graph[id];
-                producers.by_path.entry(&file.path).or_default().push(output);
+                producers.by_path.entry(file.path.as_os_str()).or_default().push(output);
                 if let Some(stamp) = file.stamp() {
-                    producers.by_file.entry(id).or_default().push(output);
                     producers.by_stamp.entry(stamp).or_default().push(output);
                 }
                 if let Some(key) = checksum_key(file) {
@@ -58,7 +58,7 @@ impl<'g> Producers<'g> {
     /// A quick test of whether any command may have made `file`. Most files are sources and
     /// headers, which are read many times and made by nothing.
     fn may_have(&self, file: &File) -> bool {
-        self.by_path.contains_key(&*file.path)
+        self.by_path.contains_key(file.path.as_os_str())
             || file.stamp().is_some_and(|stamp| self.by_stamp.contains_key(&stamp))
             || checksum_key(file).is_some_and(|key| self.by_checksum.contains_key(&key))
     }
@@ -73,13 +73,15 @@ impl<'g> Producers<'g> {
         let last_before = |list: &[OutputId]| {
             list.iter().copied().rfind(|output| graph[output.command].start <= graph[reader].start)
         };
-        let same_stamp = file.stamp().and_then(|stamp| self.by_stamp.get(&stamp));
-        for list in [others(self.by_file.get(&id)), others(same_stamp)] {
+        let same_stamp = others(file.stamp().and_then(|stamp| self.by_stamp.get(&stamp)));
+        let mut same_file = same_stamp.clone();
+        same_file.retain(|&output| graph[output].files().any(|own| own == id));
+        for list in [same_file, same_stamp] {
             if let Some(output) = last_before(&list).or(list.first().copied()) {
                 return Some(output);
             }
         }
-        let at_path = others(self.by_path.get(&*file.path));
+        let at_path = others(self.by_path.get(file.path.as_os_str()));
         if file.content.is_none() || graph.writes(reader, &file.path) {
             let is_in_place = graph.writes(reader, &file.path);
             return last_before(&at_path).or(at_path.last().copied().filter(|_| !is_in_place));
@@ -97,7 +99,7 @@ impl Edges {
     pub fn new(graph: &BuildGraph) -> Self {
         let producers = Producers::new(graph);
         let may_be_made: Vec<_> = graph.files.iter().map(|file| producers.may_have(file)).collect();
-        let mut edges = Self { inputs: Vec::new(), readers: HashMap::new() };
+        let mut edges = Self::default();
         for reader in graph.command_ids() {
             let mut inputs = Vec::new();
             for &file in graph[reader].reads.iter().filter(|file| may_be_made[file.index()]) {

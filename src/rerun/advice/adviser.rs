@@ -1,10 +1,11 @@
 //! The order in which `advise` pulls its levers, and the share of the budget that each gets.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
 
 use super::build_tool::BuildTool;
 use super::candidates::EditKind;

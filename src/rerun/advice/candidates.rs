@@ -1,7 +1,9 @@
 //! The edits that `advise` may try. Estimates here only decide their order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+
+use foldhash::HashMap;
 
 use crate::artifacts::debug_calls::{CallSite, Uses};
 use crate::compilers::dialect::{Dialect, Directive};

@@ -1,8 +1,10 @@
 //! Has the compiler optimize for size the functions in which the benchmark spends no time.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
 
 use super::candidates::{Candidate, EditKind};
 use super::edit_search::MOST_FRAME_GROWTH;

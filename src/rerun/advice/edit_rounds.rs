@@ -1,10 +1,11 @@
 //! Builds the rounds of the search for inlining and loop edits, and checks what it has accepted.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use super::candidates::{Candidate, EditKind};
 use super::edit_search::{Search, Tried};

@@ -3,7 +3,9 @@
 //! One build tries many edits, as long as no two can change the same function. The bytes of the
 //! functions that each has changed then say whether it stays.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::candidates::{Candidate, EditKind};
 use crate::rerun::edits::edit::Inlining;
@@ -109,7 +111,7 @@ impl<'a> Search<'a> {
         sizes: Sizes,
         least_saving: i64,
     ) -> Self {
-        let mut callees: HashMap<_, Vec<_>> = HashMap::new();
+        let mut callees: HashMap<_, Vec<_>> = HashMap::default();
         for (callee, callers) in &survey.graph.uses {
             for caller in callers.keys() {
                 callees.entry(&**caller).or_default().push(&**callee);
@@ -122,17 +124,17 @@ impl<'a> Search<'a> {
             kept,
             waiting: (0..candidates.len()).collect(),
             near_misses: Vec::new(),
-            was_tried: HashSet::new(),
-            suspects: HashSet::new(),
+            was_tried: HashSet::default(),
+            suspects: HashSet::default(),
             accepted: Vec::new(),
-            inlining: HashMap::new(),
+            inlining: HashMap::default(),
             first_frames: sizes.frames.clone(),
-            too_deep: HashSet::new(),
-            change_exports: HashSet::new(),
+            too_deep: HashSet::default(),
+            change_exports: HashSet::default(),
             least_saving,
             sizes,
-            changed_by: HashMap::new(),
-            surprises: HashMap::new(),
+            changed_by: HashMap::default(),
+            surprises: HashMap::default(),
         }
     }
 
@@ -202,7 +204,8 @@ impl<'a> Search<'a> {
 
     /// The edits for one build. Empty if none is left.
     pub fn next_round(&mut self) -> Vec<Tried<'a>> {
-        let (mut round, mut taken, mut files) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut round, mut taken, mut files) =
+            (Vec::new(), HashSet::default(), HashSet::default());
         self.near_misses.sort_by_key(|miss| -miss.saving);
         let is_stale = |miss: &&NearMiss| {
             let has_changed =
@@ -253,7 +256,7 @@ impl<'a> Search<'a> {
 
     /// The trial whose functions are nearest to this one. `owners` has the trial of each function.
     fn nearest(&self, symbol: &str, owners: &HashMap<&str, usize>) -> Option<usize> {
-        let (mut seen, mut level) = (HashSet::from([symbol]), vec![symbol]);
+        let (mut seen, mut level) = (HashSet::from_iter([symbol]), vec![symbol]);
         for _ in 0..MOST_HOPS {
             if let Some(owner) = level.iter().find_map(|symbol| owners.get(symbol)) {
                 return Some(*owner);
@@ -279,7 +282,7 @@ impl<'a> Search<'a> {
         changes: Vec<Resized<'t>>,
         sizes: &'t Sizes,
     ) -> Vec<Effect<'t, 'a>> {
-        let mut owners = HashMap::new();
+        let mut owners = HashMap::default();
         for (place, trial) in round.iter().enumerate() {
             owners.extend(trial.reach.iter().map(|&symbol| (symbol, place)));
         }
@@ -397,7 +400,8 @@ mod tests {
     }
 
     fn sizes(both: u64, alone: u64) -> Sizes {
-        let functions = [("both".to_owned(), both), ("alone".to_owned(), alone)].into();
+        let functions =
+            HashMap::from_iter([("both".to_owned(), both), ("alone".to_owned(), alone)]);
         Sizes { functions, ..Sizes::default() }
     }
 

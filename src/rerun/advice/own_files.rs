@@ -1,11 +1,12 @@
 //! Which of the files that a build reads a patch may change.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use regex::bytes::Regex;
 
 use crate::compilers::arguments::is_listed;
@@ -43,7 +44,7 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
     };
     let (plan, graph) = (rebuilder.plan, &rebuilder.plan.graph);
     // The times of files are coarse, so one that was saved just before may have that of the start.
-    let mut written = HashSet::new();
+    let mut written = HashSet::default();
     for command in plan.tasks.iter().map(|task| &graph[task.command]) {
         let is_new = |file: &&graph::File| {
             file.stamp()

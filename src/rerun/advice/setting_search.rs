@@ -1,9 +1,9 @@
 //! Adds settings one after another, each on top of those that were taken before it.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use super::findings::{Refusal, Rung, SettingAlone, TakenSetting};
 use super::lab::{Attempt, Expectation, Lab, Trial, attempt};

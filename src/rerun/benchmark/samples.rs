@@ -1,11 +1,12 @@
 //! Reads what native/overlay/sampling.c writes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use crate::artifacts::contents::Kind;
 use crate::artifacts::measure;

@@ -1,8 +1,9 @@
 //! Finds the stretches of a C or C++ file that have only cold functions, to put one pragma around each.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use foldhash::HashSet;
 use tree_sitter::Node;
 
 use super::c_family::CFile;

@@ -2,11 +2,12 @@
 //!
 //! Every definition counts, whatever `#if` it is under, since a patch must suit other compilers too.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use foldhash::{HashMap, HashSet};
 use regex::bytes::Regex;
 
 use crate::compilers::arguments::is_listed;

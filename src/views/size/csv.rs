@@ -1,9 +1,9 @@
 //! The CSV of `size`.
 
-use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::rows::{CsvWriter, RowOptions};
 
 use crate::artifacts::contents::{Bytes, Kind};
@@ -74,7 +74,7 @@ pub fn write_rows(
             )?;
         }
     }
-    let mut others: HashMap<&str, [Bytes; 2]> = HashMap::new();
+    let mut others: HashMap<&str, [Bytes; 2]> = HashMap::default();
     for (row, kind) in rest.iter().flat_map(|row| Kind::ALL.map(|kind| (row, kind))) {
         let [bytes, copies] = others.entry(&row.program.artifact.label).or_default();
         bytes.add(kind, row.bytes.of(kind));

@@ -1,16 +1,16 @@
 //! `size --of stack`: the largest frames, and the deepest paths of calls.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
 use anyhow::{Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
 
 use super::csv;
 use super::options::Options;
 use crate::artifacts::contents::Owner;
 use crate::model::bytes::program::Programs;
-use crate::model::bytes::rows::{Directory, Key, UNATTRIBUTED, generic_of};
+use crate::model::bytes::rows::{Key, UNATTRIBUTED, generic_of};
 use crate::model::lookup;
 use crate::model::memory::stack::{self, Doubt, PathEntry, Stacks};
 use crate::support::figures::{count, counted};
@@ -34,8 +34,7 @@ struct Line<'s> {
 }
 
 fn lines<'s>(programs: &'s Programs, functions: &[Function<'s>], key: Key) -> Vec<Line<'s>> {
-    let (directory, mut namers, mut seen) =
-        (Directory::of(programs), HashMap::new(), HashSet::new());
+    let (mut namers, mut seen) = (HashMap::default(), HashSet::default());
     let mut lines = Vec::new();
     for &function in functions {
         let (program, owner) = (function.of.program, Owner::Symbol(function.frame().symbol));
@@ -43,7 +42,7 @@ fn lines<'s>(programs: &'s Programs, functions: &[Function<'s>], key: Key) -> Ve
         let name = match key {
             Key::Generic => generic_of(&function.symbol().name),
             Key::Crate | Key::File => {
-                let namer = namers.entry(label).or_insert_with(|| directory.namer(program, key));
+                let namer = namers.entry(label).or_insert_with(|| programs.namer(program, key));
                 namer(owner).unwrap_or(UNATTRIBUTED.to_owned())
             }
             Key::Symbol | Key::Section => function.name(),

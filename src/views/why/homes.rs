@@ -3,7 +3,6 @@
 use crate::artifacts::contents::Owner;
 use crate::artifacts::references::{PieceId, PieceName};
 use crate::model::bytes::program::Programs;
-use crate::model::bytes::rows::Directory;
 use crate::model::retained::graph::Graph;
 
 pub struct Homes<'g> {
@@ -12,8 +11,8 @@ pub struct Homes<'g> {
 }
 
 impl<'g> Homes<'g> {
-    pub fn new(programs: &Programs, graph: &'g Graph<'g>, directory: &'g Directory<'g>) -> Self {
-        Self { graph, namer: Box::new(directory.namer(graph.program, programs.natural_key())) }
+    pub fn new(programs: &'g Programs<'g>, graph: &'g Graph<'g>) -> Self {
+        Self { graph, namer: Box::new(programs.namer(graph.program, programs.natural_key())) }
     }
 
     pub fn home(&self, piece: PieceId) -> Option<String> {

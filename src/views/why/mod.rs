@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 pub(super) use self::homes::Homes;
 use crate::model::bytes::crates::Crate;
 use crate::model::bytes::program::Programs;
-use crate::model::bytes::rows::{Directory, Key};
+use crate::model::bytes::rows::Key;
 use crate::model::lookup::{self, Fit};
 use crate::model::read;
 use crate::model::retained::answer::Answer;
@@ -72,8 +72,8 @@ pub(super) fn graphs<'p>(
 
 pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> Result<()> {
     let programs = programs_with_files(recording)?;
-    let (graphs, directory) = (graphs(&programs, options.relink)?, Directory::of(&programs));
-    let targets = find(recording, &graphs, &directory, &options.name)?;
+    let graphs = graphs(&programs, options.relink)?;
+    let targets = find(recording, &graphs, &programs, &options.name)?;
     let mut answers: Vec<_> =
         targets.into_iter().map(|(graph, target)| Answer::new(graph, target)).collect();
     answers.sort_by_key(|answer| Reverse(answer.retained.bytes));
@@ -81,7 +81,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         let as_json = |answer: &Answer| {
             json::answer(
                 answer,
-                &Homes::new(&programs, answer.graph, &directory),
+                &Homes::new(&programs, answer.graph),
                 options.top.unwrap_or(usize::MAX),
             )
         };
@@ -89,7 +89,7 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
         fields["other_artifacts"] = answers[1..].iter().map(as_json).collect();
         format!("{fields:#}\n")
     } else {
-        let homes = Homes::new(&programs, answers[0].graph, &directory);
+        let homes = Homes::new(&programs, answers[0].graph);
         let top = options.top.unwrap_or(TOP);
         text::answer(&answers[0], &homes, top) + &text::other_artifacts(&answers[1..], top)
     };
@@ -100,11 +100,11 @@ pub fn print(recording: &Recording, options: &Options, out: &mut dyn Write) -> R
 fn find<'g>(
     recording: &Recording,
     graphs: &'g [Graph<'g>],
-    directory: &Directory,
+    programs: &Programs,
     query: &str,
 ) -> Result<Vec<(&'g Graph<'g>, Target)>> {
     let in_graph = |graph: &'g Graph| {
-        graph.find(query, directory).into_iter().map(move |target| (graph, target))
+        graph.find(query, programs).into_iter().map(move |target| (graph, target))
     };
     let mut found: Vec<_> = graphs.iter().flat_map(in_graph).collect();
     let best = found.iter().map(|(_, target)| target.fit.max(Fit::Name)).min();

@@ -2,14 +2,14 @@
 //!
 //! Nothing on a command line says so. It shows later, in who uses the result.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::session::protocol::Job;
 
 /// For each job, whether only the build's own tools use what it compiles.
 pub fn host_only_jobs(jobs: &[Job]) -> Vec<bool> {
     // For each result that is used: whether all its users so far are host-only.
-    let mut used_by_host_only: HashMap<&str, bool> = HashMap::new();
+    let mut used_by_host_only: HashMap<&str, bool> = HashMap::default();
     let mut host_only = vec![false; jobs.len()];
     // A compile starts after its dependencies, so going backwards meets all its users first.
     for (job, is_host_only) in jobs.iter().zip(&mut host_only).rev() {

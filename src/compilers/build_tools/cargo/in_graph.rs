@@ -1,7 +1,8 @@
 //! Ties cargo's units to the commands of a build graph.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
 
 use super::start::Start;
 use super::units::CargoBuild;
@@ -70,7 +71,7 @@ pub fn recorded_units<'b>(graph: &BuildGraph, build: &'b CargoBuild) -> HashSet<
                 graph[reader].kind == CommandKind::Recorded && !graph[reader].is_build_tool
             })
     };
-    let mut is_recorded: HashMap<&str, bool> = HashMap::new();
+    let mut is_recorded: HashMap<&str, bool> = HashMap::default();
     for id in graph.command_ids() {
         let command = &graph[id];
         if let Some(unit) = &command.cargo_unit {

@@ -1,8 +1,8 @@
 //! Where the order in which cargo runs commands differs from what their files show.
 
-use std::collections::HashMap;
 use std::path::Path;
 
+use foldhash::HashMap;
 use passdelta::engine::module_info::fact;
 
 use super::environment::BUILD_SCRIPT;
@@ -27,13 +27,13 @@ pub fn waits_for_build_scripts(graph: &BuildGraph) -> HashMap<CommandId, Vec<Com
         command if command.is_in_build_script => 1,
         _ => 2,
     };
-    let mut packages: HashMap<&str, [Vec<CommandId>; 3]> = HashMap::new();
+    let mut packages: HashMap<&str, [Vec<CommandId>; 3]> = HashMap::default();
     for id in graph.command_ids() {
         if let Some(folder) = package_folder(&graph[id]) {
             packages.entry(folder).or_default()[stage(id)].push(id);
         }
     }
-    let mut waits = HashMap::new();
+    let mut waits = HashMap::default();
     for stages in packages.values() {
         for &id in stages.iter().flatten() {
             let earlier = stages[..stage(id)].iter().flatten().copied();

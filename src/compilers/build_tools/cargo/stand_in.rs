@@ -1,11 +1,12 @@
 //! Runs cargo a second time, in a temporary folder that stands in for its own.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, io};
+
+use foldhash::HashSet;
 
 use super::units::CargoBuild;
 use crate::compilers::arguments::{Argument, Arguments, Syntax, is_listed};

@@ -1,10 +1,12 @@
 //! The units that one run of cargo built or found fresh, as watch.c has listed them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
 
 use crate::compilers::arguments::{as_text, is_listed};
 use crate::session::protocol::CargoCall;

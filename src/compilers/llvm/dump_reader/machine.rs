@@ -1,8 +1,8 @@
 //! Counts the machine code in a running compiler's dumps, for `--backend` without the probe.
 
-use std::collections::HashMap;
 use std::io;
 
+use foldhash::HashMap;
 use memchr::memmem;
 use passdelta::engine::event::{Counts, Event, FunctionId, INPUT};
 use passdelta::engine::module_info::{ModuleInfo, fact};
@@ -122,7 +122,7 @@ impl<'a> MachineDumps<'a> {
         let mut out = self.traces.begin(&info)?;
         let baseline = out.run(STAGE, INPUT)?;
         out.emit(Event::PassEnd(baseline))?;
-        Ok(Trace { out, position: reader.modules, functions: HashMap::new() })
+        Ok(Trace { out, position: reader.modules, functions: HashMap::default() })
     }
 
     fn record(&mut self, dump: Dump, reader: &Reader) -> io::Result<()> {

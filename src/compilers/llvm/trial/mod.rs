@@ -1,6 +1,6 @@
 //! Tries a probe on a throw-away compile, so that one that does not fit never meets a real one.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use foldhash::HashSet;
 use passdelta::engine::counter_kind::CounterKind;
 use passdelta::engine::module_info::LtoPhase;
 use passdelta::engine::trace::TraceReader;
@@ -150,7 +151,8 @@ fn judge(folder: &Path, is_link: bool) -> Result<()> {
     let trace = files.find(|file| file.extension().is_some_and(|ending| ending == DONE));
     let trace = BufReader::new(File::open(trace.context("a trial compile left no trace")?)?);
     let (info, mut reader) = TraceReader::open(trace)?;
-    let (mut tracker, mut passes, mut stages) = (Tracker::default(), HashSet::new(), Vec::new());
+    let (mut tracker, mut passes, mut stages) =
+        (Tracker::default(), HashSet::default(), Vec::new());
     while let Some(event) = reader.next_event()? {
         let Some(step) = tracker.apply(event).filter(|step| !step.is_baseline) else { continue };
         let mut mismatches = step.counters_of(CounterKind::VerifyMismatch);

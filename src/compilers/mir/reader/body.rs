@@ -1,10 +1,11 @@
 //! The dumps of one body, and the pass runs that they show.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use hashbrown::DefaultHashBuilder;
 use passdelta::engine::event::UNATTRIBUTED;
 
@@ -120,7 +121,7 @@ impl Body {
     /// StateTransform runs other passes on the body and on copies of it, under its own number, and
     /// ends under a later number. Those passes count as a part of StateTransform.
     pub fn history(&self) -> Option<History<'_>> {
-        let mut ends: HashMap<(Phase, &str), Vec<(&Position, usize)>> = HashMap::new();
+        let mut ends: HashMap<(Phase, &str), Vec<(&Position, usize)>> = HashMap::default();
         for (end, &(snapshot, _)) in self.dumps.iter().filter(|(position, _)| position.is_after) {
             ends.entry((end.phase, &end.pass)).or_default().push((end, snapshot));
         }

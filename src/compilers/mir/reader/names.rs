@@ -3,11 +3,11 @@
 //! A dump names an `impl` only by its place, `<impl at src/lib.rs:4:1: 4:20>`, so its type and
 //! trait are read from the source. Where the source is missing or does not fit, rustc's text stays.
 
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use foldhash::{HashMap, HashSet};
 use regex::{Captures, Regex};
 
 use super::body::Body;
@@ -107,7 +107,7 @@ pub struct Namer<'a> {
 
 impl<'a> Namer<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self { root, sources: HashMap::new() }
+        Self { root, sources: HashMap::default() }
     }
 
     pub fn readable(&mut self, symbol: &str, body: &Body) -> String {

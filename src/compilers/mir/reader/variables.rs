@@ -3,7 +3,9 @@
 //! rustc keeps the `debug x => _3;` line of a variable that it optimizes away. The variable has a
 //! location only while it is a constant or an argument, or something still uses its local.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Variable {

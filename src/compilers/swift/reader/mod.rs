@@ -144,7 +144,7 @@ fn readable_names(
     let demangled = demangler.map(|command| names::demangle(command, survey.names.iter()));
     demangled.transpose().map(Option::unwrap_or_default).unwrap_or_else(|error| {
         warn(format!("names stay mangled, because `swift demangle` failed: {error}"));
-        ReadableNames::new()
+        ReadableNames::default()
     })
 }
 

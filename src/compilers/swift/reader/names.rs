@@ -1,10 +1,10 @@
 //! Readable names, from Swift's own demangler.
 
-use std::collections::HashMap;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 
 /// The readable name of each symbol.
 pub type ReadableNames = HashMap<String, String>;
@@ -27,7 +27,7 @@ pub fn demangle<'a>(
     };
     let symbols: Vec<_> = names.filter(is_mangled).collect();
     if symbols.is_empty() {
-        return Ok(ReadableNames::new());
+        return Ok(ReadableNames::default());
     }
     let mut list = tempfile::tempfile()?;
     list.write_all(

@@ -1,8 +1,9 @@
 //! The report's bytes: the rows of `size`, the areas of the map, and why each symbol is linked.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use passdelta::engine::rows::shortened;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use crate::artifacts::contents::{Bytes, Kind, Owner};
 use crate::artifacts::references::{PieceId, RootKind};
 use crate::model::bytes::comparison::NOT_COMPILED;
 use crate::model::bytes::program::{Program, Programs};
-use crate::model::bytes::rows::{self, Directory, Key, Row, UNATTRIBUTED};
+use crate::model::bytes::rows::{self, Key, Row, UNATTRIBUTED};
 use crate::model::retained::graph::Graph;
 use crate::support::symbols;
 use crate::views::retained::{self, NamedKeeper};
@@ -72,7 +73,7 @@ impl<'g> Chains<'g> {
         Some(Self {
             parents: graph.shortest_chains(),
             pieces_by_symbol,
-            places: HashMap::new(),
+            places: HashMap::default(),
             graph,
         })
     }
@@ -177,12 +178,12 @@ impl Map {
             room -= usize::from(takes_room);
             bytes > least || takes_room
         };
-        let (directory, mut map) = (Directory::of(programs), Self::default());
+        let mut map = Self::default();
         for program in &programs.all {
             map.add_program(
                 programs,
                 program,
-                &directory.namer(program, programs.natural_key()),
+                &programs.namer(program, programs.natural_key()),
                 is_listed,
             );
         }

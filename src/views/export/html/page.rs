@@ -55,7 +55,7 @@ mod tests {
     fn no_two_modules_of_a_page_declare_one_name() {
         let declaration = regex::Regex::new(r"(?m)^(?:const|let|function) (\w+)").unwrap();
         for modules in [REPORT, COMPARISON] {
-            let (script, mut names) = (joined(modules), std::collections::HashSet::new());
+            let (script, mut names) = (joined(modules), foldhash::HashSet::default());
             for found in declaration.captures_iter(&script) {
                 assert!(names.insert(found[1].to_owned()), "{}", &found[1]);
             }

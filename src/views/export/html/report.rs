@@ -1,10 +1,11 @@
 //! Gathers the data of one recording's report.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use passdelta::engine::rows::RowOptions;
 use serde_json::{Value, json};
 
@@ -79,7 +80,7 @@ fn scope_of<'c>(compile: &'c Compile) -> Option<&'c str> {
 
 /// The CPU time of each phase, in each scope that has a compile.
 fn phases_by_scope<'b>(build: &'b BuildTime) -> HashMap<&'b str, BTreeMap<&'static str, u64>> {
-    let mut sums: HashMap<_, BTreeMap<_, u64>> = HashMap::new();
+    let mut sums: HashMap<_, BTreeMap<_, u64>> = HashMap::default();
     for (scope, compile) in
         build.compiles.iter().filter_map(|compile| Some((scope_of(compile)?, compile)))
     {

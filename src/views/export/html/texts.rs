@@ -1,7 +1,6 @@
 //! Texts that the page's data has many times, and gives by number.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use passdelta::engine::flow::Flow;
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! The report's instructions: for each unit its functions, its modules, and its totals in each scope.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use passdelta::engine::rows::shortened;
 use passdelta::engine::tables::{Cell, Table};
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ pub struct Functions<'a> {
 
 impl Default for Functions<'_> {
     fn default() -> Self {
-        Self { all: 0, largest: TopList::new(FUNCTIONS), generics_by_scope: HashMap::new() }
+        Self { all: 0, largest: TopList::new(FUNCTIONS), generics_by_scope: HashMap::default() }
     }
 }
 
@@ -59,7 +60,7 @@ fn lost_variables(tables: &[Table], recording: &Recording) -> LostVariables {
     let modules = recording.modules().iter();
     let sources: HashMap<_, _> =
         modules.map(|module| (&*module.label, module.info.name())).collect();
-    let mut lost = LostVariables::new();
+    let mut lost = LostVariables::default();
     for table in tables.iter().filter(|table| table.layout.name == "variables") {
         for row in &table.rows {
             let cell = |name: &str| {
