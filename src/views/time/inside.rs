@@ -50,6 +50,19 @@ fn name_of(item: &ItemSum) -> String {
     below.map_or(item.name.clone(), |path| path.display().to_string())
 }
 
+/// Whether a header is an inner part of a library outside the working folder. Its time is in that
+/// of the library's outer header, which is the one that a user can do without.
+fn is_inside_library(header: &str, chain: &[String], folder: &Path) -> bool {
+    // The chain starts with the source file.
+    let mut includers = chain.iter().skip(1).map(Path::new);
+    includers.any(|includer| {
+        !includer.starts_with(folder)
+            && includer.parent().is_some_and(|library| {
+                !folder.starts_with(library) && Path::new(header).starts_with(library)
+            })
+    })
+}
+
 fn noun(kind: ItemKind) -> &'static str {
     LISTS.iter().find(|list| list.kind == kind).map_or("", |list| list.key.trim_end_matches('s'))
 }
@@ -128,9 +141,15 @@ fn items(inside: &Inside, list: &List, build: &BuildTime, top: usize) -> String 
             list.key
         );
     }
-    let has_several = of_kind(inside, list.kind).take(top).any(|item| item.compiles > 1);
+    let folder = std::env::current_dir().unwrap_or_default();
+    let shown = || {
+        of_kind(inside, list.kind)
+            .filter(|item| !is_inside_library(&item.name, &item.chain, &folder))
+            .take(top)
+    };
+    let has_several = shown().any(|item| item.compiles > 1);
     let mut table = TextTable::new(&[list.title, "in", ">CPU", ">of the build", ">compiles"]);
-    for item in of_kind(inside, list.kind).take(top) {
+    for item in shown() {
         table.row([
             name_of(item),
             item.phase.unwrap_or_default().to_owned(),
@@ -184,4 +203,21 @@ pub fn json(inside: &Inside, top: usize) -> Value {
         fields[list.key] = of_kind(inside, list.kind).take(top).map(item).collect();
     }
     fields
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_inner_headers_of_a_library_are_left_out() {
+        let is_left_out = |line: &str| {
+            let mut chain: Vec<_> = line.split(' ').map(str::to_owned).collect();
+            let header = chain.pop().unwrap();
+            super::is_inside_library(&header, &chain, "/app/build".as_ref())
+        };
+        assert!(is_left_out("a.cpp /app/a.h /usr/c++/regex /usr/c++/bits/regex.h"));
+        assert!(!is_left_out("a.cpp /app/a.h /usr/c++/regex"));
+        assert!(!is_left_out("a.cpp /app/a.h /app/b.h"));
+        assert!(!is_left_out("a.cpp /app/build/a.h /app/build/b.h"));
+        assert!(!is_left_out("a.cpp /opt/json/json.h /usr/c++/map"));
+    }
 }
