@@ -39,7 +39,16 @@ pub fn parse(text: Vec<u8>, is_c: bool, macros: &Macros) -> Parsed {
 fn is_name(text: &[u8], node: Node, name: &str) -> bool {
     let rest = name.strip_prefix("operator").unwrap_or("_");
     if rest.starts_with(|next: char| !next.is_alphanumeric() && next != '_') {
-        return is_listed("operator_name operator_cast", node.kind());
+        // Debug info spells the type of a conversion its own way, but no other operator.
+        let written: Vec<_> =
+            text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+        let name = name.replace(' ', "");
+        let after = name.as_bytes().strip_prefix(&written[..]);
+        return node.kind() == "operator_cast" && rest.starts_with(' ')
+            || node.kind() == "operator_name"
+                && after.is_some_and(|after| {
+                    after.is_empty() || (after.starts_with(b"<") && after.ends_with(b">"))
+                });
     }
     let plain = name.split(['<', '@']).next().unwrap_or(name);
     (node.kind().ends_with("identifier") || node.kind() == "destructor_name")

@@ -236,6 +236,27 @@ mod tests {
     }
 
     #[test]
+    fn an_operator_is_told_from_others_on_its_line() {
+        let line = "struct A { A operator<(A) {} A operator <<(A) {} A operator()() {} operator int() {} };";
+        for (name, edited_one) in [
+            ("operator<", "N A operator<("),
+            ("operator<<", "N A operator <<"),
+            ("operator()<int>", "N A operator()"),
+            ("operator int", "N operator int"),
+        ] {
+            let text = edited("a.cpp", line, |sources, file| {
+                let definition = Definition { file: file.into(), line: 1, name: name.into() };
+                Ok(vec![sources.inlining_attribute(
+                    &definition,
+                    &BTreeSet::new(),
+                    Inlining::Never,
+                )?])
+            });
+            assert!(text.as_ref().unwrap().contains(edited_one), "{name}: {text:?}");
+        }
+    }
+
+    #[test]
     fn what_must_stay_as_it_is_gets_its_reason() {
         for (text, inlining, reason) in [
             ("// Has a static buffer.\nint f() {}", Inlining::Always, "other files"),
