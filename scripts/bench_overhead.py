@@ -66,5 +66,7 @@ def shares(build: Command) -> list[str]:
 
 
 def profile() -> None:
-    rows = ([name, *shares(build)] for name, build in builds().items())
+    tiny = ["sh", "-ec", "for n in $(seq 100); do clang-22 -O2 -c tiny.c -o tiny$n.o; done"]
+    profiled = {**builds(), "100 one-line files, clang": tiny}
+    rows = ([name, *shares(build)] for name, build in profiled.items())
     table("Where the overhead goes", ["Build", *PARTS], rows)
