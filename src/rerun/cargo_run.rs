@@ -7,8 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use toml_edit::{DocumentMut, Item, Table};
+use anyhow::{Result, bail, ensure};
 
 use super::edits::sources::Texts;
 use super::plan::Plan;
@@ -41,43 +40,8 @@ pub struct CargoChange {
     pub profile_lines: Vec<String>,
     /// For each run of rustc.
     pub flags: Vec<String>,
-}
-
-/// The assignments in a text such as `lto = "fat", package.clap.opt-level = "z"`.
-pub fn profile_lines(text: &str) -> Option<Vec<String>> {
-    let table: toml_edit::Value = format!("{{ {text} }}").parse().ok()?;
-    let values = table.as_inline_table()?.get_values();
-    let line = |(keys, value): (Vec<&toml_edit::Key>, &toml_edit::Value)| {
-        let keys: Vec<_> = keys.iter().map(|key| key.display_repr()).collect();
-        format!("{} = {}", keys.join("."), value.to_string().trim())
-    };
-    Some(values.into_iter().map(line).collect())
-}
-
-/// A manifest with these lines in one profile. All else stays as the user wrote it.
-pub fn with_profile_lines(manifest: &str, profile: &str, lines: &[String]) -> Result<String> {
-    let mut document: DocumentMut = manifest.parse()?;
-    for line in lines {
-        let assignment: DocumentMut = line.parse()?;
-        for (keys, value) in assignment.get_values() {
-            let (last, tables) = keys.split_last().expect("an assignment has a key");
-            let mut item = document.as_item_mut();
-            for name in ["profile", profile].into_iter().chain(tables.iter().map(|key| key.get())) {
-                let mut table = Table::new();
-                table.set_implicit(true);
-                let parent = item.as_table_like_mut().context("a profile is no table")?;
-                item = parent.entry(name).or_insert(Item::Table(table));
-            }
-            let mut value = value.clone();
-            let earlier = item.get(last.get()).and_then(Item::as_value);
-            *value.decor_mut() = earlier.map(|old| old.decor().clone()).unwrap_or_default();
-            item[last.get()] = Item::Value(value);
-        }
-    }
-    // toml_edit ends every line in LF, and drops a byte order mark.
-    let mark = if manifest.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let ending = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(mark.to_owned() + &document.to_string().replace("\r\n", "\n").replace('\n', ending))
+    /// The change may drop packages from Cargo.lock, which `--locked` would refuse.
+    pub may_change_lock: bool,
 }
 
 /// On its command line, cargo does not even warn of a package that it lacks.
@@ -201,6 +165,12 @@ impl Cargo {
         }
         let mut invocation = self.invocation(self.start.words.clone());
         invocation.words.retain(|word| word != "-q" && word != "--quiet");
+        if change.may_change_lock {
+            invocation
+                .words
+                .retain(|word| word != "--locked" && word != "--frozen" && word != "--offline");
+            invocation.add_flags(["--offline"]);
+        }
         for line in &change.profile_lines {
             check_package(line, plan)?;
             invocation.add_flags(["--config".into(), format!("profile.{}.{line}", self.profile())]);
@@ -232,25 +202,5 @@ impl Cargo {
             files.push(copy);
         }
         Sizes::of_files(&files)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_profile_gets_its_lines_and_the_rest_stays() {
-        let lines = profile_lines(r#"lto="fat", package.clap.opt-level = 'z'"#).unwrap();
-        assert_eq!(lines, ["lto = \"fat\"", "package.clap.opt-level = 'z'"]);
-        let old = "[profile.release]\r\nlto = false # For now.\r\n\r\n[features]\r\n";
-        assert_eq!(
-            with_profile_lines(old, "release", &lines).unwrap(),
-            "[profile.release]\r\nlto = \"fat\" # For now.\r\n\r\n[profile.release.package.clap]\r\n\
-             opt-level = 'z'\r\n\r\n[features]\r\n"
-        );
-        let added = with_profile_lines("[package]\n", "release", &lines[..1]).unwrap();
-        assert_eq!(added, "[package]\n\n[profile.release]\nlto = \"fat\"\n");
-        assert_eq!(profile_lines("-Os"), None);
     }
 }

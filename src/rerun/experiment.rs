@@ -244,7 +244,8 @@ fn run_cargo(
     let (before, mut sizes) = sizes::baseline(rebuilder, tasks)?;
     let GivenSettings { flags, profile_lines } = settings;
     let (start, _) = clock::usage_of_children();
-    let new = cargo.build(rebuilder, &CargoChange { sources, profile_lines, flags });
+    let change = CargoChange { sources, profile_lines, flags, may_change_lock: false };
+    let new = cargo.build(rebuilder, &change);
     let mut new = new.context("cargo does not build with this change")?;
     sizes.match_by_name(&mut new);
     Ok(Outcome {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::cargo_run;
+use super::edits::manifest;
 use super::plan::Plan;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl GivenSettings {
                 settings.flags.extend(shlex::split(text).context("--setting has an open quote")?);
                 continue;
             }
-            let lines = cargo_run::profile_lines(text).with_context(|| {
+            let lines = manifest::profile_lines(text).with_context(|| {
                 format!(
                     "`{text}` is neither flags nor a line of a cargo profile, such as lto=\"fat\""
                 )

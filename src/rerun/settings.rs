@@ -1,6 +1,7 @@
 //! Which settings a build could still take, and what each does to its commands.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::plan::Plan;
 use super::task::{Task, TaskId};
@@ -18,6 +19,13 @@ pub struct Chosen {
 pub fn package_of(task: &Task) -> Option<String> {
     let variables = task.invocation.variables();
     variables.get(std::ffi::OsStr::new("CARGO_PKG_NAME"))?.to_str().map(str::to_owned)
+}
+
+/// The Cargo.toml of that package.
+pub fn manifest_of(task: &Task) -> Option<PathBuf> {
+    let variables = task.invocation.variables();
+    let folder = variables.get(std::ffi::OsStr::new("CARGO_MANIFEST_DIR"))?;
+    Path::new(folder).join("Cargo.toml").canonicalize().ok()
 }
 
 impl Chosen {

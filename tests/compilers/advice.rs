@@ -308,3 +308,48 @@ fn a_cargo_profile_is_patched_and_tried_as_cargo_builds_it() {
     sandbox.write("Cargo.toml", format!("{manifest}opt-level = 'z'\npanic = 'abort'\n"));
     assert_eq!(tried["bytes"]["new"], size(&sandbox, build, app));
 }
+
+#[test]
+fn a_cargo_feature_is_priced_as_a_build_without_it_and_stays_out_of_the_patch() {
+    let sandbox = Sandbox::new();
+    let package =
+        |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+    let manifest = |entry: &str| {
+        format!("{}[dependencies]\npart = {{ path = 'part'{entry} }}\n", package("app"))
+    };
+    sandbox.write("Cargo.toml", manifest(""));
+    sandbox.write("src/main.rs", "fn main() { part::run() }");
+    let features = "[features]\ndefault = ['needed', 'floats', 'empty']\nneeded = []\nempty = []\nfloats = ['dep:extra']\n";
+    let dependency = "[dependencies]\nextra = { path = '../extra', optional = true }\n";
+    sandbox.write("part/Cargo.toml", package("part") + features + dependency);
+    sandbox.write(
+        "part/src/lib.rs",
+        "#[cfg(feature = \"needed\")] pub fn run() { #[cfg(feature = \"floats\")] extra::show() }",
+    );
+    sandbox.write("extra/Cargo.toml", package("extra"));
+    sandbox
+        .write("extra/src/lib.rs", "pub fn show() { println!(\"{}\", std::hint::black_box(1.5)) }");
+    sandbox.line("cargo generate-lockfile --offline").ok();
+    record(&sandbox, "", "cargo build -q --release --locked");
+    let lock = sandbox.read("Cargo.lock");
+
+    let advice = advised(&sandbox, &[]);
+    assert_eq!(
+        strings(&advice["features"], "feature"),
+        ["floats", "needed", "empty"],
+        "{advice:#}"
+    );
+    assert!(
+        advice["features"][1]["reason"].as_str().unwrap().contains("cannot find function `run`")
+    );
+    assert!(advice["features"][2]["saved"].is_null());
+    assert!(!sandbox.read("fix.patch").contains("features"));
+    assert_eq!(sandbox.read("Cargo.lock"), lock);
+
+    sandbox.write(
+        "Cargo.toml",
+        manifest(", default-features = false, features = ['needed', 'empty']"),
+    );
+    let without = size(&sandbox, "cargo build -q --release --offline", "target/release/app");
+    assert_eq!(advice["features"][0]["saved"], advice["bytes"]["old"].as_u64().unwrap() - without);
+}

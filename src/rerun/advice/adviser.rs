@@ -15,7 +15,7 @@ use super::lab::{Expectation, Lab, Manner, attempt};
 use super::options::AdviceOptions;
 use super::progress::{Progress, Stage};
 use super::setting_search::{self, Levers};
-use super::{candidates, cold_code, goal, own_files, promise};
+use super::{candidates, cold_code, features, goal, own_files, promise};
 use crate::model::lookup;
 use crate::recording::secret::Secret;
 use crate::rerun::edits::macros::Macros;
@@ -145,8 +145,8 @@ fn time_of_last_builds(lab: &Lab, tool: &BuildTool) -> Duration {
 }
 
 /// When the search for edits must end, for the last builds and the ladder to fit in.
-fn end_of_edits(lab: &Lab, levers: &Levers, tool: &BuildTool) -> Instant {
-    let mut later = levers.minor.len() + levers.behaviour.len();
+fn end_of_edits(lab: &Lab, levers: &Levers, features: usize, tool: &BuildTool) -> Instant {
+    let mut later = levers.minor.len() + levers.behaviour.len() + features;
     if lab.benchmark.is_none() {
         later += levers.levels.len() + levers.packages.len().min(1);
     }
@@ -163,7 +163,7 @@ fn end_of_edits(lab: &Lab, levers: &Levers, tool: &BuildTool) -> Instant {
 pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> Result<Advice> {
     let tool = BuildTool::find(rebuilder.plan, secret);
     let lab = &Lab::open(rebuilder, options)?;
-    let levers = Levers::find(lab);
+    let (levers, features) = (Levers::find(lab), features::find(lab, &tool)?);
     let stage = Stage {
         settings: Vec::new(),
         edits: Vec::new(),
@@ -180,7 +180,8 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
     let found = if lab.fits(&progress.stage.trial.sizes) {
         EditFindings::default()
     } else {
-        match attempt(find_edits(lab, progress, end_of_edits(lab, &levers, &tool)))? {
+        match attempt(find_edits(lab, progress, end_of_edits(lab, &levers, features.len(), &tool)))?
+        {
             Ok(found) => found,
             Err(refusal) => EditFindings {
                 counts: EditCounts { stopped_by: Some(refusal), ..EditCounts::default() },
@@ -208,11 +209,12 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
     goal::keep_least(lab, progress)?;
     let promise = promise::make(lab, progress, &tool)?;
 
-    let ladder = if lab.fits(&promise.planned) {
-        Vec::new()
-    } else {
-        setting_search::climb_ladder(lab, progress, &levers, must_fit || has_benchmark, end)?
-    };
+    let (mut ladder, mut priced_features) = (Vec::new(), Vec::new());
+    if !lab.fits(&promise.planned) {
+        ladder =
+            setting_search::climb_ladder(lab, progress, &levers, must_fit || has_benchmark, end)?;
+        priced_features = features::price(lab, &tool, features, end);
+    }
     let Stage { settings, mut edits, slowdown, .. } = progress.stage.clone();
     edits.sort_by_key(|edit| -edit.saving);
     Ok(Advice {
@@ -224,6 +226,7 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
         edits,
         slowdown,
         ladder,
+        features: priced_features,
         rejected: std::mem::take(&mut progress.rejected),
         counts: found.counts,
         profile: found.profile,

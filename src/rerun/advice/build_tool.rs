@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::lab::Lab;
 use crate::recording::secret::Secret;
-use crate::rerun::cargo_run::{self, Cargo};
+use crate::rerun::cargo_run::Cargo;
+use crate::rerun::edits::manifest;
 use crate::rerun::plan::Plan;
 
 pub enum BuildTool {
@@ -44,6 +45,6 @@ impl Manifest {
     /// Its text with these lines in the build's profile.
     pub fn with_lines(&self, lines: &[String]) -> Result<Vec<u8>> {
         let text = fs::read_to_string(&self.path)?;
-        Ok(cargo_run::with_profile_lines(&text, &self.profile, lines)?.into())
+        Ok(manifest::with_profile_lines(&text, &self.profile, lines)?.into())
     }
 }

@@ -1,6 +1,7 @@
 //! What `advise` has found.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::candidates::Candidate;
@@ -60,6 +61,16 @@ pub struct Rung {
     pub fits: bool,
 }
 
+/// A cargo feature that the project turns on.
+pub struct PricedFeature {
+    pub package: String,
+    pub name: String,
+    /// The Cargo.toml that turns it on.
+    pub manifest: PathBuf,
+    /// In bytes of the recorded build.
+    pub saving: Result<i64, Refusal>,
+}
+
 pub struct SettingAlone {
     pub chosen: Chosen,
     /// With it and without the patch. `None` if it was not measured.
@@ -112,6 +123,7 @@ pub struct Advice {
     /// `None` without a goal.
     pub meets_goal: Option<bool>,
     pub ladder: Vec<Rung>,
+    pub features: Vec<PricedFeature>,
     pub rejected: Vec<Rejected>,
     pub alone: Vec<SettingAlone>,
     pub counts: EditCounts,

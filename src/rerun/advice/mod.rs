@@ -10,6 +10,7 @@ mod cold_code;
 mod edit_rounds;
 mod edit_search;
 pub mod faster;
+mod features;
 pub mod findings;
 mod goal;
 pub mod lab;

@@ -31,6 +31,16 @@ fn says_it_is_generated(file: &Path) -> bool {
         && NOTICE.is_match(&head)
 }
 
+/// Whether a file is below `root`, and in no folder of foreign or built files.
+pub fn is_in_project(file: &Path, root: &Path) -> bool {
+    let is_foreign = |folder: &Path| {
+        folder.file_name().is_some_and(|name| is_listed(FOREIGN_FOLDERS, &name.to_string_lossy()))
+            || BUILD_FOLDER_MARKS.iter().any(|mark| folder.join(mark).exists())
+    };
+    file.starts_with(root)
+        && !file.ancestors().skip(1).take_while(|folder| *folder != root).any(is_foreign)
+}
+
 /// They have real paths.
 pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
     let named = rebuilder.plan.tasks.iter().flat_map(|task| {
@@ -38,10 +48,6 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
     });
     let system: BTreeSet<_> = named.chain(["/usr/include".into(), "/usr/lib".into()]).collect();
     let system: Vec<_> = system.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let is_foreign = |folder: &Path| {
-        folder.file_name().is_some_and(|name| is_listed(FOREIGN_FOLDERS, &name.to_string_lossy()))
-            || BUILD_FOLDER_MARKS.iter().any(|mark| folder.join(mark).exists())
-    };
     let (plan, graph) = (rebuilder.plan, &rebuilder.plan.graph);
     // The times of files are coarse, so one that was saved just before may have that of the start.
     let mut written = HashSet::default();
@@ -56,9 +62,8 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
         );
     }
     let is_own = |file: &Path| {
-        file.starts_with(root)
+        is_in_project(file, root)
             && !system.iter().any(|folder| file.starts_with(folder))
-            && !file.ancestors().skip(1).take_while(|folder| *folder != root).any(is_foreign)
             && !written.contains(file)
             && file.is_file()
             && !says_it_is_generated(file)

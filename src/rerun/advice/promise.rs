@@ -71,6 +71,7 @@ pub fn make(lab: &Lab, progress: &Progress, tool: &BuildTool) -> Result<Promise>
                 sources: texts.clone(),
                 profile_lines: lines.clone(),
                 flags: flags.clone(),
+                may_change_lock: false,
             };
             planned = if by_hand.is_empty() {
                 patched.clone()

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::phrases;
 use crate::artifacts::contents::Kind;
 use crate::rerun::advice::findings::{
-    Advice, AdvisedEdit, Rejected, Rung, SettingAlone, TakenSetting,
+    Advice, AdvisedEdit, PricedFeature, Rejected, Rung, SettingAlone, TakenSetting,
 };
 use crate::rerun::advice::options::AdviceOptions;
 use crate::rerun::benchmark::speed::Slowdown;
@@ -56,6 +56,15 @@ pub fn advice(advice: &Advice, asked: &AdviceOptions, plan: &Plan, cuts: Value) 
         json!({ "settings": titles, "bytes": bytes, "changes_behaviour": settings[0].setting.caveat() })
     };
     let rejected = |Rejected { title, saving, refusal }: &Rejected| json!({ "change": title, "saved": saving, "reason": phrases::refusal(refusal, asked.max_slowdown) });
+    let feature = |PricedFeature { package, name, manifest, saving }: &PricedFeature| {
+        json!({
+            "package": package,
+            "feature": name,
+            "manifest": phrases::below(manifest, &asked.root),
+            "saved": saving.as_ref().ok(),
+            "reason": saving.as_ref().err().map(|reason| phrases::refusal(reason, asked.max_slowdown)),
+        })
+    };
     json!({
         "bytes": { "old": before.bytes.total(), "new": after.bytes.total() },
         "code": { "old": before.bytes.of(Kind::Code), "new": after.bytes.of(Kind::Code) },
@@ -65,6 +74,7 @@ pub fn advice(advice: &Advice, asked: &AdviceOptions, plan: &Plan, cuts: Value) 
         "ladder": advice.ladder.iter().map(rung).collect::<Value>(),
         "rejected": advice.rejected.iter().map(rejected).collect::<Value>(),
         "cuts": cuts,
+        "features": advice.features.iter().map(feature).collect::<Value>(),
         "settings": advice.alone.iter().map(alone).collect::<Value>(),
         "tried": advice.counts.tried,
         "candidates": advice.counts.candidates,

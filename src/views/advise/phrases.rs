@@ -10,7 +10,10 @@ use crate::support::demangle;
 use crate::support::figures::counted;
 
 pub fn file_of(candidate: &Candidate, root: &Path) -> String {
-    let file = &candidate.edit.file;
+    below(&candidate.edit.file, root)
+}
+
+pub fn below(file: &Path, root: &Path) -> String {
     file.strip_prefix(root).unwrap_or(file).to_string_lossy().into_owned()
 }
 

@@ -1,12 +1,13 @@
 //! What `advise` prints: the plan, the patch, what more could be had, and what was not taken.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::phrases;
 use crate::artifacts::contents::Kind;
 use crate::compilers::setting::{Risk, is_link_flag};
 use crate::rerun::advice::findings::{
-    Advice, AdvisedEdit, EditCounts, Refusal, Rejected, TakenSetting,
+    Advice, AdvisedEdit, EditCounts, PricedFeature, Refusal, Rejected, TakenSetting,
 };
 use crate::rerun::advice::options::AdviceOptions;
 use crate::support::figures::{self, count, counted};
@@ -58,6 +59,7 @@ impl Page<'_> {
             self.edits(),
             self.steps(),
             self.ladder(),
+            self.features(),
             self.cuts(),
             self.not_taken() + &self.search(),
         ];
@@ -230,6 +232,30 @@ impl Page<'_> {
         table.text()
     }
 
+    fn features(&self) -> String {
+        let title = "Cargo feature, left out of the recorded build";
+        let mut table = TextTable::new(&[title, ">saved", "turned on in"]).uncut();
+        let mut others: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for PricedFeature { package, name, manifest, saving } in &self.advice.features {
+            let feature = format!("{package}/{name}");
+            match saving {
+                Ok(bytes) => table.row([
+                    feature,
+                    count(bytes.unsigned_abs()),
+                    phrases::below(manifest, &self.asked.root),
+                ]),
+                Err(Refusal::BuildFailed(_)) => {
+                    others.entry("the build fails without them".into()).or_default().push(feature)
+                }
+                Err(refusal) => others.entry(self.reason(refusal)).or_default().push(feature),
+            }
+        }
+        let line = |(reason, features): (String, Vec<String>)| {
+            format!("Cargo features {}: {reason}\n", printable(&features.join(", "), LINE_CHARS))
+        };
+        table.text() + &others.into_iter().map(line).collect::<String>()
+    }
+
     fn cuts(&self) -> String {
         let line = |cut: &NamedKeeper| {
             let [from, to] = [&cut.from, &cut.to].map(|name| shorten::fitted(name, NAME_CHARS));
@@ -318,8 +344,10 @@ impl Page<'_> {
         for failure in failed.iter().take(NAMED_FAILURES) {
             text += &format!("  {}\n", printable(failure, LINE_CHARS));
         }
-        let mut refusals =
-            self.advice.rejected.iter().map(|rejected| &rejected.refusal).chain(stopped_by);
+        let of_features =
+            self.advice.features.iter().filter_map(|feature| feature.saving.as_ref().err());
+        let rejected = self.advice.rejected.iter().map(|rejected| &rejected.refusal);
+        let mut refusals = rejected.chain(of_features).chain(stopped_by);
         let is_safe =
             self.advice.settings.iter().all(|taken| taken.chosen.setting.risk == Risk::None);
         if (self.advice.meets_goal != Some(true) || !is_safe)
