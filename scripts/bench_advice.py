@@ -128,7 +128,7 @@ def advice() -> None:
             ("littlefs_main.c", "board.ld"),
             rival="-Oz -flto",
             # With one large file and then LTO, half of its builds use only one core.
-            budget_in_builds=21,
+            budget_in_builds=20,
             plain_builds=5,
         ),
     ]

@@ -175,7 +175,9 @@ pub fn take_in_groups<'a>(
         let time_left = until.saturating_duration_since(Instant::now());
         let builds_left = (time_left.div_duration_f64(lab.build_time()) as usize).max(1);
         let (group, rest) = settings.split_at(settings.len().div_ceil(builds_left));
-        take_best(lab, progress, &[group], until)?;
+        // The last group may have all of the settings, so it may use the time that was kept back.
+        let end = if rest.is_empty() { lab.moment(1.0) } else { until };
+        take_best(lab, progress, &[group], end)?;
         settings = rest;
     }
     Ok(())

@@ -139,11 +139,14 @@ impl Page<'_> {
 
     fn settings(&self) -> String {
         let mut table = TextTable::new(&["Setting", ">saved", "note"]).uncut();
-        for TakenSetting { chosen, saving } in &self.advice.settings {
+        for (index, TakenSetting { chosen, saving }) in self.advice.settings.iter().enumerate() {
+            let later = self.advice.settings[index + 1..].iter();
+            let others = later.take_while(|next| next.saving == 0).count();
             let is_in_patch = self.advice.promise.in_manifest.contains(&chosen.title());
             let is_unmeasured =
                 chosen.setting.risk == Risk::Speed && self.advice.slowdown.is_none();
             let notes = [
+                (*saving != 0 && others > 0).then(|| format!("together with the next {others}")),
                 is_in_patch.then(|| "in the patch".to_owned()),
                 is_unmeasured.then(|| "may be slower".to_owned()),
                 chosen.setting.requirement.map(|requirement| format!("needs {requirement}")),
