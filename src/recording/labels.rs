@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use passdelta::engine::module_info::{LtoPhase, fact};
 
 use super::module::Module;
-use super::parallel;
+use crate::support::parallel;
 
 fn order(module: &Module) -> impl Ord {
     let info = &module.info;

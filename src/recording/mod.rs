@@ -10,7 +10,6 @@ mod labels;
 mod manifest;
 mod module;
 mod packed;
-mod parallel;
 pub mod parts;
 pub mod secret;
 pub mod times;
@@ -26,6 +25,7 @@ use passdelta::engine::module_info::{ModuleInfo, fact};
 
 use crate::artifacts::measure;
 use crate::support::message::printable;
+use crate::support::parallel;
 use crate::support::scratch::Scratch;
 
 pub use archive::Archive;

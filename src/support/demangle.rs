@@ -1,9 +1,11 @@
 //! Readable names for Rust and C++ symbols.
 
+use std::cell::RefCell;
 use std::fmt::Write as _;
 use std::sync::LazyLock;
 
 use cpp_demangle::{DemangleOptions, Symbol};
+use foldhash::HashMap;
 use passdelta::engine::event::FunctionId;
 use passdelta::engine::names::{self, Demangled, Names};
 use regex::Regex;
@@ -12,6 +14,7 @@ use super::{llvm_demangler, symbols};
 
 /// Back references let a short symbol stand for an enormous name.
 const MAX_NAME_BYTES: usize = 1 << 20;
+const MOST_REMEMBERED_BYTES: usize = 1 << 20;
 
 /// The command's [`Demangler`](names::Demangler).
 pub fn function(names: &Names, function: FunctionId) -> Demangled {
@@ -19,18 +22,58 @@ pub fn function(names: &Names, function: FunctionId) -> Demangled {
     match names.readable(function) {
         Some(name) if names.symbol(function).starts_with('$') => swift(name),
         Some(_) => given(),
-        None => symbol(names.symbol(function)).unwrap_or_else(given),
+        None => parse(names.symbol(function)).map_or_else(given, |parsed| parsed.name),
     }
+}
+
+#[derive(Clone)]
+struct Parsed {
+    name: Demangled,
+    is_rust: bool,
+}
+
+/// A view of bytes asks for each symbol's name many times. This holds the first that were asked for.
+#[derive(Default)]
+struct Remembered {
+    by_symbol: HashMap<Box<str>, Option<Parsed>>,
+    bytes: usize,
+}
+
+thread_local! {
+    static REMEMBERED: RefCell<Remembered> = RefCell::default();
+}
+
+/// Anything else is a C name, even if it happens to parse as a C++ type.
+fn is_mangled(symbol: &str) -> bool {
+    ["_Z", "__Z", "_R", "__R"].iter().any(|prefix| symbol.starts_with(prefix))
+}
+
+fn parse(symbol: &str) -> Option<Parsed> {
+    if !is_mangled(symbol) {
+        return None;
+    }
+    // Rust's legacy symbols are valid C++ ones too, so Rust goes first.
+    let of_rust = rust(symbol).map(|name| Parsed { name, is_rust: true });
+    of_rust.or_else(|| cpp(symbol).map(|name| Parsed { name, is_rust: false }))
+}
+
+fn parse_once(symbol: &str) -> Option<Parsed> {
+    REMEMBERED.with_borrow_mut(|remembered| {
+        if let Some(known) = remembered.by_symbol.get(symbol) {
+            return known.clone();
+        }
+        let parsed = parse(symbol);
+        if is_mangled(symbol) && remembered.bytes < MOST_REMEMBERED_BYTES {
+            remembered.bytes += symbol.len() + parsed.as_ref().map_or(0, |own| own.name.full.len());
+            remembered.by_symbol.insert(symbol.into(), parsed.clone());
+        }
+        parsed
+    })
 }
 
 /// `None` if the symbol is not mangled in a way that passdelta knows.
 pub fn symbol(symbol: &str) -> Option<Demangled> {
-    // Anything else is a C name, even if it happens to parse as a C++ type.
-    if !["_Z", "__Z", "_R", "__R"].iter().any(|prefix| symbol.starts_with(prefix)) {
-        return None;
-    }
-    // Rust's legacy symbols are valid C++ ones too, so Rust goes first.
-    rust(symbol).or_else(|| cpp(symbol))
+    parse_once(symbol).map(|parsed| parsed.name)
 }
 
 /// Both names are the symbol itself if it is not mangled.
@@ -46,7 +89,8 @@ pub fn short(name: &str) -> String {
 /// `None` unless the symbol is Rust's.
 pub fn rust_path(symbol: &str) -> Option<String> {
     let is_rust = symbol.starts_with("_R") || symbols::has_rust_hash(symbols::base_name(symbol));
-    is_rust.then(|| rust(symbol))?.map(|name| name.full)
+    let parsed = is_rust.then(|| parse_once(symbol))?.filter(|parsed| parsed.is_rust);
+    parsed.map(|parsed| parsed.name.full)
 }
 
 fn rust(symbol: &str) -> Option<Demangled> {

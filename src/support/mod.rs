@@ -11,6 +11,7 @@ pub mod message;
 pub mod mutex;
 pub mod name_parts;
 pub mod output;
+pub mod parallel;
 pub mod programs;
 pub mod real_paths;
 pub mod scratch;

@@ -21,9 +21,12 @@ use self::machine::{Machine, Memory};
 use self::walk::{Exit, Findings, Function};
 use super::contents::{Contents, Frame, Kind, Symbol};
 use super::image::ImageSection;
+use crate::support::parallel;
 
 /// GCC moves the unlikely code of `f` to `f.cold`, which runs in the frame of `f`.
 const COLD_PART: &str = ".cold";
+/// With fewer, starting threads takes longer than it saves.
+const LEAST_FUNCTIONS_FOR_THREADS: usize = 256;
 
 /// The function that a linker's veneer leads to. There are dozens of kinds of veneer, but each is
 /// named after its target.
@@ -207,7 +210,12 @@ pub fn read(
         Some((index, findings))
     };
     let walk_all = |prologues| {
-        all.iter().filter_map(|&index| walk_function(index, &prologues)).collect::<Vec<_>>()
+        let walk = |&index: &u32| walk_function(index, &prologues);
+        if all.len() < LEAST_FUNCTIONS_FOR_THREADS {
+            return Vec::from_iter(all.iter().filter_map(walk));
+        }
+        let found = parallel::map(&all, |index| Ok(walk(index))).expect("walking has no errors");
+        found.into_iter().flatten().collect()
     };
     let mut found = walk_all(HashMap::default());
     // On RISC-V, the outliner may take a function's prologue, which then leaves a frame behind.
