@@ -28,18 +28,18 @@ pub fn map_in_order<'a, I: Sync, T: Send>(
     mut take: impl FnMut(&'a I, T) -> Result<()>,
 ) -> Result<()> {
     let workers = thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
-    if workers < 2 {
-        return items.iter().try_for_each(|item| take(item, work(item)?));
-    }
     let (tasks, queue) = mpsc::channel::<(&I, mpsc::SyncSender<Result<T>>)>();
     let queue = Mutex::new(queue);
     let next_task = || queue.lock().ok()?.recv().ok();
+    // Replying fails, and so ends the worker, once an error has ended the loop below.
+    let worker =
+        || std::iter::from_fn(next_task).all(|(item, reply)| reply.send(work(item)).is_ok());
     thread::scope(|scope| {
-        for _ in 0..workers {
-            // Replying fails, and so ends the worker, once an error has ended the loop below.
-            scope.spawn(|| {
-                std::iter::from_fn(next_task).all(|(item, reply)| reply.send(work(item)).is_ok())
-            });
+        // A build may be at its limit of processes, and that must not fail a link that is measured.
+        let spawn = |_: &usize| thread::Builder::new().spawn_scoped(scope, worker).is_ok();
+        let workers = if workers < 2 { 0 } else { (0..workers).filter(spawn).count() };
+        if workers == 0 {
+            return items.iter().try_for_each(|item| take(item, work(item)?));
         }
         let mut started = items.iter().map(move |item| {
             let (reply, result) = mpsc::sync_channel(1);

@@ -10,6 +10,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, Stamp};
+use super::renumbering::Renumbering;
 use crate::recording::secret::Sealed;
 use crate::support::stored_path;
 
@@ -159,28 +160,6 @@ pub struct BuildGraph {
 fn hash_key(path: &Path, stamp: Option<Stamp>) -> u64 {
     static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(Default::default);
     HASHER.hash_one((path.file_name(), stamp, stamp.is_none().then_some(path)))
-}
-
-/// Gives new indices to the items that are kept, in the order of their first use.
-struct Renumbering<T> {
-    old: Vec<Option<T>>,
-    new_indices: Vec<usize>,
-    kept: Vec<T>,
-}
-
-impl<T> Renumbering<T> {
-    fn of(items: Vec<T>) -> Self {
-        let (new_indices, kept) = (vec![0; items.len()], Vec::with_capacity(items.len()));
-        Self { old: items.into_iter().map(Some).collect(), new_indices, kept }
-    }
-
-    fn keep(&mut self, index: usize) -> usize {
-        if let Some(item) = self.old[index].take() {
-            self.new_indices[index] = self.kept.len();
-            self.kept.push(item);
-        }
-        self.new_indices[index]
-    }
 }
 
 impl BuildGraph {

@@ -10,6 +10,7 @@ mod edges;
 pub mod examples;
 mod format;
 mod legacy;
+mod renumbering;
 
 pub use commands::{
     BuildCommand, BuildGraph, CommandId, CommandKind, File, FileId, Output, OutputId, Role,
