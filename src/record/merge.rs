@@ -155,7 +155,7 @@ impl Merged {
     /// What an update has taken out, and what it has put in. The modules that stay go with both.
     pub fn take_changes(&mut self, aside: &Path) -> Result<[Recording; 2]> {
         let (earlier, later) = self.runs.split_at_mut(1);
-        earlier[0].take_changes(later, &self.current.dropped, aside)
+        earlier[0].take_changes(later, self.current.graph.clone(), &self.current.dropped, aside)
     }
 
     /// Looks for code that was compiled without passdelta. This suits a recording that is to

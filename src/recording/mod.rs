@@ -49,9 +49,11 @@ pub fn modules_in(folder: &Path) -> Result<Vec<Module>> {
 #[derive(Default)]
 pub struct Recording {
     modules: Vec<Module>,
-    /// When comparing what an update changed, the modules that it left alone. They serve only to
-    /// name the sources of bytes.
+    /// When comparing what an update changed, the modules that it left alone. They are not
+    /// replayed.
     unchanged: Arc<[Module]>,
+    /// When comparing what an update changed, the graph of the whole build.
+    whole_graph: Option<Arc<BuildGraph>>,
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
@@ -252,6 +254,17 @@ impl Recording {
         }
         self.attach_artifacts_by_path(&mut whole);
         Ok(whole)
+    }
+
+    /// The same for those who only read it. For a side of an update, it also has the commands of
+    /// the modules that stayed.
+    pub fn whole_graph(&self) -> Result<Arc<BuildGraph>> {
+        self.whole_graph.clone().map_or_else(|| self.graph().map(Arc::new), Ok)
+    }
+
+    /// Whether one run may have linked what another has compiled.
+    pub fn has_several_runs(&self) -> bool {
+        self.times.len() > 1 || self.whole_graph.is_some()
     }
 
     /// Matches artifacts to outputs by path, since version 1 of the graph's format does not say

@@ -115,11 +115,12 @@ impl Parts {
 
     /// Returns what an update has taken out of this recording, and what it has put in from the
     /// `later` runs. The files that were taken out are linked into `aside`, so that they can be
-    /// read after this recording's folder has gone. The modules that stay move from `self` into the
-    /// results.
+    /// read after this recording's folder has gone. The graph and the modules that stay move from
+    /// `self` into the results.
     pub fn take_changes(
         &mut self,
         later: &[Self],
+        new_graph: BuildGraph,
         dropped: &Dropped,
         aside: &Path,
     ) -> Result<[Recording; 2]> {
@@ -129,10 +130,15 @@ impl Parts {
         }
         let new =
             later.iter().flat_map(|run| run.files(dropped)).filter(|(_, is_dropped)| !is_dropped);
-        let sides = [recording_of(&old)?, recording_of(new.map(|(file, _)| file))?];
+        let new = recording_of(new.map(|(file, _)| file))?;
+        let sides = [(recording_of(&old)?, std::mem::take(&mut self.graph)), (new, new_graph)];
         let kept = self.recording.modules.extract_if(.., |module| !dropped.has_module(module));
         let unchanged: Arc<[_]> = kept.collect();
-        Ok(sides.map(|side| Recording { unchanged: unchanged.clone(), ..side }))
+        Ok(sides.map(|(side, graph)| Recording {
+            unchanged: unchanged.clone(),
+            whole_graph: Some(graph.into()),
+            ..side
+        }))
     }
 
     /// A recording of only the traces and artifacts.

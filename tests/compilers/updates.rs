@@ -107,6 +107,8 @@ pub fn assert_as_from_nothing(sandbox: &Sandbox, build: &str, what: &str) {
     assert_eq!(module_names(sandbox, "kept"), module_names(sandbox, "whole"), "{what}");
     assert!(updated.0 == whole.0, "{what}");
     assert_eq!(updated.1, whole.1, "{what}");
+    let diff = sandbox.passdelta("diff whole kept").ok().stdout;
+    assert!(!diff.contains("other content"), "{what}: {diff}");
     let compiles = |name| {
         sandbox.passdelta(&format!("time {name} --json")).ok().json()["compiles"]
             .as_array()
@@ -173,6 +175,43 @@ fn the_report_of_an_update_names_only_the_file_that_changed() {
     change(&sandbox, "edited.c", "int f(int n) { return n * n / (n + 7) % 9; }".into());
     let report = update(&sandbox, "make").stderr;
     assert!(report.contains("edited.c") && !report.contains("still."), "{report}");
+}
+
+#[test]
+fn the_report_of_an_update_gives_the_inputs_and_causes_that_diff_gives() {
+    let sandbox = Sandbox::new();
+    let makefile = |flags: &str, objects: &str| {
+        format!(
+            "CC = gcc\nCFLAGS = -g -O1\nf.o: CFLAGS += {flags}\napp: main.o f.o {objects}\n\t$(CC) $^ -o $@\n"
+        )
+    };
+    let prints = "#include <stdio.h>\n#include \"both.h\"\n";
+    sandbox.write("both.h", "int f(int);");
+    sandbox
+        .write("main.c", format!("{prints}int main(int n) {{\n  puts(\"a\");\n  return f(n); }}"));
+    sandbox.write("f.c", format!("{prints}int f(int n) {{ return N * n / 7; }}"));
+    sandbox.write("gone.c", "int gone(int n) { return n * n / 9; }");
+    sandbox.write("Makefile", makefile("-DN=0", "gone.o"));
+    update(&sandbox, "make app");
+    let why = || assert!(sandbox.passdelta("why kept puts").ok().stdout.contains("main.c:4"));
+    why();
+
+    let compare = |step: &str| {
+        sandbox.line("sh -c").arg("rm -rf before f.o; cp -r kept before").ok();
+        let (report, diff) = (
+            update(&sandbox, "make app").stderr,
+            sandbox.passdelta("diff before kept").ok().stdout,
+        );
+        let start = diff.split("\nLLVM").next().unwrap().split("\nGIMPLE").next().unwrap();
+        assert!(report.contains(start) && start.contains(step), "{report}\n{diff}");
+        assert!(!report.contains("both.h") && !report.contains("other content"), "{report}");
+    };
+    sandbox.write("Makefile", makefile("-DN=3", "gone.o"));
+    compare("the front end, under -DN=0 → -DN=3");
+    sandbox.write("f.c", "int f(int n) { return n % 11 * n / 7 % 13; }");
+    sandbox.write("Makefile", makefile("-DN=3", ""));
+    compare("the source of f.c changed");
+    why();
 }
 
 #[test]

@@ -274,15 +274,12 @@ impl Assembler<'_> {
     }
 
     fn reference(&self, from: PieceId, to: PieceId, address: Option<u64>) -> Reference {
-        // The place of a reference is worth keeping only in code that the user can edit.
-        let is_own = |symbol: &&Symbol| {
+        // Code that looks prebuilt has places too, since an update links what earlier runs compiled.
+        let has_place = |symbol: &&Symbol| {
             self.contents.kind(symbol.section) == Kind::Code
-                && !symbol
-                    .origin
-                    .is_some_and(|origin| self.contents.origins[origin as usize].is_prebuilt)
                 && self.graph.pieces[to.0 as usize].name != PieceName::Pooled
         };
-        let place = self.symbol(from).filter(is_own).zip(address);
+        let place = self.symbol(from).filter(has_place).zip(address);
         let offset = place.map(|(symbol, address)| {
             address.saturating_sub(symbol.address).min(symbol.bytes.saturating_sub(1)) as u32
         });

@@ -51,7 +51,7 @@ impl<'a> Programs<'a> {
             for origin in contents
                 .origins
                 .iter_mut()
-                .filter(|at| at.is_prebuilt && recording.times().len() > 1)
+                .filter(|at| at.is_prebuilt && recording.has_several_runs())
             {
                 origin.is_prebuilt = !built.contains(source_name(&origin.path));
             }
@@ -83,7 +83,7 @@ impl<'a> Programs<'a> {
 }
 
 fn names_of_outputs(recording: &Recording) -> HashSet<String> {
-    let graph = recording.graph().unwrap_or_default();
+    let graph = recording.whole_graph().unwrap_or_default();
     let outputs = graph.output_ids().filter(|id| graph[id.command].kind == CommandKind::Recorded);
     let paths =
         outputs.flat_map(|id| graph[id].files()).map(|file| graph[file].path.to_string_lossy());

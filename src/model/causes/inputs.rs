@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashSet;
 use passdelta::engine::module_info::{LtoPhase, ModuleInfo, fact};
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text};
 use crate::compilers::invocation::Invocation;
 use crate::compilers::registry;
 use crate::model::bytes::sources::source_name;
-use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, Edges, Role};
+use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, Edges, File, Role};
 use crate::recording::{Module, Recording};
 use crate::support::library_paths;
 
@@ -88,30 +89,41 @@ fn flag_text(argument: &Argument) -> String {
     argument.words.iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
+fn is_after_link(module: &Module) -> bool {
+    matches!(module.info.lto_phase(), LtoPhase::Thin | LtoPhase::Full)
+}
+
+fn is_of_project(path: &Path) -> bool {
+    !library_paths::is_library(path) && !OF_THE_SYSTEM.iter().any(|folder| path.starts_with(folder))
+}
+
 impl BuildInputs {
     fn read(recording: &Recording) -> Result<Self> {
         let mut inputs = Self::default();
         let mut units_by_trace = BTreeMap::new();
         for module in recording.modules() {
             inputs.has_lto |= module.info.lto_phase() != LtoPhase::None;
-            if matches!(module.info.lto_phase(), LtoPhase::Thin | LtoPhase::Full) {
+            if is_after_link(module) {
                 continue;
             }
             let unit = inputs.units.entry(unit_of(module).to_owned()).or_default();
             unit.compilers.extend(module.info.get(fact::COMPILER).map(str::to_owned));
             units_by_trace
                 .extend(module.info.get(fact::PART_OF).map(|part| (part, unit_of(module))));
-            if let Some((_, version)) =
-                module.info.get(fact::CRATE).and_then(|text| text.split_once(' '))
-            {
-                inputs
-                    .versions
-                    .entry(unit_of(module).to_owned())
-                    .or_default()
-                    .insert(version.to_owned());
+        }
+        // The modules that an update has left alone only keep their crates and sources from
+        // looking added or removed.
+        let mut all_traces = HashSet::default();
+        for module in recording.source_modules().filter(|module| !is_after_link(module)) {
+            all_traces.extend(module.info.get(fact::PART_OF));
+            let of_crate = module.info.get(fact::CRATE).and_then(|text| text.split_once(' '));
+            if let Some((_, version)) = of_crate {
+                let versions = inputs.versions.entry(unit_of(module).to_owned()).or_default();
+                versions.insert(version.to_owned());
             }
         }
-        let graph = recording.graph()?;
+        let graph = recording.whole_graph()?;
+        let mut is_source = vec![None; graph.files.len()];
         let edges = Edges::new(&graph);
         for id in graph.command_ids().filter(|&id| graph[id].kind == CommandKind::Recorded) {
             let command = &graph[id];
@@ -122,23 +134,22 @@ impl BuildInputs {
                 inputs.add_linkers(&graph, command);
                 units.extend(units.is_empty().then_some(LINK));
             }
-            let Some(flags) = flags_of(command).ok().filter(|_| !units.is_empty()) else {
+            let flags = (!units.is_empty()).then(|| flags_of(command).ok()).flatten();
+            let has_stayed =
+                units.is_empty() && command.traces.iter().any(|part| all_traces.contains(&**part));
+            if flags.is_none() && !has_stayed {
                 continue;
-            };
-            inputs.has_commands = true;
-            let mut sources = BTreeSet::new();
-            for file in edges.sources(&graph, id).into_iter().map(|file| &graph[file]) {
-                let is_own = !library_paths::is_library(&file.path)
-                    && !OF_THE_SYSTEM.iter().any(|folder| file.path.starts_with(folder))
-                    && !graph.writes(id, &file.path);
-                if let (Some(content), Some(name), true) =
-                    (file.content, file.path.file_name(), is_own)
-                {
-                    let versions = inputs.sources.entry(as_text(name)).or_default();
-                    versions.insert((content.stamp.length, content.checksum), file.path.clone());
-                    sources.insert(as_text(name));
-                }
             }
+            let mut files = edges.sources(&graph, id);
+            files.retain(|&file| {
+                let path = &graph[file].path;
+                *is_source[file.index()].get_or_insert_with(|| is_of_project(path))
+                    && !graph.writes(id, path)
+            });
+            let sources: BTreeSet<_> =
+                files.into_iter().filter_map(|file| inputs.add_source(&graph[file])).collect();
+            let Some(flags) = flags else { continue };
+            inputs.has_commands = true;
             for name in units {
                 let unit = inputs.units.entry(name.to_owned()).or_default();
                 unit.sources.extend(sources.iter().cloned());
@@ -148,6 +159,14 @@ impl BuildInputs {
             }
         }
         Ok(inputs)
+    }
+
+    /// Returns its file name, unless its content is not known.
+    fn add_source(&mut self, file: &File) -> Option<String> {
+        let (content, name) = (file.content?, as_text(file.path.file_name()?));
+        let versions = self.sources.entry(name.clone()).or_default();
+        versions.insert((content.stamp.length, content.checksum), file.path.clone());
+        Some(name)
     }
 
     fn add_linkers(&mut self, graph: &BuildGraph, command: &BuildCommand) {

@@ -39,8 +39,14 @@ impl<'g> Answer<'g> {
         let places = graph.places(pieces);
 
         let onward = chain.links.iter().filter_map(|link| link.onward.as_ref());
-        let located =
-            onward.chain(&referrers).chain(&places.references).filter(|edge| edge.offset.is_some());
+        // A line is worth showing only in code that the build has compiled.
+        let is_located = |edge: &&Reference| {
+            let origin = graph.piece(edge.from).origin;
+            let origins = &graph.program.contents.origins;
+            edge.offset.is_some()
+                && !origin.is_some_and(|index| origins[index as usize].is_prebuilt)
+        };
+        let located = onward.chain(&referrers).chain(&places.references).filter(is_located);
         let symbols: Vec<_> = located.filter_map(|edge| graph.symbol(edge.from)).collect();
         let mut answer = Self {
             graph,
