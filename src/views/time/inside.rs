@@ -19,6 +19,7 @@ const LEAST_SHARE: f64 = 0.5;
 const LEAST_CPU: u64 = 100_000_000;
 const NAMED_FAILURES: usize = 5;
 const NAMED_PASSES: usize = 3;
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/lib", "/usr/local/include"];
 
 struct List {
     kind: ItemKind,
@@ -50,17 +51,12 @@ fn name_of(item: &ItemSum) -> String {
     below.map_or(item.name.clone(), |path| path.display().to_string())
 }
 
-/// Whether a header is an inner part of a library outside the working folder. Its time is in that
-/// of the library's outer header, which is the one that a user can do without.
-fn is_inside_library(header: &str, chain: &[String], folder: &Path) -> bool {
-    // The chain starts with the source file.
+/// Whether a system header has included this one. Its time is then in that of the outer header,
+/// which is the one that a user can do without. The chain starts with the source file.
+fn is_inside_library(chain: &[String]) -> bool {
     let mut includers = chain.iter().skip(1).map(Path::new);
-    includers.any(|includer| {
-        !includer.starts_with(folder)
-            && includer.parent().is_some_and(|library| {
-                !folder.starts_with(library) && Path::new(header).starts_with(library)
-            })
-    })
+    let is_of_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system));
+    includers.any(|includer| is_of_system(includer))
 }
 
 fn noun(kind: ItemKind) -> &'static str {
@@ -141,12 +137,8 @@ fn items(inside: &Inside, list: &List, build: &BuildTime, top: usize) -> String 
             list.key
         );
     }
-    let folder = std::env::current_dir().unwrap_or_default();
-    let shown = || {
-        of_kind(inside, list.kind)
-            .filter(|item| !is_inside_library(&item.name, &item.chain, &folder))
-            .take(top)
-    };
+    let shown =
+        || of_kind(inside, list.kind).filter(|item| !is_inside_library(&item.chain)).take(top);
     let has_several = shown().any(|item| item.compiles > 1);
     let mut table = TextTable::new(&[list.title, "in", ">CPU", ">of the build", ">compiles"]);
     for item in shown() {
@@ -209,15 +201,11 @@ pub fn json(inside: &Inside, top: usize) -> Value {
 mod tests {
     #[test]
     fn only_the_inner_headers_of_a_library_are_left_out() {
-        let is_left_out = |line: &str| {
-            let mut chain: Vec<_> = line.split(' ').map(str::to_owned).collect();
-            let header = chain.pop().unwrap();
-            super::is_inside_library(&header, &chain, "/app/build".as_ref())
+        let is_left_out = |chain: &str| {
+            super::is_inside_library(&Vec::from_iter(chain.split(' ').map(str::to_owned)))
         };
-        assert!(is_left_out("a.cpp /app/a.h /usr/c++/regex /usr/c++/bits/regex.h"));
-        assert!(!is_left_out("a.cpp /app/a.h /usr/c++/regex"));
-        assert!(!is_left_out("a.cpp /app/a.h /app/b.h"));
-        assert!(!is_left_out("a.cpp /app/build/a.h /app/build/b.h"));
-        assert!(!is_left_out("a.cpp /opt/json/json.h /usr/c++/map"));
+        assert!(is_left_out("a.cpp /app/a.h /usr/include/c++/12/regex"));
+        assert!(!is_left_out("a.cpp /app/a.h"));
+        assert!(!is_left_out("/usr/src/app/a.cpp /usr/src/app/a.h"));
     }
 }
