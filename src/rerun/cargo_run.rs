@@ -194,11 +194,7 @@ impl Cargo {
         let mut files = Vec::new();
         for product in &self.products {
             let copy = overlay.copy_of(product);
-            ensure!(
-                copy.exists(),
-                "with another profile, cargo does not write {}",
-                product.display()
-            );
+            ensure!(copy.exists(), "with this change, cargo does not write {}", product.display());
             files.push(copy);
         }
         Sizes::of_files(&files)

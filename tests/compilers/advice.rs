@@ -336,13 +336,15 @@ fn a_cargo_feature_is_priced_as_a_build_without_it_and_stays_out_of_the_patch() 
     let advice = advised(&sandbox, &[]);
     assert_eq!(
         strings(&advice["features"], "feature"),
-        ["floats", "needed", "empty"],
+        ["floats", "empty", "needed"],
         "{advice:#}"
     );
     assert!(
-        advice["features"][1]["reason"].as_str().unwrap().contains("cannot find function `run`")
+        advice["features"][2]["reason"].as_str().unwrap().contains("cannot find function `run`")
     );
-    assert!(advice["features"][2]["saved"].is_null());
+    assert!(
+        advice["features"][2]["saved"].is_null() && advice["features"][0]["is_default"] == true
+    );
     assert!(!sandbox.read("fix.patch").contains("features"));
     assert_eq!(sandbox.read("Cargo.lock"), lock);
 

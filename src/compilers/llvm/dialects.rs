@@ -103,9 +103,7 @@ pub const RUSTC: Dialect = Dialect {
         Setting::level("-Copt-level=z").in_profile("opt-level = \"z\""),
         Setting::level("-Copt-level=s").in_profile("opt-level = \"s\""),
         Setting {
-            risk: Risk::Behaviour(
-                "a panic ends the program at once, without destructors or catch_unwind",
-            ),
+            risk: Risk::Behaviour("a panic ends the program without unwinding"),
             ..Setting::safe("-Cpanic=abort").in_profile("panic = \"abort\"")
         },
     ],

@@ -22,6 +22,7 @@ use crate::support::figures::difference;
 pub struct Feature {
     package: String,
     name: String,
+    is_default: bool,
     manifest: PathBuf,
     text: String,
 }
@@ -71,6 +72,7 @@ pub fn find(lab: &Lab, tool: &BuildTool) -> Result<Vec<Feature>> {
                 features.push(Feature {
                     package,
                     name: cut.feature,
+                    is_default: cut.is_default,
                     manifest: path.clone(),
                     text: cut.text,
                 });
@@ -89,7 +91,7 @@ pub fn price(
     until: Instant,
 ) -> Vec<PricedFeature> {
     let BuildTool::Cargo(cargo) = tool else { return Vec::new() };
-    let price_one = |Feature { package, name, manifest, text }| {
+    let price_one = |Feature { package, name, is_default, manifest, text }| {
         let saving = lab.check_time(until).and_then(|()| {
             lab.show(&format!("building without the feature {package}/{name}"));
             let sources = [(PathBuf::clone(&manifest), String::into_bytes(text))].into();
@@ -100,11 +102,9 @@ pub fn price(
             })?;
             Ok(difference(sizes.bytes.total(), lab.unchanged.sizes.bytes.total()))
         });
-        let is_worth_it =
-            |saving| if saving < lab.least_saving() { Err(Refusal::NoSmaller) } else { Ok(saving) };
-        PricedFeature { package, name, manifest, saving: saving.and_then(is_worth_it) }
+        PricedFeature { package, name, is_default, manifest, saving }
     };
     let mut priced: Vec<_> = features.into_iter().map(price_one).collect();
-    priced.sort_by_key(|feature| -feature.saving.as_ref().unwrap_or(&0));
+    priced.sort_by_key(|feature| Reverse(feature.saving.as_ref().ok().copied()));
     priced
 }

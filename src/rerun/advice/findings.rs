@@ -65,9 +65,10 @@ pub struct Rung {
 pub struct PricedFeature {
     pub package: String,
     pub name: String,
+    pub is_default: bool,
     /// The Cargo.toml that turns it on.
     pub manifest: PathBuf,
-    /// In bytes of the recorded build.
+    /// In bytes of the recorded build. It is negative if the program is larger without it.
     pub saving: Result<i64, Refusal>,
 }
 

@@ -8,6 +8,8 @@ pub struct WithoutFeature {
     /// `None` for the manifest's own package.
     pub dependency: Option<String>,
     pub feature: String,
+    /// It is on by default, and not because the manifest names it in a dependency.
+    pub is_default: bool,
     pub text: String,
 }
 
@@ -98,18 +100,20 @@ pub fn without_each_feature(
     defaults_of: &dyn Fn(&str) -> Option<Vec<String>>,
 ) -> Result<Vec<WithoutFeature>> {
     let (document, mut all): (DocumentMut, _) = (manifest.parse()?, Vec::new());
-    let mut add = |dependency: Option<&str>, feature: &str, keys: &[&str], new: Item| {
-        let mut changed = document.clone();
-        *keys.iter().fold(changed.as_item_mut(), |item, &key| &mut item[key]) = new;
-        all.push(WithoutFeature {
-            dependency: dependency.map(str::to_owned),
-            feature: feature.to_owned(),
-            text: text_like(manifest, &changed),
-        });
-    };
+    let mut add =
+        |dependency: Option<&str>, feature: &str, is_default, keys: &[&str], new: Item| {
+            let mut changed = document.clone();
+            *keys.iter().fold(changed.as_item_mut(), |item, &key| &mut item[key]) = new;
+            all.push(WithoutFeature {
+                dependency: dependency.map(str::to_owned),
+                feature: feature.to_owned(),
+                is_default,
+                text: text_like(manifest, &changed),
+            });
+        };
     let own = default_features(manifest)?;
     for feature in &own {
-        add(None, feature, &["features", "default"], array_without(&own, feature).into());
+        add(None, feature, true, &["features", "default"], array_without(&own, feature).into());
     }
     for keys in dependency_tables(&document) {
         let table = keys.iter().try_fold(document.as_item(), |item, &key| item.get(key));
@@ -129,7 +133,13 @@ pub fn without_each_feature(
             listed.retain(|feature| !defaults.contains(feature));
             for feature in listed.iter().chain(&defaults) {
                 let new = entry_without(entry, &defaults, feature);
-                add(Some(package), feature, &[&keys[..], &[name]].concat(), new);
+                add(
+                    Some(package),
+                    feature,
+                    defaults.contains(feature),
+                    &[&keys[..], &[name]].concat(),
+                    new,
+                );
             }
         }
     }

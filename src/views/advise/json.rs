@@ -56,15 +56,17 @@ pub fn advice(advice: &Advice, asked: &AdviceOptions, plan: &Plan, cuts: Value) 
         json!({ "settings": titles, "bytes": bytes, "changes_behaviour": settings[0].setting.caveat() })
     };
     let rejected = |Rejected { title, saving, refusal }: &Rejected| json!({ "change": title, "saved": saving, "reason": phrases::refusal(refusal, asked.max_slowdown) });
-    let feature = |PricedFeature { package, name, manifest, saving }: &PricedFeature| {
-        json!({
-            "package": package,
-            "feature": name,
-            "manifest": phrases::below(manifest, &asked.root),
-            "saved": saving.as_ref().ok(),
-            "reason": saving.as_ref().err().map(|reason| phrases::refusal(reason, asked.max_slowdown)),
-        })
-    };
+    let feature =
+        |PricedFeature { package, name, is_default, manifest, saving }: &PricedFeature| {
+            json!({
+                "package": package,
+                "feature": name,
+                "is_default": is_default,
+                "manifest": phrases::below(manifest, &asked.root),
+                "saved": saving.as_ref().ok(),
+                "reason": saving.as_ref().err().map(|reason| phrases::refusal(reason, asked.max_slowdown)),
+            })
+        };
     json!({
         "bytes": { "old": before.bytes.total(), "new": after.bytes.total() },
         "code": { "old": before.bytes.of(Kind::Code), "new": after.bytes.of(Kind::Code) },

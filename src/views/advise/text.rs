@@ -214,12 +214,17 @@ impl Page<'_> {
             "risk",
         ])
         .uncut();
+        let mut has_level = false;
         for rung in &self.advice.ladder {
+            let is_level = rung.settings[0].setting.is_level && rung.settings[0].package.is_none();
+            let replaces = is_level && has_level;
+            has_level |= rung.settings[0].setting.is_level;
             let risk = rung.settings[0]
                 .setting
                 .caveat()
                 .map(|caveat| format!("changes behaviour: {caveat}"));
             let risk = risk.unwrap_or("may be slower".into())
+                + if replaces { "; in place of the level above" } else { "" }
                 + if rung.fits { "; it would fit" } else { "" };
             let mut titles = rung.settings.iter().map(|chosen| chosen.title());
             table.row([
@@ -239,19 +244,23 @@ impl Page<'_> {
         let title = "Cargo feature, left out of the recorded build";
         let mut table = TextTable::new(&[title, ">saved", "turned on in"]).uncut();
         let mut others: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for PricedFeature { package, name, manifest, saving } in &self.advice.features {
-            let feature = format!("{package}/{name}");
-            match saving {
-                Ok(bytes) => table.row([
-                    feature,
-                    count(bytes.unsigned_abs()),
-                    phrases::below(manifest, &self.asked.root),
-                ]),
-                Err(Refusal::BuildFailed(_)) => {
-                    others.entry("the build fails without them".into()).or_default().push(feature)
+        for PricedFeature { package, name, is_default, manifest, saving } in &self.advice.features {
+            let (feature, file) =
+                (format!("{package}/{name}"), phrases::below(manifest, &self.asked.root));
+            let reason = match saving {
+                Ok(0) => "the size is the same without them".to_owned(),
+                Ok(bytes) => {
+                    let saved = figures::change(*bytes).trim_start_matches('+').to_owned();
+                    let how = if *is_default { ", as a default feature" } else { "" };
+                    table.row([feature, saved, file + how]);
+                    continue;
                 }
-                Err(refusal) => others.entry(self.reason(refusal)).or_default().push(feature),
-            }
+                Err(Refusal::BuildFailed(_)) => {
+                    "cargo does not build the program without them".to_owned()
+                }
+                Err(refusal) => self.reason(refusal),
+            };
+            others.entry(reason).or_default().push(feature);
         }
         let line = |(reason, features): (String, Vec<String>)| {
             format!("Cargo features {}: {reason}\n", printable(&features.join(", "), LINE_CHARS))
