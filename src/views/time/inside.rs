@@ -56,7 +56,7 @@ fn name_of(item: &ItemSum) -> String {
 fn is_inside_library(chain: &[String]) -> bool {
     let mut includers = chain.iter().skip(1).map(Path::new);
     let is_of_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system));
-    includers.any(|includer| is_of_system(includer))
+    includers.any(is_of_system)
 }
 
 fn noun(kind: ItemKind) -> &'static str {
