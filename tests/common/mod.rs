@@ -227,6 +227,16 @@ impl CommandExt for Command {
     }
 }
 
+/// Stops a compile that never ends. `command` gets the `--timeout` flag, and is run with longer and
+/// longer limits until the verdict names `place`, since a slow machine needs more time to get there.
+#[track_caller]
+pub fn time_out_in(place: &str, command: impl Fn(&str) -> Command) -> Run {
+    let mut runs =
+        (0..8).map(|doublings| command(&format!("--timeout {}", 1 << doublings)).exits(124));
+    runs.find(|run| run.stderr.contains(place))
+        .unwrap_or_else(|| panic!("it never stopped in {place}"))
+}
+
 /// The names in a folder, sorted.
 pub fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::case::Case;
-use crate::common::{CommandExt, PASSDELTA, Run, Sandbox, modules, names_in};
+use crate::common::{CommandExt, PASSDELTA, Run, Sandbox, modules, names_in, time_out_in};
 use crate::faulty;
 
 const KEEP: &str = "--route probe --stats-dump-all --stats-output-file s.csv --record kept";
@@ -92,9 +92,15 @@ fn a_timeout_names_the_hang_in_a_parallel_build() {
     let recipe = faulty::compile("$<");
     // The second recipe ignores SIGTERM, and leaves its parent.
     let stubborn = "(trap '' TERM; setsid sleep 600 &)";
-    sandbox.write("Makefile", format!("all: a.o b.o\n%.o: %.c\n\t{stubborn}\n\t{recipe}\n"));
-    let run = isolated(&sandbox, &format!("{KEEP} --timeout 4 -- make -s -j2")).exits(124);
-    assert_blames_faulty_pass(&sandbox, run.assert_says("timed out after 4 s"), "hangs");
+    // The hang begins only once the other compile has ended, however slow the machine is.
+    let wait = "[ $@ = b.o ] || until [ -e ended ]; do sleep 0.05; done";
+    let rule = format!("%.o: %.c\n\t{stubborn}\n\t{wait}\n\t{recipe}\n\ttouch ended\n");
+    sandbox.write("Makefile", format!("all: a.o b.o\n{rule}"));
+    let run = time_out_in("FaultyPass", |limit| {
+        let _ = fs::remove_file(sandbox.path("ended"));
+        isolated(&sandbox, &format!("{KEEP} {limit} -- make -s -B -j2"))
+    });
+    assert_blames_faulty_pass(&sandbox, run.assert_says("timed out after "), "hangs");
     assert!(verdict_line(&run, "running for").ends_with('s'));
     assert_eq!(modules(&sandbox.rows("s.csv")), ["a.c", "b.c"]);
 }

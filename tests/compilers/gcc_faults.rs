@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::common::{CommandExt, Run, Sandbox, fixture};
+use crate::common::{CommandExt, Run, Sandbox, fixture, time_out_in};
 
 static FAULTY_PLUGIN: LazyLock<PathBuf> = LazyLock::new(|| {
     let sandbox = Sandbox::new();
@@ -57,7 +57,7 @@ fn a_kill_in_an_rtl_pass_gets_a_verdict() {
 #[test]
 fn a_hang_gets_a_verdict() {
     let sandbox = Sandbox::with_fixture("gcc/faulty_plugin");
-    let run = compile(&sandbox, "--timeout 4", "hang", "cunroll").exits(124);
+    let run = time_out_in("faulty", |limit| compile(&sandbox, limit, "hang", "cunroll"));
     assert_one_verdict(&run, "input.c");
 }
 

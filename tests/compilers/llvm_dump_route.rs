@@ -6,6 +6,7 @@ use crate::case::Case;
 use crate::common::llvm_oracle::{Change, reported_changes, true_changes};
 use crate::common::{
     CommandExt, Row, Sandbox, UNATTRIBUTED, assert_chains_and_sums, modules, odd_text, real_source,
+    time_out_in,
 };
 use crate::faulty;
 
@@ -144,14 +145,17 @@ fn odd_symbols_stay_text() {
 
 #[test]
 fn a_compiler_that_dies_or_hangs_gets_a_verdict() {
-    for (name, limit, status) in [("segfaults", 60, 139), ("is_killed", 60, 137), ("hangs", 4, 124)]
-    {
+    for name in ["segfaults", "is_killed", "hangs"] {
         let sandbox = Sandbox::new();
         sandbox.write("victim.c", faulty::victim(name));
-        let command = faulty::compile("victim.c");
-        let status = if name == "segfaults" { sandbox.line(&command).run().status } else { status };
-        let flags = format!("{} --timeout {limit} -- {command}", flags("dump"));
-        let run = sandbox.passdelta(&flags).exits(status);
+        let compile = faulty::compile("victim.c");
+        let record =
+            |limit: &str| sandbox.passdelta(&format!("{} {limit} -- {compile}", flags("dump")));
+        let run = match name {
+            "segfaults" => record("").exits(sandbox.line(&compile).run().status),
+            "is_killed" => record("").exits(137),
+            _ => time_out_in("FaultyPass", record),
+        };
         run.assert_says("stopped inside a pass").assert_says("pass           FaultyPass");
         run.assert_says(&format!("function       {name}")).assert_says("LoopFullUnrollPass +40");
         assert!(!run.stderr.contains("IR Dump"));

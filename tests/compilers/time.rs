@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{CommandExt, Run, Sandbox};
+use crate::common::{CommandExt, Run, Sandbox, time_out_in};
 use crate::small_build::{project, record};
 
 pub fn time(sandbox: &Sandbox) -> Value {
@@ -45,13 +45,8 @@ const SELECTION: &str = "X86 DAG->DAG Instruction Selection";
 const WIDE: &str =
     "typedef unsigned _BitInt(BITS) wide;\nvoid multiply(wide *a, const wide *b) { *a *= *b; }\n";
 
-/// Stops a compile that hangs. A slow machine gets longer and longer to reach the place.
 fn stopped_in(sandbox: &Sandbox, place: &str, words: &str) -> Run {
-    let mut runs = (0..8).map(|doublings| {
-        sandbox.passdelta(&format!("--timeout {} {words}", 1 << doublings)).exits(124)
-    });
-    runs.find(|run| run.stderr.contains(place))
-        .unwrap_or_else(|| panic!("it never stopped in {place}"))
+    time_out_in(place, |limit| sandbox.passdelta(&format!("{limit} {words}")))
 }
 
 /// Records into `kept` a compile whose slowest run is a machine pass, with more work on a faster machine.

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::process::Stdio;
 
 use crate::common::llvm_oracle::{reported_changes, true_changes};
-use crate::common::{CommandExt, PASSDELTA, Sandbox, assert_chains_and_sums, modules, real_source};
+use crate::common::{
+    CommandExt, PASSDELTA, Sandbox, assert_chains_and_sums, modules, real_source, time_out_in,
+};
 
 const VERSIONS: [u32; 3] = [14, 16, 19];
 const RECORD: &str = "--route dump --stats-dump-all --stats-output-file s.csv --";
@@ -62,16 +64,19 @@ fn thin_links_are_recorded() {
 
 #[test]
 fn a_compile_that_never_ends_gets_a_verdict() {
-    // Before LLVM 17 the functions are inlined one by one, and printing them takes too long.
-    for (version, limit, pass) in [(14, 8, "InlinerPass +"), (22, 120, "AlwaysInlinerPass (number")]
-    {
-        let sandbox = Sandbox::with_fixture("cases/oom_inline");
-        let clang = format!("clang-{version} -O2 -fno-crash-diagnostics -c input.c");
-        sandbox.write("capped", format!("ulimit -c 0; ulimit -v 450000; exec {clang}"));
-        let run = sandbox.passdelta(&format!("--timeout {limit} {RECORD} sh capped")).run();
-        assert_ne!(run.status, 0);
-        run.assert_says("stopped inside a pass").assert_says(pass);
-    }
+    let sandbox = Sandbox::with_fixture("cases/oom_inline");
+    let compile = "-O2 -fno-crash-diagnostics -c input.c";
+    sandbox.write("capped", format!("ulimit -c 0; ulimit -v 450000; exec \"$1\" {compile}"));
+    let record = |limit: &str, clang: &str| {
+        sandbox.passdelta(&format!("{limit} {RECORD} sh capped {clang}"))
+    };
+    // Before LLVM 17 the functions are inlined one by one, and printing them takes too long. The
+    // time may run out in the inliner, or in a later pass on a function that it has grown.
+    time_out_in("InlinerPass ", |limit| record(limit, "clang-14"))
+        .assert_says("stopped inside a pass");
+    let out_of_memory = record("", "clang-22").run();
+    assert_ne!(out_of_memory.status, 0);
+    out_of_memory.assert_says("stopped inside a pass").assert_says("AlwaysInlinerPass (number");
 }
 
 #[test]
