@@ -75,7 +75,7 @@ impl Current {
         let were_read = read.map(|output| graph[output].file).collect();
         let earlier_starts = graph.commands.iter().map(|command| command.start).collect();
         graph.index_files();
-        Self { graph, is_update: true, earlier_starts, were_read, ..Self::default() }
+        Self { graph, edges, is_update: true, earlier_starts, were_read, ..Self::default() }
     }
 
     pub fn with_runs(

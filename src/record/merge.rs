@@ -1,6 +1,7 @@
 //! Makes one recording of a run, of what cargo had hidden from it, and of an earlier recording.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use super::freshness::{Current, Traces};
 use super::supervisor::{self, Build, Recorded};
 use super::{unlinked, untraced};
 use crate::compilers::registry::cargo::{self, CargoBuild, StandIn};
-use crate::recording::graph::{CommandKind, OutputId};
+use crate::recording::graph::{CommandKind, Edges, OutputId};
 use crate::recording::parts::Parts;
 use crate::recording::{Measurement, Recording, RunWriter};
 use crate::support::figures::{count, counted};
@@ -39,6 +40,7 @@ pub struct Merged {
     /// The runs to merge. The earlier recording comes first, if there is one.
     runs: Vec<Parts>,
     is_update: bool,
+    earlier_edges: Edges,
     current: Current,
     /// The results that no run has measured.
     unmeasured: BTreeSet<OutputId>,
@@ -59,10 +61,11 @@ impl Merged {
     }
 
     pub fn new(earlier: Option<Earlier>, recorded: &Recorded, build: &Build) -> Result<Self> {
-        let (earlier, start) = earlier.map(|earlier| (earlier.parts, earlier.current)).unzip();
+        let (earlier, mut start) = earlier.map(|earlier| (earlier.parts, earlier.current)).unzip();
         let mut merged = Self {
             is_update: earlier.is_some(),
             runs: earlier.into_iter().chain([Parts::read(&recorded.folder)?]).collect(),
+            earlier_edges: start.as_mut().map(|start| take(&mut start.edges)).unwrap_or_default(),
             current: Current::default(),
             unmeasured: BTreeSet::new(),
             untraced: BTreeSet::new(),
@@ -155,7 +158,9 @@ impl Merged {
     /// What an update has taken out, and what it has put in. The modules that stay go with both.
     pub fn take_changes(&mut self, aside: &Path) -> Result<[Recording; 2]> {
         let (earlier, later) = self.runs.split_at_mut(1);
-        earlier[0].take_changes(later, self.current.graph.clone(), &self.current.dropped, aside)
+        let Current { graph, edges, dropped, .. } = &self.current;
+        let edges = [take(&mut self.earlier_edges), edges.clone()];
+        earlier[0].take_changes(later, graph.clone(), edges, dropped, aside)
     }
 
     /// Looks for code that was compiled without passdelta. This suits a recording that is to

@@ -8,8 +8,8 @@
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{ExitCode, ExitStatus};
-use std::{env, fs, io};
+use std::process::{self, ExitCode, ExitStatus};
+use std::{env, fs, io, panic};
 
 use super::link::ObservedLink;
 use super::regions::{ALLOW_OVERLAP, RegionWatch};
@@ -19,7 +19,7 @@ use crate::compilers::decision::Decision;
 use crate::compilers::{child, registry};
 use crate::session::client::Session;
 use crate::session::variables;
-use crate::support::{interrupt, message, status};
+use crate::support::{interrupt, message, scratch, status};
 
 pub fn main() -> ExitCode {
     let Some(mut call) = Call::from_own_arguments() else {
@@ -60,6 +60,7 @@ pub fn main() -> ExitCode {
             child::wait(running)
         }
     };
+    keep_status_on_panic(exit);
     if let Some(link) = &mut link {
         link.take_regions();
     }
@@ -99,6 +100,18 @@ fn link_again(
     }
 }
 
+/// The compile or link has ended, so a fault in measuring its result must not fail the build.
+fn keep_status_on_panic(exit: ExitStatus) {
+    panic::set_hook(Box::new(move |panic| {
+        if let Some(session) = Session::join() {
+            session.lost(format!("a result could not be measured, as passdelta {panic}"));
+        }
+        scratch::remove_all();
+        end_like(exit);
+        process::exit(status::of_process(exit).into());
+    }));
+}
+
 fn cannot_run(call: &Call, error: &io::Error) -> ExitCode {
     message::note(format_args!("error: cannot run {}: {error}", call.program.display()));
     status::FAILURE.into()
@@ -109,4 +122,24 @@ fn end_like(exit: ExitStatus) -> ExitCode {
         interrupt::die_of(signal);
     }
     status::of_process(exit).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_after_the_compile_leaves_its_status_and_messages_alone() {
+        // The hook ends the process, so the test runs itself again to have one to end.
+        if let Ok(code) = env::var("COMPILER_STATUS") {
+            keep_status_on_panic(ExitStatus::from_raw(code.parse::<i32>().unwrap() << 8));
+            panic!("while measuring");
+        }
+        for code in [0, 3] {
+            let mut again = process::Command::new(env::current_exe().unwrap());
+            again.args(["a_panic_after_the_compile", "--nocapture"]);
+            let ended = again.env("COMPILER_STATUS", code.to_string()).output().unwrap();
+            assert_eq!((ended.status.code(), &*ended.stderr), (Some(code), &b""[..]));
+        }
+    }
 }

@@ -32,7 +32,7 @@ pub use archive::Archive;
 pub use artifact::{Artifact, Measurement};
 pub use destination::{Destination, copy_files};
 pub use folder::{is_trace_file, list};
-use graph::{BuildGraph, Role};
+use graph::{BuildGraph, Edges, Role};
 pub use in_progress::{DONE, PART, TraceInProgress, TraceOutput};
 use manifest::Manifest;
 pub use manifest::{RunWriter, STOPPED_AT_OVERFLOW, WrittenTrace};
@@ -54,6 +54,8 @@ pub struct Recording {
     unchanged: Arc<[Module]>,
     /// When comparing what an update changed, the graph of the whole build.
     whole_graph: Option<Arc<BuildGraph>>,
+    /// The edges of that graph, which the update has found already.
+    whole_edges: Option<Arc<Edges>>,
     artifacts: Vec<Artifact>,
     manifests: Vec<Manifest>,
     times: Vec<times::Times>,
@@ -260,6 +262,11 @@ impl Recording {
     /// the modules that stayed.
     pub fn whole_graph(&self) -> Result<Arc<BuildGraph>> {
         self.whole_graph.clone().map_or_else(|| self.graph().map(Arc::new), Ok)
+    }
+
+    /// The edges of `graph`, which [`Self::whole_graph`] has returned.
+    pub fn whole_edges(&self, graph: &BuildGraph) -> Arc<Edges> {
+        self.whole_edges.clone().unwrap_or_else(|| Edges::new(graph).into())
     }
 
     /// Whether one run may have linked what another has compiled.

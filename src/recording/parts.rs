@@ -8,7 +8,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use passdelta::engine::module_info::fact;
 
-use super::graph::{BuildCommand, BuildGraph};
+use super::graph::{BuildCommand, BuildGraph, Edges};
 use super::times::{self, Times};
 use super::{Artifact, Module, Recording, labels, manifest};
 
@@ -116,11 +116,12 @@ impl Parts {
     /// Returns what an update has taken out of this recording, and what it has put in from the
     /// `later` runs. The files that were taken out are linked into `aside`, so that they can be
     /// read after this recording's folder has gone. The graph and the modules that stay move from
-    /// `self` into the results.
+    /// `self` into the results. The `edges` are those of the old graph and of the new one.
     pub fn take_changes(
         &mut self,
         later: &[Self],
         new_graph: BuildGraph,
+        edges: [Edges; 2],
         dropped: &Dropped,
         aside: &Path,
     ) -> Result<[Recording; 2]> {
@@ -131,12 +132,14 @@ impl Parts {
         let new =
             later.iter().flat_map(|run| run.files(dropped)).filter(|(_, is_dropped)| !is_dropped);
         let new = recording_of(new.map(|(file, _)| file))?;
-        let sides = [(recording_of(&old)?, std::mem::take(&mut self.graph)), (new, new_graph)];
+        let (old_graph, [old_edges, new_edges]) = (std::mem::take(&mut self.graph), edges);
+        let sides = [(recording_of(&old)?, old_graph, old_edges), (new, new_graph, new_edges)];
         let kept = self.recording.modules.extract_if(.., |module| !dropped.has_module(module));
         let unchanged: Arc<[_]> = kept.collect();
-        Ok(sides.map(|(side, graph)| Recording {
+        Ok(sides.map(|(side, graph, edges)| Recording {
             unchanged: unchanged.clone(),
             whole_graph: Some(graph.into()),
+            whole_edges: Some(edges.into()),
             ..side
         }))
     }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
 
@@ -30,7 +32,20 @@ pub struct Cargo {
     start: Start,
     /// Where it gives each product to the user.
     products: Vec<PathBuf>,
+    manifest: OnceLock<PathBuf>,
 }
+
+/// cargo has run, and has not built the programs.
+#[derive(Debug)]
+pub struct CargoFailed(pub String);
+
+impl fmt::Display for CargoFailed {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for CargoFailed {}
 
 #[derive(Default)]
 pub struct CargoChange {
@@ -87,7 +102,7 @@ impl Cargo {
         if starts.iter().any(|other| other.words != start.words) {
             Err("several runs of cargo made the programs")
         } else if start.only_builds() {
-            Ok(Self { start, products })
+            Ok(Self { start, products, manifest: OnceLock::new() })
         } else {
             Err("the recorded command is not `cargo build`")
         }
@@ -121,13 +136,17 @@ impl Cargo {
         if !finished.status.success() {
             let lines = finished.stderr.lines().skip_while(|line| !line.starts_with("error"));
             let lines: Vec<_> = lines.take(ERROR_LINES).map(|line| printable(line, 300)).collect();
-            bail!("cargo failed with {}:\n{}", finished.status, lines.join("\n").trim_end());
+            let (status, lines) = (finished.status, lines.join("\n"));
+            bail!(CargoFailed(format!("cargo failed with {status}:\n{}", lines.trim_end())));
         }
         Ok(finished.stderr)
     }
 
     /// The real path of the Cargo.toml that has the profiles.
     pub fn manifest(&self, rebuilder: &Rebuilder) -> Result<PathBuf> {
+        if let Some(known) = self.manifest.get() {
+            return Ok(known.clone());
+        }
         let overlay = Overlay::new(rebuilder.runner.folder())?;
         let printed = overlay.folder().join("stdout");
         Self::run(
@@ -139,7 +158,9 @@ impl Cargo {
                 Ok(())
             },
         )?;
-        Ok(Path::new(OsStr::from_bytes(fs::read(printed)?.trim_ascii_end())).canonicalize()?)
+        let path =
+            Path::new(OsStr::from_bytes(fs::read(printed)?.trim_ascii_end())).canonicalize()?;
+        Ok(self.manifest.get_or_init(|| path).clone())
     }
 
     /// A script that adds flags to rustc. `RUSTFLAGS` would replace those of the user's configuration.
@@ -194,7 +215,8 @@ impl Cargo {
         let mut files = Vec::new();
         for product in &self.products {
             let copy = overlay.copy_of(product);
-            ensure!(copy.exists(), "with this change, cargo does not write {}", product.display());
+            let missing = format!("with this change, cargo does not write {}", product.display());
+            ensure!(copy.exists(), CargoFailed(missing));
             files.push(copy);
         }
         Sizes::of_files(&files)

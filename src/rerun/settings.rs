@@ -1,6 +1,7 @@
 //! Which settings a build could still take, and what each does to its commands.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::plan::Plan;
@@ -15,17 +16,18 @@ pub struct Chosen {
     pub package: Option<String>,
 }
 
+fn variable_of(task: &Task, name: &str) -> Option<OsString> {
+    task.invocation.variables().get(OsStr::new(name)).map(Into::into)
+}
+
 /// The package that cargo has had a task compile.
 pub fn package_of(task: &Task) -> Option<String> {
-    let variables = task.invocation.variables();
-    variables.get(std::ffi::OsStr::new("CARGO_PKG_NAME"))?.to_str().map(str::to_owned)
+    variable_of(task, "CARGO_PKG_NAME")?.into_string().ok()
 }
 
 /// The Cargo.toml of that package.
 pub fn manifest_of(task: &Task) -> Option<PathBuf> {
-    let variables = task.invocation.variables();
-    let folder = variables.get(std::ffi::OsStr::new("CARGO_MANIFEST_DIR"))?;
-    Path::new(folder).join("Cargo.toml").canonicalize().ok()
+    Path::new(&variable_of(task, "CARGO_MANIFEST_DIR")?).join("Cargo.toml").canonicalize().ok()
 }
 
 impl Chosen {

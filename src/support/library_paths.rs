@@ -15,6 +15,10 @@ const INNER_FOLDERS: [&str; 7] = [
     "/git/checkouts/",
 ];
 
+pub fn is_of_system(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
 pub fn is_library(path: &Path) -> bool {
     let mut plain = PathBuf::new();
     for part in path.components() {
@@ -23,6 +27,5 @@ pub fn is_library(path: &Path) -> bool {
         }
     }
     let text = plain.to_string_lossy();
-    SYSTEM_FOLDERS.iter().any(|folder| plain.starts_with(folder))
-        || INNER_FOLDERS.iter().any(|folder| text.contains(folder))
+    is_of_system(&plain) || INNER_FOLDERS.iter().any(|folder| text.contains(folder))
 }

@@ -12,7 +12,7 @@ use crate::compilers::arguments::{Argument, Arguments, Syntax, as_text};
 use crate::compilers::invocation::Invocation;
 use crate::compilers::registry;
 use crate::model::bytes::sources::source_name;
-use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, Edges, File, Role};
+use crate::recording::graph::{BuildCommand, BuildGraph, CommandKind, File, Role};
 use crate::recording::{Module, Recording};
 use crate::support::library_paths;
 
@@ -124,7 +124,7 @@ impl BuildInputs {
         }
         let graph = recording.whole_graph()?;
         let mut is_source = vec![None; graph.files.len()];
-        let edges = Edges::new(&graph);
+        let edges = recording.whole_edges(&graph);
         for id in graph.command_ids().filter(|&id| graph[id].kind == CommandKind::Recorded) {
             let command = &graph[id];
             let traced =

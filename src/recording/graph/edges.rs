@@ -14,7 +14,7 @@ pub struct Input {
     pub producer: OutputId,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Edges {
     inputs: Vec<Vec<Input>>,
     readers: HashMap<OutputId, Vec<CommandId>>,

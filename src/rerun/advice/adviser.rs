@@ -213,7 +213,7 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
     if !lab.fits(&promise.planned) {
         ladder =
             setting_search::climb_ladder(lab, progress, &levers, must_fit || has_benchmark, end)?;
-        priced_features = features::price(lab, &tool, features, end);
+        priced_features = features::price(lab, &tool, features, end)?;
     }
     let Stage { settings, mut edits, slowdown, .. } = progress.stage.clone();
     edits.sort_by_key(|edit| -edit.saving);
@@ -230,7 +230,7 @@ pub fn find(rebuilder: &Rebuilder, secret: &Secret, options: &AdviceOptions) -> 
         rejected: std::mem::take(&mut progress.rejected),
         counts: found.counts,
         profile: found.profile,
-        budget: lab.budget,
+        budget: lab.used_budget(),
         unfollowed: std::mem::take(&mut lock(&lab.unfollowed)),
     })
 }

@@ -10,10 +10,11 @@ use anyhow::Result;
 
 use super::build_tool::BuildTool;
 use super::findings::{PricedFeature, Refusal};
-use super::lab::{Lab, refusal_for};
+use super::lab::{Attempt, Lab, refusal_for};
 use super::own_files;
-use crate::rerun::cargo_run::CargoChange;
+use crate::rerun::cargo_run::{Cargo, CargoChange, CargoFailed};
 use crate::rerun::edits::manifest;
+use crate::rerun::edits::sources::Texts;
 use crate::rerun::rebuild::first_error;
 use crate::rerun::settings::{manifest_of, package_of};
 use crate::support::figures::difference;
@@ -89,22 +90,31 @@ pub fn price(
     tool: &BuildTool,
     features: Vec<Feature>,
     until: Instant,
-) -> Vec<PricedFeature> {
-    let BuildTool::Cargo(cargo) = tool else { return Vec::new() };
-    let price_one = |Feature { package, name, is_default, manifest, text }| {
-        let saving = lab.check_time(until).and_then(|()| {
-            lab.show(&format!("building without the feature {package}/{name}"));
-            let sources = [(PathBuf::clone(&manifest), String::into_bytes(text))].into();
-            let change = CargoChange { sources, may_change_lock: true, ..CargoChange::default() };
-            let sizes = cargo.build(lab.rebuilder, &change).map_err(|error| {
-                refusal_for(error)
-                    .unwrap_or_else(|error| Refusal::BuildFailed(first_error(&error.to_string())))
-            })?;
-            Ok(difference(sizes.bytes.total(), lab.unchanged.sizes.bytes.total()))
-        });
-        PricedFeature { package, name, is_default, manifest, saving }
-    };
-    let mut priced: Vec<_> = features.into_iter().map(price_one).collect();
+) -> Result<Vec<PricedFeature>> {
+    let BuildTool::Cargo(cargo) = tool else { return Ok(Vec::new()) };
+    let mut priced = Vec::new();
+    for Feature { package, name, is_default, manifest, text } in features {
+        let saving = match lab.check_time(until) {
+            Ok(()) => {
+                lab.show(&format!("building without the feature {package}/{name}"));
+                saving_with(lab, cargo, [(manifest.clone(), text.into_bytes())].into())?
+            }
+            Err(refusal) => Err(refusal),
+        };
+        priced.push(PricedFeature { package, name, is_default, manifest, saving });
+    }
     priced.sort_by_key(|feature| Reverse(feature.saving.as_ref().ok().copied()));
-    priced
+    Ok(priced)
+}
+
+fn saving_with(lab: &Lab, cargo: &Cargo, sources: Texts) -> Attempt<i64> {
+    let change = CargoChange { sources, may_change_lock: true, ..CargoChange::default() };
+    let before = lab.unchanged.sizes.bytes.total();
+    match cargo.build(lab.rebuilder, &change) {
+        Ok(sizes) => Ok(Ok(difference(sizes.bytes.total(), before))),
+        Err(error) => match error.downcast_ref() {
+            Some(CargoFailed(message)) => Ok(Err(Refusal::BuildFailed(first_error(message)))),
+            None => refusal_for(error).map(Err),
+        },
+    }
 }

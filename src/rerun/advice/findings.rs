@@ -129,7 +129,14 @@ pub struct Advice {
     pub alone: Vec<SettingAlone>,
     pub counts: EditCounts,
     pub profile: Option<Profile>,
-    pub budget: Duration,
+    pub budget: Budget,
     /// The steps that some change did not get through. With any, the sizes are not exact.
     pub unfollowed: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub given: Duration,
+    /// This is more than was given if the builds that are always made took longer.
+    pub spent: Duration,
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 
-use super::findings::Refusal;
+use super::findings::{Budget, Refusal};
 use super::options::AdviceOptions;
 use crate::compilers::dialect::FlagChange;
 use crate::record::progress::StatusLine;
@@ -135,6 +135,10 @@ impl<'a> Lab<'a> {
         if let Some(line) = &mut *lock(&self.status) {
             line.show(&format!("passdelta: {text}; {left} s left"));
         }
+    }
+
+    pub fn used_budget(&self) -> Budget {
+        Budget { given: self.budget, spent: self.start.elapsed() }
     }
 
     /// When this share of the budget is spent.

@@ -12,6 +12,7 @@ use regex::bytes::Regex;
 use crate::compilers::arguments::is_listed;
 use crate::recording::graph;
 use crate::rerun::rebuild::Rebuilder;
+use crate::support::library_paths::is_of_system;
 
 /// Where projects keep code that is not theirs, or that their build makes.
 const FOREIGN_FOLDERS: &str = ".cargo .rustup 3rdparty _deps deps extern external node_modules subprojects \
@@ -46,8 +47,8 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
     let named = rebuilder.plan.tasks.iter().flat_map(|task| {
         task.arguments.values("-isystem").map(|folder| task.invocation.directory.join(folder))
     });
-    let system: BTreeSet<_> = named.chain(["/usr/include".into(), "/usr/lib".into()]).collect();
-    let system: Vec<_> = system.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+    let named: BTreeSet<_> = named.collect();
+    let system: Vec<_> = named.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
     let (plan, graph) = (rebuilder.plan, &rebuilder.plan.graph);
     // The times of files are coarse, so one that was saved just before may have that of the start.
     let mut written = HashSet::default();
@@ -63,6 +64,7 @@ pub fn find(rebuilder: &Rebuilder, root: &Path) -> BTreeSet<PathBuf> {
     }
     let is_own = |file: &Path| {
         is_in_project(file, root)
+            && !is_of_system(file)
             && !system.iter().any(|folder| file.starts_with(folder))
             && !written.contains(file)
             && file.is_file()

@@ -1,10 +1,9 @@
 //! The words that the text and the JSON of `advise` share.
 
 use std::path::Path;
-use std::time::Duration;
 
 use crate::rerun::advice::candidates::Candidate;
-use crate::rerun::advice::findings::Refusal;
+use crate::rerun::advice::findings::{Budget, Refusal};
 use crate::rerun::benchmark::speed::{Meter, Slowdown};
 use crate::support::demangle;
 use crate::support::figures::counted;
@@ -56,7 +55,13 @@ pub fn refusal(refusal: &Refusal, limit: f64) -> String {
     }
 }
 
-pub fn larger_budget(budget: Duration) -> String {
-    let seconds = budget.as_secs_f64().ceil();
-    format!("The budget was {seconds} s. For more, use --budget {}.\n", (seconds * 3.0).max(60.0))
+pub fn larger_budget(budget: Budget) -> String {
+    let (given, spent) = (budget.given.as_secs_f64().ceil(), budget.spent.as_secs_f64().ceil());
+    let overrun = if spent > given {
+        format!(", and the search took {spent} s, since the first and last builds are always made")
+    } else {
+        String::new()
+    };
+    let more = (spent.max(given) * 3.0).max(60.0);
+    format!("The budget was {given} s{overrun}.\nFor more, use --budget {more}.\n")
 }

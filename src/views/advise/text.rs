@@ -33,6 +33,11 @@ pub fn old_and_new(old: u64, new: u64) -> String {
     format!("{} → {} ({})", count(old), count(new), figures::growth(old, new))
 }
 
+/// It has a sign only if the change makes the program larger.
+fn saved_bytes(saving: i64) -> String {
+    figures::change(saving).trim_start_matches('+').to_owned()
+}
+
 /// clang warns of a flag that a command has no use for, so compiles and links get a line each.
 pub fn flags_to_add(flags: &[&str]) -> String {
     let line = |commands: &str, words: Vec<&str>| {
@@ -152,11 +157,7 @@ impl Page<'_> {
                 chosen.setting.requirement.map(|requirement| format!("needs {requirement}")),
             ];
             // Settings that were built together have their saving in the first row.
-            let saved = if *saving == 0 {
-                String::new()
-            } else {
-                figures::change(*saving).trim_start_matches('+').to_owned()
-            };
+            let saved = if *saving == 0 { String::new() } else { saved_bytes(*saving) };
             table.row([
                 chosen.title(),
                 saved,
@@ -214,11 +215,9 @@ impl Page<'_> {
             "risk",
         ])
         .uncut();
-        let mut has_level = false;
-        for rung in &self.advice.ladder {
-            let is_level = rung.settings[0].setting.is_level && rung.settings[0].package.is_none();
-            let replaces = is_level && has_level;
-            has_level |= rung.settings[0].setting.is_level;
+        for (index, rung) in self.advice.ladder.iter().enumerate() {
+            let mut above = self.advice.ladder[..index].iter().flat_map(|rung| &rung.settings);
+            let replaces = above.any(|earlier| rung.settings[0].replaces(earlier));
             let risk = rung.settings[0]
                 .setting
                 .caveat()
@@ -250,9 +249,8 @@ impl Page<'_> {
             let reason = match saving {
                 Ok(0) => "the size is the same without them".to_owned(),
                 Ok(bytes) => {
-                    let saved = figures::change(*bytes).trim_start_matches('+').to_owned();
                     let how = if *is_default { ", as a default feature" } else { "" };
-                    table.row([feature, saved, file + how]);
+                    table.row([feature, saved_bytes(*bytes), file + how]);
                     continue;
                 }
                 Err(Refusal::BuildFailed(_)) => {

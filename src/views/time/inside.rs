@@ -11,6 +11,7 @@ use crate::model::time::rankings::Rankings;
 use crate::recording::times::Phase;
 use crate::rerun::inside::{FrontEndPhase, Inside, ItemSum};
 use crate::support::figures::{count, counted};
+use crate::support::library_paths;
 use crate::support::message::{duration, printable};
 use crate::views::text_table::{NAME_CHARS, TextTable};
 
@@ -19,7 +20,6 @@ const LEAST_SHARE: f64 = 0.5;
 const LEAST_CPU: u64 = 100_000_000;
 const NAMED_FAILURES: usize = 5;
 const NAMED_PASSES: usize = 3;
-const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/lib", "/usr/local/include"];
 
 struct List {
     kind: ItemKind,
@@ -54,9 +54,7 @@ fn name_of(item: &ItemSum) -> String {
 /// Whether a system header has included this one. Its time is then in that of the outer header,
 /// which is the one that a user can do without. The chain starts with the source file.
 fn is_inside_library(chain: &[String]) -> bool {
-    let mut includers = chain.iter().skip(1).map(Path::new);
-    let is_of_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system));
-    includers.any(is_of_system)
+    chain.iter().skip(1).map(Path::new).any(library_paths::is_of_system)
 }
 
 fn noun(kind: ItemKind) -> &'static str {

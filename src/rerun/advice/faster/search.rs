@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,7 @@ use super::stopwatch::{Difference, Lap, Verdict};
 use crate::compilers::setting::Risk;
 use crate::recording::secret::Secret;
 use crate::rerun::advice::build_tool::BuildTool;
-use crate::rerun::advice::findings::Refusal;
+use crate::rerun::advice::findings::{Budget, Refusal};
 use crate::rerun::advice::lab::{Attempt, Expectation, Lab, Trial, attempt};
 use crate::rerun::advice::options::AdviceOptions;
 use crate::rerun::benchmark::speed::Slowdown;
@@ -60,7 +60,7 @@ pub struct TimeAdvice {
     /// Why no function was tried.
     pub functions_refusal: Option<Refusal>,
     pub unfollowed: BTreeSet<String>,
-    pub budget: Duration,
+    pub budget: Budget,
 }
 
 impl Effect {
@@ -368,7 +368,7 @@ pub fn find(
         flags: Vec::new(),
         functions_refusal,
         unfollowed: std::mem::take(&mut search.unfollowed),
-        budget: lab.budget,
+        budget: lab.used_budget(),
     };
     write_plan(&mut advice, &search, &BuildTool::find(plan, secret))?;
     Ok(advice)
