@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
-use std::thread;
 
 use anyhow::{Context, Result};
 
@@ -13,7 +12,7 @@ use crate::record::supervisor::{self, Build};
 use crate::recording::parts::Parts;
 use crate::recording::{Recording, Update};
 use crate::support::figures::counted;
-use crate::support::{message, status};
+use crate::support::{message, parallel, status};
 use crate::views::verdict::Verdict;
 use crate::views::{diff, problems};
 
@@ -36,10 +35,7 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
         let _ = rustix::process::nice(10);
         update.has_recording.then(|| Earlier::read(folder, &update.staging)).transpose()
     };
-    let (recorded, earlier) = thread::scope(|scope| {
-        let earlier = scope.spawn(read_earlier);
-        (supervisor::record(&build), earlier.join().expect("reading does not panic"))
-    });
+    let (recorded, earlier) = parallel::both(|| supervisor::record(&build), read_earlier);
     let (recorded, earlier) = (recorded?, earlier?);
     let stays = |why: &str, status: u8| {
         message::note(format_args!("{why}, so {} stays as it was", folder.display()));
@@ -74,13 +70,14 @@ pub fn run(command: &[OsString], options: &RecordOptions, folder: &Path) -> Resu
     let has_compiled = merged.has_compiled();
     let aside = update.aside().with_context(cannot_update)?;
     let changes = update.has_recording.then(|| merged.take_changes(aside.path()));
-    let (gaps, report) = thread::scope(|scope| {
-        // It takes as long as writing the new state and deleting the earlier one.
-        let report = changes.map(|sides| scope.spawn(move || describe(sides?, has_compiled)));
+    let write = || {
         let gaps = merged.write(&update.staging).and_then(|gaps| update.commit().map(|()| gaps));
         drop(update);
-        (gaps, report.map(|report| report.join().expect("describing does not panic")))
-    });
+        gaps
+    };
+    // The report takes as long as writing the new state and deleting the earlier one.
+    let (gaps, report) =
+        parallel::both(write, || changes.map(|sides| describe(sides?, has_compiled)));
     let gaps = gaps.with_context(cannot_update)?;
     // A large build's commands take a while to free. Only the repeats have folders to remove.
     merged.repeats.clear();

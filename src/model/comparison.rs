@@ -21,7 +21,7 @@ use super::summary::{IrKindSummary, Summary};
 use super::time::comparison::TimeComparison;
 use super::totals::Size;
 use crate::recording::Recording;
-use crate::support::{figures, symbols};
+use crate::support::{figures, parallel, symbols};
 
 /// All instances and copies of a function, on one side.
 #[derive(Default)]
@@ -199,12 +199,17 @@ impl<'a> Comparison<'a> {
         };
         let units: Vec<_> = new.summary.units.iter().filter_map(compare).collect();
         let programs = [old, new].map(|side| side.summary.programs.as_ref());
+        let pair = programs[0].zip(programs[1]);
+        let (bytes, memory) = parallel::both(
+            || {
+                let ((old, new), causes) = pair.zip(causes.as_ref())?;
+                Some(ByteComparison::new(old, new, causes, &inputs))
+            },
+            || pair.map(|(old, new)| MemoryComparison::new(old, new)),
+        );
         Self {
-            bytes: programs[0]
-                .zip(programs[1])
-                .zip(causes.as_ref())
-                .map(|((old, new), causes)| ByteComparison::new(old, new, causes, &inputs)),
-            memory: programs[0].zip(programs[1]).map(|(old, new)| MemoryComparison::new(old, new)),
+            bytes,
+            memory,
             inputs,
             causes,
             time: old

@@ -87,11 +87,11 @@ pub fn results_of(graph: &BuildGraph, edges: &Edges, id: CommandId) -> Vec<Outpu
         outputs.retain(is_archive);
     }
     let is_result = |&output: &OutputId| {
-        let is_there = match graph[output].left.first() {
+        let is_there = || match graph[output].left.first() {
             Some(&file) => is_object_code(&graph[file]),
             None => is_damaged(graph, output),
         };
-        is_there && !is_taken_in(graph, edges, output)
+        !is_taken_in(graph, edges, output) && is_there()
     };
     outputs.into_iter().map(|output| edges.last_version(graph, output)).filter(is_result).collect()
 }

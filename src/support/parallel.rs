@@ -1,4 +1,4 @@
-//! An ordered map over all cores that holds few results at a time.
+//! Spreads work over the cores. The maps keep their order, and hold few results at a time.
 
 use std::collections::VecDeque;
 use std::num::NonZero;
@@ -20,6 +20,14 @@ pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync)
         Ok(())
     })?;
     Ok(all)
+}
+
+/// Runs `second` on another thread while this one runs `first`.
+pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().expect("a panic ends the process"))
+    })
 }
 
 pub fn map_in_order<'a, I: Sync, T: Send>(

@@ -14,24 +14,28 @@ const LEAST_OF_METHOD: usize = 8;
 static OPERATOR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\boperator(\(\)|[^\w\s(]*)").expect("it is valid"));
 
+/// Stands for `\w`, whose table of all Unicode letters takes milliseconds to compile. Beyond ASCII,
+/// all that a name holds is part of a word, except for the mark of a cut.
+const WORD: &str = r"[[:word:][^[:ascii:]…]]";
+
 static CUTS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
     [
         // The modules between a crate and a type.
-        (r"\b(\w+)::(?:\w+::){2,}(\w+::\w+)", "$1::…::$2"),
-        (r"\b(\w+)::(?:\w+::)+(\w+(?:<| as |>))", "$1::…::$2"),
+        (r"(\w+)::(?:\w+::){2,}(\w+::\w+)", "$1::…::$2"),
+        (r"(\w+)::(?:\w+::)+(\w+(?:<| as |>))", "$1::…::$2"),
         (r"\([^()]{2,}\)( const)?$", "(…)$1"),
         (r" as [\w:…]+::(\w+)", " as …$1"),
         (r" as [\w…]+(?:<…>)?>", "…>"),
         // All but the crate and the method, which its arguments and closures may follow.
         (r"^(<?\w+)::.+?::([^:<{][^:]*(?:::[<{][^:]*)*)$", "$1::…::$2"),
     ]
-    .map(|(pattern, with)| (Regex::new(pattern).expect("it is valid"), with))
+    .map(|(pattern, with)| (Regex::new(&pattern.replace(r"\w", WORD)).expect("it is valid"), with))
 });
 
 /// Fits text on a terminal. A long name first loses what says least, and its crate and method last.
 pub fn fitted(text: &str, max_chars: usize) -> String {
     let is_long = |text: &str| text.chars().count() > max_chars;
-    // Compiling the patterns takes longer than all the rest of a small view.
+    // Most names are short, and then the patterns need not be compiled.
     if !is_long(text) {
         return printable(text, max_chars).into_owned();
     }
@@ -112,6 +116,7 @@ mod tests {
                 "with_global",
             ),
             ("clap_builder::parser::parser::Parser::matches", "clap_builder", "matches"),
+            ("übersetzer::größen::prüfung::Zähler::zähle_alle", "übersetzer", "zähle_alle"),
         ] {
             for width in 28..name.len() {
                 let short = fitted(name, width);

@@ -20,8 +20,8 @@ use crate::model::comparison::{Comparison, Side};
 use crate::model::gate::{Gate, Gates, Limit};
 use crate::recording::Recording;
 use crate::rerun::confirm::{self, ConfirmOptions, Confirmation};
-use crate::support::message;
 use crate::support::output::{OutputFile, OverwritePolicy};
+use crate::support::{message, parallel};
 use crate::views::export::html::page;
 
 /// How many lines each table has by default. JSON lists everything.
@@ -61,8 +61,9 @@ pub fn print(
     out: &mut dyn Write,
 ) -> Result<bool> {
     let page = options.html.as_deref().map(OutputFile::check).transpose()?;
-    let sides = (Side::read(old)?, Side::read(new)?);
-    let inputs = InputChanges::find(old, new)?;
+    let read_sides = || anyhow::Ok((Side::read(old)?, Side::read(new)?));
+    let (sides, inputs) = parallel::both(read_sides, || InputChanges::find(old, new));
+    let (sides, inputs) = (sides?, inputs?);
     let programs = sides.0.summary.programs.as_ref().zip(sides.1.summary.programs.as_ref());
     let causes = programs
         .map(|(old, new)| Causes::find([old, new], &inputs, ByteComparison::key_for(old, new)));
