@@ -118,7 +118,7 @@ mod tests {
             ("clap_builder::parser::parser::Parser::matches", "clap_builder", "matches"),
             ("übersetzer::größen::prüfung::Zähler::zähle_alle", "übersetzer", "zähle_alle"),
         ] {
-            for width in 28..name.len() {
+            for width in 28..name.chars().count() {
                 let short = fitted(name, width);
                 assert!(
                     short.starts_with(first)

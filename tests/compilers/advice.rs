@@ -355,3 +355,22 @@ fn a_cargo_feature_is_priced_as_a_build_without_it_and_stays_out_of_the_patch() 
     let without = size(&sandbox, "cargo build -q --release --offline", "target/release/app");
     assert_eq!(advice["features"][0]["saved"], advice["bytes"]["old"].as_u64().unwrap() - without);
 }
+
+#[test]
+fn an_edit_that_the_compiler_refuses_is_named_and_costs_no_other_edit() {
+    let sandbox = Sandbox::new();
+    // GCC cannot force a function inline that takes variable arguments.
+    let refused = "#include <stdarg.h>\nvoid sink(int);\nstatic void odd(int n, ...) {\n  va_list all; \
+                   va_start(all, n); sink(va_arg(all, int)); va_end(all);\n}\nvoid once(void) { odd(1, 2); }\n";
+    // Under other settings this macro would make it an inline function, but here it is exported.
+    let exported = "#ifdef HEADER_ONLY\n#define API static\n#else\n#define API\n#endif\n\
+                    API void shown(int v) { sink(v); }\nvoid twice(int v) { shown(v + 1); }\n";
+    let pokes = with_pokes("static inline void poke(int v) ", "all");
+    sandbox.write("a.c", format!("{refused}{exported}{pokes}"));
+    record(&sandbox, "", "gcc-12 -O2 -fPIC -c a.c");
+    let answer = advised(&sandbox, &["--no-settings"]);
+    assert_eq!(strings(&answer["edits"], "function"), ["poke"]);
+    let failed = strings(&answer["failed_edits"], "");
+    let [only] = &failed[..] else { panic!("{failed:?}") };
+    assert!(only.starts_with("odd: a.c:3:") && only.contains("variable argument"), "{only}");
+}

@@ -98,6 +98,8 @@ fn on_functions(
                     own - calls * (own * 3 / 4 - FUNCTION_BYTES - CALL_BYTES).max(0);
             }
         }
+        // An exported function stays in any case, and under `-fPIC` GCC refuses to force it inline.
+        always.take_if(|_| symbols.iter().any(|symbol| sizes.exports.strong.contains(symbol)));
         for (inlining, estimated_saving) in [(Inlining::Never, never), (Inlining::Always, always)] {
             let Some(estimated_saving) =
                 estimated_saving.filter(|&estimated_saving| estimated_saving > -2 * FUNCTION_BYTES)

@@ -1,6 +1,6 @@
 //! Builds the rounds of the search for inlining and loop edits, and checks what it has accepted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,8 +13,7 @@ use super::findings::{AdvisedEdit, EditCounts, Refusal};
 use super::lab::{Attempt, Lab, Manner, Trial, attempt, refusal_for};
 use super::progress::{Progress, Stage};
 use super::warnings;
-use crate::rerun::rebuild::TaskFailed;
-use crate::rerun::rebuild::first_error;
+use crate::rerun::rebuild::{TaskFailed, first_error};
 use crate::rerun::schedule;
 use crate::rerun::survey::Survey;
 use crate::support::figures::{count, counted};
@@ -40,6 +39,32 @@ fn build<'a, 'c>(
         Some(warning) => Err(TaskFailed::new(warning.task, warning.text).into()),
         None => Ok(trial),
     }
+}
+
+/// The candidates of a round at whose lines the compiler has put an error or a warning, each with
+/// that message. The build also had the `accepted` ones.
+fn named_in(
+    failed: &TaskFailed,
+    progress: &Progress,
+    candidates: &[Candidate],
+    accepted: &[usize],
+    round: &[Tried],
+) -> BTreeMap<usize, String> {
+    let tried = round.iter().map(|tried| tried.candidate);
+    let added = accepted.iter().copied().chain(tried.clone()).map(|index| &candidates[index]);
+    let earlier = progress.stage.edits.iter().map(|edit| &edit.candidate);
+    let all: Vec<_> = earlier.chain(added).map(|candidate| &candidate.edit).collect();
+    let message_for = |index: usize| {
+        let edit = &candidates[index].edit;
+        let lines = progress.sources.lines_after(edit, &all);
+        let is_at_edit = |message: &&str| {
+            warnings::place_of(message).is_some_and(|(file, line)| {
+                file.file_name() == edit.file.file_name() && lines.contains(&line)
+            })
+        };
+        Some((index, failed.message.lines().find(is_at_edit)?.trim().to_owned()))
+    };
+    tried.filter_map(message_for).collect()
 }
 
 /// Where a round has fewer compiles than there are cores, several run at once.
@@ -97,27 +122,38 @@ fn run_rounds(
         });
         let mut measured = Vec::new();
         for (round, result) in rounds.into_iter().zip(results) {
-            let (given_up, reason) = match result.map_err(anyhow::Error::downcast::<TaskFailed>) {
+            let given_up = match result.map_err(anyhow::Error::downcast::<TaskFailed>) {
                 Ok(sizes) => {
                     measured.push((round, sizes));
                     continue;
                 }
                 Err(Ok(failed)) => {
+                    let mut named = named_in(&failed, progress, candidates, &accepted, &round);
                     let is_in_it = |candidate: &Candidate| {
                         lab.rebuilder.readers(&candidate.edit.file).contains(&failed.task)
                     };
-                    (search.fail(&round, is_in_it), first_error(&failed.message))
+                    if named.is_empty() {
+                        let guilty = search.fail(&round, is_in_it).into_iter();
+                        named.extend(guilty.map(|index| (index, first_error(&failed.message))));
+                    } else {
+                        search.give_up(&round, &Vec::from_iter(named.keys().copied()));
+                    }
+                    named
                 }
                 Err(Err(error)) => match refusal_for(error)? {
                     Refusal::Interrupted => {
                         counts.stopped_by = Some(Refusal::Interrupted);
                         continue;
                     }
-                    _ => (search.fail(&round, |_| true), "its build timed out".to_owned()),
+                    _ => {
+                        let guilty = search.fail(&round, |_| true).into_iter();
+                        guilty.map(|index| (index, "its build timed out".to_owned())).collect()
+                    }
                 },
             };
-            let describe = |index: usize| format!("{}: {reason}", candidates[index].function());
-            counts.failed.extend(given_up.into_iter().map(describe));
+            for (index, reason) in given_up {
+                counts.failed.push(format!("{}: {reason}", candidates[index].function()));
+            }
         }
         search.judge(measured);
     }

@@ -4,6 +4,7 @@
 //! functions that each has changed then say whether it stays.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
@@ -45,6 +46,11 @@ struct NearMiss {
     accepted_before: usize,
 }
 
+struct FileInRound {
+    edits: usize,
+    most_edits: usize,
+}
+
 /// What one trial did in the build of its round.
 struct Effect<'t, 'a> {
     trial: &'t Tried<'a>,
@@ -84,8 +90,9 @@ pub struct Search<'a> {
     waiting: Vec<usize>,
     near_misses: Vec<NearMiss>,
     was_tried: HashSet<usize>,
-    /// The candidates that were among the edits of a compile that failed.
-    suspects: HashSet<usize>,
+    /// The candidates that were among the edits of a compile that failed, each with how many edits
+    /// its file may have when it is tried again. That halves with each failure.
+    suspects: HashMap<usize, usize>,
     pub accepted: Vec<Accepted>,
     inlining: HashMap<&'a str, Inlining>,
     /// The program with the accepted edits. Only its functions and frames are kept up to date.
@@ -125,7 +132,7 @@ impl<'a> Search<'a> {
             waiting: (0..candidates.len()).collect(),
             near_misses: Vec::new(),
             was_tried: HashSet::default(),
-            suspects: HashSet::default(),
+            suspects: HashMap::default(),
             accepted: Vec::new(),
             inlining: HashMap::default(),
             first_frames: sizes.frames.clone(),
@@ -204,8 +211,8 @@ impl<'a> Search<'a> {
 
     /// The edits for one build. Empty if none is left.
     pub fn next_round(&mut self) -> Vec<Tried<'a>> {
-        let (mut round, mut taken, mut files) =
-            (Vec::new(), HashSet::default(), HashSet::default());
+        let (mut round, mut taken) = (Vec::new(), HashSet::default());
+        let mut files: HashMap<&Path, FileInRound> = HashMap::default();
         self.near_misses.sort_by_key(|miss| -miss.saving);
         let is_stale = |miss: &&NearMiss| {
             let has_changed =
@@ -217,10 +224,11 @@ impl<'a> Search<'a> {
             let (candidate, reach) = (&self.candidates[index], self.reach(index));
             let is_free =
                 reach.iter().all(|symbol| !taken.contains(symbol) && !self.kept.contains(symbol));
-            if is_free
-                && !self.is_settled(candidate)
-                && (!self.suspects.contains(&index) || files.insert(&candidate.edit.file))
-            {
+            let empty = FileInRound { edits: 0, most_edits: usize::MAX };
+            let file = files.entry(&candidate.edit.file).or_insert(empty);
+            let most_edits = file.most_edits.min(*self.suspects.get(&index).unwrap_or(&usize::MAX));
+            if is_free && !self.is_settled(candidate) && file.edits < most_edits {
+                *file = FileInRound { edits: file.edits + 1, most_edits };
                 taken.extend(reach.iter().copied());
                 round.push(Tried { candidate: index, reach });
             }
@@ -235,22 +243,30 @@ impl<'a> Search<'a> {
         self.waiting.insert(self.waiting.partition_point(|&other| other < index), index);
     }
 
-    /// For a round whose build failed. An edit is given up if it alone was in the failed compile, or
-    /// has been in one before. The others are tried again. Returns those that are given up.
+    /// For a round whose build failed through the `guilty` edits. The others are tried again.
+    pub fn give_up(&mut self, round: &[Tried], guilty: &[usize]) {
+        for trial in round.iter().filter(|trial| !guilty.contains(&trial.candidate)) {
+            self.put_back(trial.candidate);
+        }
+        self.was_tried.extend(guilty);
+    }
+
+    /// For a round whose build failed for no known edit. The suspects are tried again in smaller
+    /// groups. One is given up only once it is alone in its file. Returns those that are given up.
     pub fn fail(&mut self, round: &[Tried], is_suspect: impl Fn(&Candidate) -> bool) -> Vec<usize> {
-        let all: Vec<_> = round.iter().map(|trial| trial.candidate).collect();
-        let mut suspects = all.clone();
-        suspects.retain(|&index| is_suspect(&self.candidates[index]));
+        let all = round.iter().map(|trial| trial.candidate);
+        let mut suspects: Vec<_> =
+            all.clone().filter(|&index| is_suspect(&self.candidates[index])).collect();
         if suspects.is_empty() {
-            suspects.clone_from(&all);
+            suspects.extend(all);
         }
         let mut guilty = suspects.clone();
-        guilty.retain(|index| suspects.len() == 1 || self.suspects.contains(index));
-        for index in all.into_iter().filter(|index| !guilty.contains(index)) {
-            self.put_back(index);
+        guilty.retain(|index| suspects.len() == 1 || self.suspects.get(index) == Some(&1));
+        for &index in &suspects {
+            let most_edits = self.suspects.entry(index).or_insert(usize::MAX);
+            *most_edits = ((*most_edits).min(suspects.len()) / 2).max(1);
         }
-        self.was_tried.extend(&guilty);
-        self.suspects.extend(suspects);
+        self.give_up(round, &guilty);
         guilty
     }
 
@@ -455,5 +471,30 @@ mod tests {
         search.fail(&first, |candidate| candidate.symbols.contains("h"));
         assert_eq!(search.tried(), 1);
         assert_eq!(candidates(&search.next_round()), [0]);
+    }
+
+    #[test]
+    fn of_many_edits_in_one_file_only_the_one_that_fails_is_given_up() {
+        let mut program = Program::new();
+        let like = |at: usize| Candidate {
+            symbols: [format!("f{at}")].into(),
+            ..program.candidates[0].clone()
+        };
+        program.candidates = (0..16).map(like).collect();
+        for bad in 0..16 {
+            let (mut search, mut given_up, mut builds) = (program.search(&[]), Vec::new(), 0);
+            while let round = search.next_round()
+                && !round.is_empty()
+            {
+                builds += 1;
+                if candidates(&round).contains(&bad) {
+                    given_up.extend(search.fail(&round, |_| true));
+                } else {
+                    search.judge(vec![(round, sizes(1000, 1000))]);
+                }
+            }
+            assert_eq!((given_up, search.tried()), (vec![bad], 16));
+            assert!(builds <= 9, "{builds}");
+        }
     }
 }

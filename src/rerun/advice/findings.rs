@@ -137,6 +137,6 @@ pub struct Advice {
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub given: Duration,
-    /// This is more than was given if the builds that are always made took longer.
+    /// This is more than was given if a build ran past the end, or had to be made after it.
     pub spent: Duration,
 }

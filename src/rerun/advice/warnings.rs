@@ -1,11 +1,21 @@
 //! Finds a compiler warning that a change has added.
 
+use std::path::Path;
+
 use crate::rerun::rebuild::Built;
 use crate::rerun::task::TaskId;
 
 pub struct Warning {
     pub task: TaskId,
     pub text: String,
+}
+
+/// The file and line of an error or warning, as clang and GCC print it.
+pub fn place_of(message: &str) -> Option<(&Path, usize)> {
+    let (place, _) = message.split_once(": error: ").or(message.split_once(": warning: "))?;
+    let mut parts = place.trim().rsplitn(3, ':').skip(1);
+    let line = parts.next()?.parse().ok()?;
+    Some((Path::new(parts.next()?), line))
 }
 
 fn of_task(built: &Built, task: TaskId) -> Vec<String> {

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::c_family::{self, CFile};
 use super::cold_runs;
 pub use super::cold_runs::Temperatures;
-use super::edit::{Change, Edit, Inlining, Obstacle};
+use super::edit::{Change, Edit, Inlining, Obstacle, Splice};
 use super::macros::Macros;
 use super::rust;
 use super::syntax::Parsed;
@@ -124,6 +124,21 @@ impl Sources {
         .collect()
     }
 
+    /// The lines at which `edit` stands in its file, once `all` have been applied.
+    pub fn lines_after(&self, edit: &Edit, all: &[&Edit]) -> RangeInclusive<usize> {
+        let breaks = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count() as isize;
+        let added = |splice: &Splice| {
+            breaks(splice.text.as_bytes())
+                - breaks(&self.files[&edit.file].text[splice.range.clone()])
+        };
+        let start = edit.splices.iter().map(|splice| splice.range.start).min();
+        let in_file = all.iter().filter(|other| other.file == edit.file);
+        let splices = in_file.flat_map(|other| &other.splices);
+        let above = splices.filter(|splice| Some(splice.range.start) < start);
+        let first = edit.line.saturating_add_signed(above.map(added).sum());
+        first..=first.saturating_add_signed(edit.splices.iter().map(added).sum::<isize>().max(0))
+    }
+
     /// Returns the edited text of each file. The edits must have come from these sources.
     pub fn apply<'e>(&self, edits: impl IntoIterator<Item = &'e Edit>) -> Texts {
         let splices = edits
@@ -233,6 +248,22 @@ mod tests {
         }
         let forced = with_attribute("a.c", "static int f() {}", Inlining::Always);
         assert_eq!(forced.unwrap(), "A static inline int f() {}");
+    }
+
+    #[test]
+    fn an_edit_is_found_at_its_line_when_others_have_moved_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, mut sources) = (folder.path().join("a.c"), Sources::default());
+        fs::write(&file, "void f() {\nfor (;;) {}\n}\nstatic int g() {}\n").unwrap();
+        let pragma = Directive { guard: "#if 1", text: "#pragma" };
+        let on_loop = sources.above_loop(&file, 2, &pragma).unwrap();
+        let g = Definition { file: file.clone(), line: 4, name: "g".into() };
+        let on_g = sources.inlining_attribute(&g, &BTreeSet::new(), Inlining::Never).unwrap();
+        let all = [&on_loop, &on_g];
+        let text = String::from_utf8(sources.apply(all).remove(&file).unwrap()).unwrap();
+        let line_of = |part| text.lines().position(|line| line.contains(part)).unwrap() + 1;
+        assert_eq!(sources.lines_after(&on_loop, &all), 2..=line_of("for"));
+        assert_eq!(sources.lines_after(&on_g, &all), line_of("g()")..=line_of("g()"));
     }
 
     #[test]

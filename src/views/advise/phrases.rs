@@ -57,11 +57,8 @@ pub fn refusal(refusal: &Refusal, limit: f64) -> String {
 
 pub fn larger_budget(budget: Budget) -> String {
     let (given, spent) = (budget.given.as_secs_f64().ceil(), budget.spent.as_secs_f64().ceil());
-    let overrun = if spent > given {
-        format!(", and the search took {spent} s, since the first and last builds are always made")
-    } else {
-        String::new()
-    };
-    let more = (spent.max(given) * 3.0).max(60.0);
-    format!("The budget was {given} s{overrun}.\nFor more, use --budget {more}.\n")
+    let overrun =
+        if spent > given { format!(", and the search took {spent} s") } else { String::new() };
+    let more = (given * 3.0).max(spent * 2.0).max(60.0);
+    format!("The budget was {given} s{overrun}. For more, use --budget {more}.\n")
 }

@@ -184,7 +184,23 @@ impl Page<'_> {
             ]);
         }
         table.note_if_cut(edits.len());
-        table.text()
+        table.text() + &self.shortfall_of_edits()
+    }
+
+    /// GCC, for one, spends elsewhere the room for inlining that an edit has freed.
+    fn shortfall_of_edits(&self) -> String {
+        let Advice { before, promise, settings, edits, .. } = self.advice;
+        let of_plan = figures::difference(promise.planned.bytes.total(), before.bytes.total());
+        let together = of_plan - settings.iter().map(|taken| taken.saving).sum::<i64>();
+        let of_rows: i64 = edits.iter().map(|edit| edit.saving).sum();
+        if edits.is_empty() || together * 3 >= of_rows * 2 {
+            return String::new();
+        }
+        format!(
+            "The rows add up to {} bytes, but the whole build gains only {} from these edits.\n",
+            saved_bytes(of_rows),
+            saved_bytes(together)
+        )
     }
 
     fn steps(&self) -> String {
