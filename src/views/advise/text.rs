@@ -38,6 +38,19 @@ fn saved_bytes(saving: i64) -> String {
     figures::change(saving).trim_start_matches('+').to_owned()
 }
 
+/// Edits may save less together than their rows say. GCC, for one, spends elsewhere the room for
+/// inlining that an edit has freed.
+fn overstatement(of_rows: i64, together: i64) -> String {
+    if of_rows <= 0 || together * 3 >= of_rows * 2 {
+        return String::new();
+    }
+    format!(
+        "The rows add up to {} bytes, but the whole build gains only {} from these edits.\n",
+        saved_bytes(of_rows),
+        saved_bytes(together)
+    )
+}
+
 /// clang warns of a flag that a command has no use for, so compiles and links get a line each.
 pub fn flags_to_add(flags: &[&str]) -> String {
     let line = |commands: &str, words: Vec<&str>| {
@@ -184,23 +197,15 @@ impl Page<'_> {
             ]);
         }
         table.note_if_cut(edits.len());
-        table.text() + &self.shortfall_of_edits()
+        let of_rows = edits.iter().map(|edit| edit.saving).sum();
+        table.text() + &overstatement(of_rows, self.saving_of_all_edits())
     }
 
-    /// GCC, for one, spends elsewhere the room for inlining that an edit has freed.
-    fn shortfall_of_edits(&self) -> String {
-        let Advice { before, promise, settings, edits, .. } = self.advice;
+    /// What the plan saves beyond its settings.
+    fn saving_of_all_edits(&self) -> i64 {
+        let Advice { before, promise, settings, .. } = self.advice;
         let of_plan = figures::difference(promise.planned.bytes.total(), before.bytes.total());
-        let together = of_plan - settings.iter().map(|taken| taken.saving).sum::<i64>();
-        let of_rows: i64 = edits.iter().map(|edit| edit.saving).sum();
-        if edits.is_empty() || together * 3 >= of_rows * 2 {
-            return String::new();
-        }
-        format!(
-            "The rows add up to {} bytes, but the whole build gains only {} from these edits.\n",
-            saved_bytes(of_rows),
-            saved_bytes(together)
-        )
+        of_plan - settings.iter().map(|taken| taken.saving).sum::<i64>()
     }
 
     fn steps(&self) -> String {
@@ -382,5 +387,20 @@ impl Page<'_> {
             text += &phrases::larger_budget(self.advice.budget);
         }
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::overstatement;
+
+    #[test]
+    fn rows_that_overstate_the_patch_by_more_than_half_are_pointed_out() {
+        assert_eq!(
+            overstatement(3001, 2000),
+            "The rows add up to 3,001 bytes, but the whole build gains only 2,000 from these edits.\n"
+        );
+        assert_eq!(overstatement(3000, 2000), "");
+        assert_eq!(overstatement(0, -8), "", "without rows there is nothing to correct");
     }
 }
