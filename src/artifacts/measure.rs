@@ -33,6 +33,16 @@ pub struct Measured {
     pub awaits_lto: bool,
 }
 
+/// How much of a file is measured.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// Who owns each byte. This needs no decoding of machine code.
+    BytesOnly,
+    /// Also the checksum and the stack frame of each symbol.
+    #[default]
+    Everything,
+}
+
 /// Calls `visit` with each object that has machine code, and its member name. Returns a hash of
 /// that code and of the sections' sizes, and whether any object was left out because it awaits LTO.
 pub(super) fn for_each_image(
@@ -88,7 +98,7 @@ pub fn code_hash(path: &Path) -> Result<String> {
 
 /// Measures the file at `path`. Without its `link`, a program's bytes have only the origins that
 /// its symbol table gives.
-pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
+pub fn file(path: &Path, link: Option<&Link>, thoroughness: Thoroughness) -> Result<Measured> {
     let mut measured = Measured::default();
     let mut seen: HashMap<Option<String>, u32> = HashMap::default();
     let (code_hash, awaits_lto) = for_each_image(path, |member, data, image| {
@@ -109,14 +119,16 @@ pub fn file(path: &Path, link: Option<&Link>) -> Result<Measured> {
             }
             None => alone(path, data, image),
         };
-        checksums::add(
-            &mut contents,
-            &sections,
-            data,
-            relocated.as_deref(),
-            measured.references.as_ref(),
-        );
-        contents.frames = frames::read(&contents, &sections, data, measured.is_linked);
+        if thoroughness == Thoroughness::Everything {
+            checksums::add(
+                &mut contents,
+                &sections,
+                data,
+                relocated.as_deref(),
+                measured.references.as_ref(),
+            );
+            contents.frames = frames::read(&contents, &sections, data, measured.is_linked);
+        }
         append(&mut measured.contents, contents);
         Ok(())
     })?;

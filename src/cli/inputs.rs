@@ -33,6 +33,8 @@ pub struct RecordOptions {
     pub timeout: Option<Duration>,
     /// The artifacts to measure, or none for the build's own.
     pub binaries: Vec<PathBuf>,
+    /// How much to measure of those that no recording has.
+    pub thoroughness: measure::Thoroughness,
     /// For a lone source file.
     pub needs_debug_info: bool,
 }
@@ -88,7 +90,7 @@ impl Gathered {
         // In a `diff` of two programs, each side is its own choice.
         let chosen = if self.binaries.is_empty() { &options.binaries } else { &self.binaries };
         if !chosen.is_empty() {
-            recording.choose(chosen)?;
+            recording.choose(chosen, options.thoroughness)?;
         }
         Ok(Some(recording))
     }

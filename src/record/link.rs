@@ -14,7 +14,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::regions::{RegionWatch, Regions};
 use crate::artifacts::file::ReadAhead;
-use crate::artifacts::measure::Link;
+use crate::artifacts::measure::{Link, Thoroughness};
 use crate::compilers::call::Call;
 use crate::compilers::registry::{LinkCommand, MapFile};
 use crate::recording::Measurement;
@@ -168,7 +168,8 @@ impl ObservedLink {
             rescued: &self.folder,
             options: &self.command.options,
         };
-        let mut measurement = Measurement::take(image, Some(&link), session.folder())?;
+        let mut measurement =
+            Measurement::take(image, Some(&link), Thoroughness::Everything, session.folder())?;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         measurement.header.inputs = link.inputs.iter().map(text).collect();
         measurement.header.regions.clone_from(&self.regions.all);

@@ -11,6 +11,7 @@ use passdelta::engine::module_info::fact;
 use super::freshness::{Current, Traces};
 use super::supervisor::{self, Build, Recorded};
 use super::{unlinked, untraced};
+use crate::artifacts::measure::Thoroughness;
 use crate::compilers::registry::cargo::{self, CargoBuild, StandIn};
 use crate::recording::graph::{CommandKind, Edges, OutputId};
 use crate::recording::parts::Parts;
@@ -175,7 +176,7 @@ impl Merged {
         let Current { graph, edges, .. } = &mut self.current;
         for &output in &self.unmeasured {
             let path = &graph[graph[output].known_as()].path;
-            let mut measurement = Measurement::take(path, None, scratch)?;
+            let mut measurement = Measurement::take(path, None, Thoroughness::Everything, scratch)?;
             let inputs = unlinked::code_read_by(graph, edges, output.command);
             measurement.header.inputs =
                 inputs.iter().map(|path| path.to_string_lossy().into_owned()).collect();

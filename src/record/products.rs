@@ -10,7 +10,8 @@ use super::run_graph::RunGraph;
 use super::server::ShimReports;
 use super::unlinked;
 use crate::artifacts::contents::Origin;
-use crate::artifacts::{file_parts, measure};
+use crate::artifacts::file_parts;
+use crate::artifacts::measure::{self, Thoroughness};
 use crate::recording::graph::{CommandId, CommandKind, OutputId, Role, Stamp};
 use crate::recording::{Measurement, RunWriter};
 use crate::session::protocol::Linked;
@@ -61,7 +62,12 @@ impl Products<'_> {
             let left = run.graph[output].left.first();
             let file = &run.graph[left.copied().unwrap_or(run.graph[output].file)];
             products.push(Product {
-                measurement: Measurement::take(&file.path, None, self.session)?,
+                measurement: Measurement::take(
+                    &file.path,
+                    None,
+                    Thoroughness::Everything,
+                    self.session,
+                )?,
                 path: final_path(run, output),
                 command: Some(output.command),
                 output: Some(output),
@@ -125,7 +131,8 @@ impl Products<'_> {
             linked.measurement.header.file_parts = file_parts::read(path).unwrap_or_default();
             return Ok(linked);
         }
-        let mut measurement = Measurement::take(path, None, self.session)?;
+        let mut measurement =
+            Measurement::take(path, None, Thoroughness::Everything, self.session)?;
         measurement.header.inputs.clone_from(&header.inputs);
         measurement.header.regions.clone_from(&header.regions);
         Ok(Product { measurement, output: last, ..linked })

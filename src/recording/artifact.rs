@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::packed::{Format, compress};
 use crate::artifacts::contents::{Contents, Origin};
 use crate::artifacts::file_parts::{self, FilePart};
-use crate::artifacts::measure::{self, Link};
+use crate::artifacts::measure::{self, Link, Thoroughness};
 use crate::artifacts::references::References;
 use crate::artifacts::regions::{self, Region};
 
@@ -61,8 +61,13 @@ pub struct Measurement {
 impl Measurement {
     /// Measures the file at `path`. If it cannot be read, the header's `problem` says why. An error
     /// means that `scratch` could not be written.
-    pub fn take(path: &Path, link: Option<&Link>, scratch: &Path) -> io::Result<Self> {
-        let (measured, problem) = match measure::file(path, link) {
+    pub fn take(
+        path: &Path,
+        link: Option<&Link>,
+        thoroughness: Thoroughness,
+        scratch: &Path,
+    ) -> io::Result<Self> {
+        let (measured, problem) = match measure::file(path, link, thoroughness) {
             Ok(measured) => (measured, None),
             Err(error) => (Default::default(), Some(format!("{error:#}"))),
         };

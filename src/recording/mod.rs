@@ -23,7 +23,7 @@ use foldhash::{HashMap, HashSet};
 use passdelta::engine::capture::Capture;
 use passdelta::engine::module_info::{ModuleInfo, fact};
 
-use crate::artifacts::measure;
+use crate::artifacts::measure::{self, Thoroughness};
 use crate::support::message::printable;
 use crate::support::parallel;
 use crate::support::scratch::Scratch;
@@ -90,8 +90,8 @@ impl Recording {
     }
 
     /// Replaces the recording's artifacts by `binaries`. Each is either a recorded artifact, or a
-    /// file to measure now.
-    pub fn choose(&mut self, binaries: &[PathBuf]) -> Result<()> {
+    /// file to measure now, as far as `thoroughness` says.
+    pub fn choose(&mut self, binaries: &[PathBuf], thoroughness: Thoroughness) -> Result<()> {
         let (mut stored, mut seen) = (std::mem::take(&mut self.artifacts), HashSet::default());
         for binary in binaries {
             let real = binary.canonicalize().or_else(|_| std::path::absolute(binary))?;
@@ -112,7 +112,7 @@ impl Recording {
             }
             let artifact = match position {
                 Some(position) => stored.remove(position),
-                None => self.measure(&real)?,
+                None => self.measure(&real, thoroughness)?,
             };
             self.artifacts.push(Artifact { chosen_path: hash.map(|_| real), ..artifact });
         }
@@ -127,9 +127,10 @@ impl Recording {
         Ok(())
     }
 
-    fn measure(&mut self, binary: &Path) -> Result<Artifact> {
+    fn measure(&mut self, binary: &Path, thoroughness: Thoroughness) -> Result<Artifact> {
         let scratch = Scratch::new()?;
-        let file = Measurement::take(binary, None, scratch.path())?.keep(scratch.path())?;
+        let file =
+            Measurement::take(binary, None, thoroughness, scratch.path())?.keep(scratch.path())?;
         self.files.push(file.clone());
         self.scratch.push(scratch);
         Artifact::open(&file)?.map_err(anyhow::Error::msg)

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::rebuild::{Rebuilder, Variation};
 use super::sizes;
 use crate::artifacts::contents::{Contents, Kind};
-use crate::artifacts::measure;
+use crate::artifacts::measure::{self, Thoroughness};
 use crate::artifacts::references::References;
 use crate::model::bytes::program::Program;
 use crate::model::retained::graph::references_at_hand;
@@ -76,7 +76,7 @@ pub fn references(
     let built = built.with_context(|| format!("{label} cannot be linked with its relocations"))?;
     let file = built.file(output);
     // Keeping relocations moves sections, so the new program is matched to the old one by names.
-    let contents = measure::file(&file, None)?.contents;
+    let contents = measure::file(&file, None, Thoroughness::BytesOnly)?.contents;
     let code = |contents: &Contents| contents.bytes().of(Kind::Code);
     if code(&contents).abs_diff(code(&program.contents)) > MOST_PADDING {
         let ran = built.ran.keys().copied().collect();

@@ -14,7 +14,7 @@ use super::rebuild::{Built, Rebuilder, TaskFailed, Variation};
 use super::task::TaskId;
 use crate::artifacts::contents::{Bytes, Contents, Kind, Owner};
 use crate::artifacts::exports::Exports;
-use crate::artifacts::measure::{self, Measured};
+use crate::artifacts::measure::{self, Measured, Thoroughness};
 use crate::artifacts::regions::Region;
 use crate::compilers::arguments::is_listed;
 use crate::support::figures::count;
@@ -76,7 +76,8 @@ impl Sizes {
 
     /// `as_linked` is the same file before any `strip`.
     fn add_product(&mut self, file: &Path, as_linked: &Path) -> Result<()> {
-        let Measured { mut contents, awaits_lto, is_linked, .. } = measure::file(file, None)?;
+        let Measured { mut contents, awaits_lto, is_linked, .. } =
+            measure::file(file, None, Thoroughness::Everything)?;
         self.awaits_lto |= awaits_lto;
         self.exports.add_file(file)?;
         for kind in Kind::ALL {
@@ -84,7 +85,7 @@ impl Sizes {
         }
         self.products.push(contents.bytes().total());
         if contents.is_stripped && as_linked != file && as_linked.exists() {
-            contents = measure::file(as_linked, None)?.contents;
+            contents = measure::file(as_linked, None, Thoroughness::Everything)?.contents;
         }
         if !is_linked {
             self.unwind_bytes_per_function = unwind_bytes_per_function(&contents);

@@ -13,7 +13,7 @@ use super::plan::Plan;
 use super::rebuild::{Built, Rebuilder, Variation};
 use super::task::{Task, TaskId};
 use crate::artifacts::debug_calls::{CallGraph, Definition};
-use crate::artifacts::measure;
+use crate::artifacts::measure::{self, Thoroughness};
 use crate::compilers::dialect::{Directive, FlagChange};
 use crate::support::{message, symbols};
 
@@ -101,7 +101,9 @@ impl Survey {
 
     fn add_hot(&mut self, plan: &Plan, built: &Built) {
         let outputs = built.ran.keys().flat_map(|&task| plan.graph.outputs_of(plan[task].command));
-        for measured in outputs.flat_map(|output| measure::file(&built.file(output), None)) {
+        for measured in outputs
+            .flat_map(|output| measure::file(&built.file(output), None, Thoroughness::BytesOnly))
+        {
             let contents = measured.contents;
             let hot = contents.symbols.iter().filter(|symbol| {
                 contents.sections[symbol.section as usize].name.starts_with(".text.hot")

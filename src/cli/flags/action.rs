@@ -14,6 +14,7 @@ use super::syntax::{
     Subcommands, TableName,
 };
 use super::typos;
+use crate::artifacts::measure::Thoroughness;
 use crate::cli::inputs::{RecordOptions, Request};
 use crate::cli::main_job::MainJob;
 use crate::compilers::registry;
@@ -119,6 +120,7 @@ impl RecordFlags {
             settings,
             timeout: self.timeout,
             binaries: self.binary.clone(),
+            thoroughness: Thoroughness::Everything,
             needs_debug_info,
         }
     }
@@ -193,6 +195,9 @@ impl Subcommands {
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info =
                     matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
+                if figure != size::Figure::Stack {
+                    request.options.thoroughness = Thoroughness::BytesOnly;
+                }
                 Action::View(request, Box::new(View::Size(options)))
             }
             Self::Show { input, function: Function { function, module } } => {

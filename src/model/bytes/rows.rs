@@ -85,13 +85,14 @@ struct Group {
     is_compiled: bool,
 }
 
+/// The groups are boxed, because up to half of a hash table's slots are empty.
 #[derive(Default)]
-pub(super) struct Groups(HashMap<Box<str>, Group>);
+pub(super) struct Groups(HashMap<Box<str>, Box<Group>>);
 
 impl Groups {
     fn group(&mut self, name: &str) -> &mut Group {
         if !self.0.contains_key(name) {
-            self.0.insert(name.into(), Group::default());
+            self.0.insert(name.into(), Box::default());
         }
         self.0.get_mut(name).expect("it was just inserted")
     }

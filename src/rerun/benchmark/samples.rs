@@ -9,7 +9,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use crate::artifacts::contents::Kind;
-use crate::artifacts::measure;
+use crate::artifacts::measure::{self, Thoroughness};
 use crate::support::symbols;
 
 /// The sampled addresses, by the path at which the benchmark found their program.
@@ -35,7 +35,7 @@ impl Samples {
     /// same code, and its symbols.
     pub fn functions(&self, path: &Path, with_symbols: &Path) -> Result<BTreeSet<String>> {
         let Some(addresses) = self.0.get(path) else { return Ok(BTreeSet::new()) };
-        let contents = measure::file(with_symbols, None)?.contents;
+        let contents = measure::file(with_symbols, None, Thoroughness::BytesOnly)?.contents;
         let symbol = |address: &u64| {
             let mut sections = contents.sections.iter();
             let section = sections.position(|section| {

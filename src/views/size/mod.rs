@@ -28,6 +28,12 @@ fn read_programs<'r>(recording: &'r Recording, options: &Options) -> Result<Prog
         By::Retained => why::programs_with_files(recording)?,
         _ => read::joined_programs(recording)?,
     };
+    if options.figure != Figure::Stack {
+        // The frames take about as much memory as the symbols, and the rows are yet to come.
+        for program in &mut programs.all {
+            program.contents.frames = None;
+        }
+    }
     if options.by == By::Recorded(Key::File) {
         source_rows::find_compiled_files(&mut programs);
     }
