@@ -68,10 +68,12 @@ def read_contents(passdelta: Path, recording: Path, tree: Path) -> Contents:
     summary = json.loads(run([passdelta, "summary", recording, "--json"], tree))
     every_change = ["--stats-modules", "--stats-inst-count-delta-threshold=0", "--raw-text"]
     module_rows = csv_rows(run([passdelta, *every_change, recording], tree))
+    # Whether memory is sampled after a pass depends on how long the pass took.
+    changes = (row for row in module_rows if row["counter"] != "memory")
     return Contents(
         is_complete=summary["complete"],
         gaps=[file.read_text().strip() for file in sorted(recording.glob("*.incomplete"))],
-        module_names=frozenset(row["module"] for row in module_rows),
+        module_names=frozenset(row["module"] for row in changes),
         totals_by_ir_kind={
             unit["unit"]: InstructionTotals(
                 modules=unit["modules"],
