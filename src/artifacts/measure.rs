@@ -36,9 +36,9 @@ pub struct Measured {
 /// How much of a file is measured.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Thoroughness {
-    /// Who owns each byte. This needs no decoding of machine code.
+    /// Only the owner of each byte is found.
     BytesOnly,
-    /// Also the checksum and the stack frame of each symbol.
+    /// The checksum and the stack frame of each symbol are read too.
     #[default]
     Everything,
 }

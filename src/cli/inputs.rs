@@ -33,7 +33,7 @@ pub struct RecordOptions {
     pub timeout: Option<Duration>,
     /// The artifacts to measure, or none for the build's own.
     pub binaries: Vec<PathBuf>,
-    /// How much to measure of those that no recording has.
+    /// How much to measure of a binary that is not in the recording.
     pub thoroughness: measure::Thoroughness,
     /// For a lone source file.
     pub needs_debug_info: bool,

@@ -90,7 +90,7 @@ impl Recording {
     }
 
     /// Replaces the recording's artifacts by `binaries`. Each is either a recorded artifact, or a
-    /// file to measure now, as far as `thoroughness` says.
+    /// file that is measured now with the given `thoroughness`.
     pub fn choose(&mut self, binaries: &[PathBuf], thoroughness: Thoroughness) -> Result<()> {
         let (mut stored, mut seen) = (std::mem::take(&mut self.artifacts), HashSet::default());
         for binary in binaries {

@@ -195,7 +195,7 @@ impl Subcommands {
                 let mut request = input.recording.request(input.input, &[]);
                 request.options.needs_debug_info =
                     matches!(by, KeyName::Source | KeyName::Inlined | KeyName::Line);
-                if figure != size::Figure::Stack {
+                if !figure.needs_frames() {
                     request.options.thoroughness = Thoroughness::BytesOnly;
                 }
                 Action::View(request, Box::new(View::Size(options)))

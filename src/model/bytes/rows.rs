@@ -85,7 +85,7 @@ struct Group {
     is_compiled: bool,
 }
 
-/// The groups are boxed, because up to half of a hash table's slots are empty.
+/// The groups are boxed, because about half of a hash table's slots can be empty.
 #[derive(Default)]
 pub(super) struct Groups(HashMap<Box<str>, Box<Group>>);
 

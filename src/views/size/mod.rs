@@ -28,8 +28,8 @@ fn read_programs<'r>(recording: &'r Recording, options: &Options) -> Result<Prog
         By::Retained => why::programs_with_files(recording)?,
         _ => read::joined_programs(recording)?,
     };
-    if options.figure != Figure::Stack {
-        // The frames take about as much memory as the symbols, and the rows are yet to come.
+    if !options.figure.needs_frames() {
+        // Stack frames take about as much memory as symbols, so they are freed before rows are made.
         for program in &mut programs.all {
             program.contents.frames = None;
         }

@@ -14,6 +14,12 @@ pub enum Figure {
     File,
 }
 
+impl Figure {
+    pub fn needs_frames(self) -> bool {
+        self == Self::Stack
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum By {
     Recorded(Key),
